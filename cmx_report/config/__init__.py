@@ -1,0 +1,6 @@
+"""YAML in, a frozen and validated Config out."""
+
+from cmx_report.config.load import load
+from cmx_report.config.schema import Config
+
+__all__ = ["Config", "load"]

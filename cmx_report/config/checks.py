@@ -1,0 +1,101 @@
+"""The grammar of `require` and `gates`: a metric, a comparison, and a number or a reference."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Literal, cast
+
+from cmx_report import limits, metrics
+from cmx_report.errors import quoted, suggestion
+
+Reference = Literal["baseline", "previous"]
+
+_NUMBER = r"[-+]?(?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})(?:e[-+]?\d{1,3})?(?:[ ]?%)?"
+_CHECK = re.compile(
+    rf"""(?P<metric>\w+)\ ?(?:\[(?P<of_class>.+)\])?\ ?(?P<comparison>>=|<=|>|<)\ ?
+    (?:(?P<limit>{_NUMBER})
+      |(?P<reference>baseline|previous)(?:\ ?(?P<operator>[-+*])\ ?(?P<operand>{_NUMBER}))?)""",
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+_TYPOGRAPHY = str.maketrans({"≥": ">=", "≤": "<=", "−": "-", "×": "*"})
+# Sums of weights can land a few units in the last place away from a limit that they meet.
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Check:
+    """`metric comparison reference * factor + offset`; with no reference the limit is `offset`."""
+
+    text: str
+    metric: str
+    of_class: str | None
+    comparison: str
+    reference: Reference | None
+    factor: float
+    offset: float
+
+    @property
+    def is_floor(self) -> bool:
+        return self.comparison.startswith(">")
+
+    def met_by(self, value: Any, limit: float) -> Any:
+        """Also takes an array of values. An undefined value meets nothing."""
+        margin = value - limit if self.is_floor else limit - value
+        slack = _ROUNDING * abs(limit)
+        return margin >= -slack if self.comparison.endswith("=") else margin > slack
+
+
+def metric_name(typed: str) -> str:
+    name = metrics.ALIASES.get(typed.lower(), typed.lower())
+    if name not in metrics.ALL:
+        raise ValueError(f"{quoted(typed)} is not a metric. {suggestion(typed, [*metrics.ALL, *metrics.ALIASES])}")
+    return name
+
+
+def parse_check(typed: object) -> Check:
+    text = " ".join(typed.split()) if isinstance(typed, str) else ""
+    found = _CHECK.fullmatch(text.translate(_TYPOGRAPHY)) if len(text) <= 500 else None
+    if not found:
+        raise ValueError(
+            f"{quoted(typed)} is not a check. Write a metric, one of >= > <= <, and a limit, "
+            "as in 'recall >= 0.9' or 'cost <= baseline * 1.05'."
+        )
+    name = metric_name(found["metric"])
+    operator, operand = found["operator"], _number(found["limit"] or found["operand"] or "0")
+    if found["limit"]:
+        low, high = metrics.ALL[name].range
+        if not low <= operand <= high:
+            raise ValueError(
+                f"in {quoted(text)}, {name} lies between {low:g} and {high:g}, so {found['limit']} cannot be "
+                "its limit. For a percentage, add the % sign."
+            )
+    elif operator == "*" and operand <= 0:
+        raise ValueError(f"in {quoted(text)}, the factor must be above 0.")
+    elif operator in ("+", "-"):
+        _check_margin(text, metrics.ALL[name], found["operand"], operand)
+    return Check(
+        text=text,
+        metric=name,
+        of_class=found["of_class"] and found["of_class"].strip(),
+        comparison=found["comparison"],
+        reference=cast(Reference, found["reference"].lower()) if found["reference"] else None,
+        factor=operand if operator == "*" else 1.0,
+        offset={"*": 0.0, "-": -operand}.get(operator, operand),
+    )
+
+
+def _check_margin(text: str, metric: metrics.Metric, typed: str, margin: float) -> None:
+    if typed.endswith("%"):
+        raise ValueError(
+            f"in {quoted(text)}, {typed} could mean points or a proportion. "
+            f"Write {margin:g} for a fixed margin, or use * with a factor, as in 'baseline * 1.05'."
+        )
+    if abs(margin) >= metric.range[1] - metric.range[0]:
+        raise ValueError(f"in {quoted(text)}, the margin spans all of {metric.name}. Two points are written 0.02.")
+
+
+def _number(typed: str) -> float:
+    value = float(Decimal(typed.rstrip("% ")).scaleb(-2 if typed.endswith("%") else 0))
+    if abs(value) > limits.LARGEST_NUMBER:
+        raise ValueError(f"{quoted(typed)} is too large for a limit.")
+    return value

@@ -1,0 +1,190 @@
+"""YAML as plain containers of text, with the line that each value came from."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from cmx_report import limits
+from cmx_report.errors import Error, quoted
+
+Location = tuple[str | int, ...]
+
+_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+_YAML_TAG = "tag:yaml.org,2002:"
+_SHORTHAND_KEYS = {"datasets": "path", "gates": "check", "slices": "column"}
+
+
+class _ShallowLoader(yaml.SafeLoader):
+    """Stops at the limits while composing, before recursion or memory gives out."""
+
+    depth = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
+        self.depth += 1
+        if self.depth > limits.CONFIG_DEPTH:
+            problem = f"nested more than {limits.CONFIG_DEPTH} levels deep"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.get_mark())
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
+
+
+@dataclass
+class Document:
+    name: str
+    tree: Any = None
+    origins: dict[Location, str] = field(default_factory=dict)
+    _values: int = 0
+
+    @classmethod
+    def from_yaml(cls, source: str, name: str) -> "Document":
+        document = cls(name)
+        document.tree = document._from_node(_compose(source, name), ())
+        return document
+
+    @classmethod
+    def from_mapping(cls, mapping: Mapping[str, Any]) -> "Document":
+        document = cls("config")
+        document.tree = document._from_python(mapping, ())
+        return document
+
+    def describe(self, location: Location, problem: str) -> str:
+        known = (location[:length] for length in range(len(location), 0, -1))
+        origin = next((self.origins[prefix] for prefix in known if prefix in self.origins), self.name)
+        path = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in location).lstrip(".")
+        return ": ".join(part for part in (origin, path[:200], problem) if part)
+
+    def override(self, assignment: str) -> None:
+        """Apply one `--set KEY=VALUE`."""
+        path, equals, typed = assignment.partition("=")
+        if not equals or not path.strip():
+            raise Error(f"--set {quoted(assignment)}: write KEY=VALUE, as in datasets.test=week12.csv.")
+        origin = f"--set {path}"
+        parent, location = self._reach(re.sub(r"\[(\d+)\]", r".\1", path.strip()), origin)
+        self.origins = {at: line for at, line in self.origins.items() if at[: len(location)] != location}
+        self.origins[location] = origin
+        # Only brackets and quotes ask for YAML, so `title=Week 3: #12` needs no quoting.
+        if typed.startswith(("[", "{", '"', "'")) or typed in ("", "null"):
+            parent[location[-1]] = Document(origin)._from_node(_compose(typed, origin), ())
+        else:
+            parent[location[-1]] = typed
+
+    def expand_variables(self) -> None:
+        self.tree = self._expanded(self.tree, ())
+
+    def _reach(self, path: str, origin: str) -> tuple[Any, Location]:
+        parent, location = self.tree, list[str | int]()
+        while True:
+            # The longest key that is there wins, since names such as `v2.4` hold dots.
+            present = [str(key) for key in (parent if isinstance(parent, dict) else range(len(parent)))]
+            fitting = [key for key in present if f"{path}.".startswith(f"{key}.")]
+            if isinstance(parent, list) and not fitting:
+                raise Error(f"{origin}: that list has {len(parent)} items, numbered from 0.")
+            name = max(fitting, key=len, default=path.partition(".")[0])
+            key, path = int(name) if isinstance(parent, list) else name, path[len(name) + 1 :]
+            location.append(key)
+            if not path:
+                return parent, tuple(location)
+            child = parent[key] if fitting else None
+            if isinstance(child, str) and len(location) == 2 and location[0] in _SHORTHAND_KEYS:
+                child = {_SHORTHAND_KEYS[str(location[0])]: child}
+            if isinstance(child, str):
+                raise Error(f"{origin}: {quoted(name)} is a single value and has no keys.")
+            self.origins.setdefault(tuple(location), origin)
+            parent[key] = {} if child is None else child
+            parent = parent[key]
+
+    def _count(self, location: Location) -> None:
+        self._values += 1
+        if self._values > limits.CONFIG_VALUES or len(location) > limits.CONFIG_DEPTH:
+            raise Error(
+                f"{self.name}: with its aliases expanded, the config is over the limit of "
+                f"{limits.CONFIG_VALUES:,} values or {limits.CONFIG_DEPTH} levels."
+            )
+
+    def _from_node(self, node: yaml.Node | None, location: Location) -> Any:
+        self._count(location)
+        if node is None or node.tag == _YAML_TAG + "null":
+            return None
+        self.origins.setdefault(location, self._line(node))
+        if not node.tag.startswith(_YAML_TAG) or "python/" in node.tag:
+            raise Error(self.describe(location, f"the tag {quoted(node.tag)} has no meaning here. Quote the value."))
+        if isinstance(node, yaml.SequenceNode):
+            return [self._from_node(item, (*location, index)) for index, item in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            mapping = {}
+            for key, (key_node, value_node) in self._entries(node, location, 0).items():
+                self.origins[(*location, key)] = self._line(key_node)
+                mapping[key] = self._from_node(value_node, (*location, key))
+            return mapping
+        return node.value
+
+    def _entries(self, node: yaml.Node, location: Location, merges: int) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+        self._count((*location, *range(merges)))
+        if not isinstance(node, yaml.MappingNode):
+            raise Error(f"{self._line(node)}: `<<` takes a mapping.")
+        own: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+        merged: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise Error(f"{self._line(key)}: a key must be a plain name. Quote a value that holds braces.")
+            if key.tag == _YAML_TAG + "merge":
+                for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    merged = self._entries(source, location, merges + 1) | merged
+            elif key.value in own:
+                first = own[key.value][0].start_mark.line + 1
+                raise Error(f"{self._line(key)}: {quoted(key.value)} is already given on line {first}. Keep one.")
+            else:
+                own[key.value] = (key, value)
+        return merged | own
+
+    def _line(self, node: yaml.Node) -> str:
+        return f"{self.name}, line {node.start_mark.line + 1}"
+
+    def _from_python(self, value: Any, location: Location) -> Any:
+        self._count(location)
+        if hasattr(value, "tolist"):
+            value = value.tolist()
+        if isinstance(value, Mapping):
+            return {str(key): self._from_python(item, (*location, str(key))) for key, item in value.items()}
+        if isinstance(value, list | tuple | range):
+            return [self._from_python(item, (*location, index)) for index, item in enumerate(value)]
+        return None if value is None else str(value)
+
+    def _expanded(self, value: Any, location: Location) -> Any:
+        def look_up(found: re.Match[str]) -> str:
+            escape, name, default = found.groups()
+            if escape:
+                return found[0][1:]
+            setting = os.environ.get(name) or default
+            if setting is None:
+                raise Error(self.describe(location, f"the environment variable {name} is not set, or is empty."))
+            return str(setting)
+
+        if isinstance(value, dict):
+            return {key: self._expanded(item, (*location, key)) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._expanded(item, (*location, index)) for index, item in enumerate(value)]
+        return value and _VARIABLE.sub(look_up, value)
+
+
+def _compose(source: str, name: str) -> yaml.Node | None:
+    try:
+        node: yaml.Node | None = yaml.compose(source, _ShallowLoader)
+    except yaml.MarkedYAMLError as error:
+        # The line's text is left out of the message, since it may hold a password.
+        line = error.problem_mark.line if error.problem_mark else 0
+        hint = "Check the indentation, and quote values that hold `: `, `#`, `>`, brackets or ${...}."
+        if "\\t" in (error.problem or ""):
+            hint = "Indent with spaces, not tabs."
+        elif "double-quoted" in (error.context or ""):
+            hint = "Put a path with backslashes in single quotes."
+        problem = " ".join(filter(None, [error.context, error.problem]))
+        raise Error(f"{name}, line {line + 1}: not valid YAML ({problem}). {hint}") from None
+    except (yaml.YAMLError, ValueError, OverflowError):
+        raise Error(f"{name}: holds a character that YAML does not allow. Save it as UTF-8 text.") from None
+    return node

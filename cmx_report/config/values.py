@@ -1,0 +1,97 @@
+"""Field types. Every scalar arrives as the text that was typed, and its field decides what it means."""
+
+import codecs
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
+
+from cmx_report import limits
+from cmx_report.config.checks import Check, parse_check
+from cmx_report.errors import quoted, suggestion
+
+_DECIMAL = re.compile(r"[-+]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})([eE][-+]?\d{1,3})?( ?%)?", re.ASCII)
+
+
+class Section(BaseModel):
+    """A mapping in the config: frozen, and closed to keys that it does not know."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given:
+            if key not in known:
+                problem = f"unknown key {quoted(key)}. {suggestion(key, known)}"
+                raise PydanticCustomError("unknown_key", "{problem}", {"problem": problem, "key": key})
+        return {key: value for key, value in given.items() if value is not None}
+
+
+def _to_number(typed: Any) -> Any:
+    if not isinstance(typed, str):
+        return typed
+    typed = typed.strip()
+    if not _DECIMAL.fullmatch(typed):
+        raise ValueError(f"{quoted(typed)} is not a number. Write one plain number, such as 5, 0.25 or 1e-3.")
+    return float(typed.rstrip("% ") if not typed.endswith("%") else Decimal(typed.rstrip("% ")).scaleb(-2))
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        b"\0\0\0\0".decode(name, errors="replace")
+    except (LookupError, ValueError):
+        raise ValueError(f"{quoted(name)} is not a text encoding. Common ones are cp1252 and utf-16.") from None
+    return codecs.lookup(name).name
+
+
+def _separator(typed: str) -> str:
+    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(typed, typed)
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
+        raise ValueError(f"{quoted(typed)} is not a separator. Give one character in quotes, 'tab' or 'space'.")
+    return separator
+
+
+def _printable(typed: str) -> str:
+    if not typed.strip() or re.search(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]", typed):
+        raise ValueError(f"{quoted(typed)} is blank or holds a control character. Write a visible name.")
+    return typed
+
+
+def one_or_many(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
+def shorthand_for(key: str) -> Callable[[Any], Any]:
+    """Lets a mapping with only this key be written as its value."""
+    return lambda given: {key: given} if isinstance(given, str) else given
+
+
+Text = Annotated[str, AfterValidator(_printable)]
+Scalar = str | float | bool
+Name = Annotated[Text, BeforeValidator(lambda given: given, json_schema_input_type=Scalar)]
+Number = Annotated[float, BeforeValidator(_to_number, json_schema_input_type=float | str)]
+Amount = Annotated[Number, Field(ge=0, le=limits.LARGEST_NUMBER)]
+Fraction = Annotated[Number, Field(gt=0, lt=1)]
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
+Separator = Annotated[str, AfterValidator(_separator)]
+CheckText = Annotated[
+    Check, PlainValidator(parse_check, json_schema_input_type=str), PlainSerializer(lambda check: check.text)
+]

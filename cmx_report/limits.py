@@ -1,0 +1,18 @@
+"""Sizes past which input is refused. docs/limits.md states them and a test keeps the two in step."""
+
+CONFIG_BYTES = 1_000_000
+CONFIG_DEPTH = 20
+CONFIG_VALUES = 100_000
+THRESHOLDS = 1_001
+MODELS = 100
+DATASETS = 50
+CLASSES = 1_000
+SLICE_VALUES = 300
+LARGEST_NUMBER = 1e15
+LOGO_BYTES = 500_000
+NOTES_CHARACTERS = 20_000
+SOURCE_SECONDS = 15
+
+# Not refusals: past these many bytes, rows go to a temporary file and scores are tallied on a grid.
+ROW_MEMORY = 768 << 20
+TALLY_MEMORY = 1024 << 20
