@@ -1,0 +1,51 @@
+"""The array type, and the few array idioms that several modules share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+# Temporaries of this many values stay in the processor's cache.
+_BLOCK = 1 << 16
+
+
+def blocks(length: int, size: int = _BLOCK) -> Iterator[slice]:
+    return (slice(start, min(start + size, length)) for start in range(0, length, size))
+
+
+def running_total(values: Array) -> Array:
+    """Sums of the first 0, 1, ... values along the last axis."""
+    total = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    np.cumsum(values, axis=-1, out=total[..., 1:])
+    return total
+
+
+def remaining_total(values: Array) -> Array:
+    """The complement of `running_total`, summed apart so that nothing left is exactly 0."""
+    return running_total(values[..., ::-1])[..., ::-1]
+
+
+def distinct(ascending: Array) -> Array:
+    return ascending[np.r_[True, ascending[1:] != ascending[:-1]]] if len(ascending) else ascending
+
+
+def thinned(length: int, most: int) -> Array:
+    return np.unique(np.linspace(0, length - 1, min(length, most)).round().astype(np.intp))
+
+
+def rank_in(ascending: Array, values: Array) -> Array:
+    """How many of `ascending` each value reaches."""
+    if len(ascending) <= 24:
+        reached = np.zeros(len(values), np.uint8)
+        for edge in ascending:
+            reached += values >= edge
+        return reached
+    if len(ascending) < 4096:
+        return np.searchsorted(ascending, values, "right")
+    # Looking up in order avoids a cache miss at each step of each search.
+    order, ranks = np.argsort(values), np.empty(len(values), np.intp)
+    ranks[order] = np.searchsorted(ascending, values[order], "right")
+    return ranks

@@ -1,0 +1,83 @@
+"""Choosing among cuts: the optimum, how far it holds as costs change, and what it costs on rows it has not seen."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from cmx_report.metrics import Counts
+from cmx_report.stats.arrays import Array, remaining_total, running_total
+from cmx_report.stats.table import Table
+from cmx_report.stats.tally import Sweep
+
+# Sums in a different order differ by this much, and that must not break a tie.
+_TIE = 1e-12
+_RESAMPLES = 200
+
+
+def lowest(keys: Sequence[Array], allowed: Array) -> int | None:
+    """The allowed index that is lowest in the first key, with each later key breaking the ties that remain."""
+    tied = np.flatnonzero(allowed & ~np.isnan(keys[0]))
+    if not len(tied):
+        return None
+    for key in keys:
+        values = key[tied]
+        tied = tied[values <= values.min() + _TIE * abs(values.min())]
+    return int(tied[-1])
+
+
+def lower_hull(falling: Array, rising: Array) -> Array:
+    """The points at which some positive mix of the two coordinates is least."""
+    kept = np.lexsort((falling, rising))
+    kept = kept[np.r_[True, falling[kept][1:] < np.minimum.accumulate(falling[kept])[:-1]]]
+    while len(kept) > 2:
+        x, y = rising[kept], falling[kept]
+        is_dented = (y[1:-1] - y[:-2]) * (x[2:] - x[1:-1]) >= (y[2:] - y[1:-1]) * (x[1:-1] - x[:-2])
+        if not is_dented.any():
+            break
+        kept = kept[np.r_[True, ~is_dented, True]]
+    return kept
+
+
+def ratios_within(own: tuple[float, float], slopes: Array, bases: Array, slack: float) -> tuple[float, float]:
+    """The range of r over which `own`, a line slope * r + base, is within `slack` of all the other lines."""
+    slope, room = own[0] - (1 + slack) * slopes, (1 + slack) * bases - own[1]
+    if np.any((slope == 0) & (room < 0)):
+        return np.inf, 0.0
+    low = np.max(room[slope < 0] / slope[slope < 0], initial=0.0)
+    return float(low), float(np.min(room[slope > 0] / slope[slope > 0], initial=np.inf))
+
+
+def joined_around(start: tuple[float, float], others: Sequence[tuple[float, float]]) -> tuple[float, float]:
+    """A range, extended through every other that touches it."""
+    low, high = start
+    ranges = sorted(each for each in others if each[0] <= each[1])
+    for first, last in [*ranges, *reversed(ranges)]:
+        if first <= high and last >= low:
+            low, high = min(low, first), max(high, last)
+    return low, high
+
+
+def out_of_bag(
+    grouped: Table, cuts: Array, choose: Callable[[Sweep], int | None], cost: Callable[[Sweep], Array], seed: int
+) -> float | None:
+    """The mean cost, on the groups that a resample left out, of the cut chosen on that resample."""
+    groups = grouped.weight.by_cluster.shape[0]
+    drawn = np.random.default_rng([seed, 3]).multinomial(groups, np.full(groups, 1 / groups), _RESAMPLES)
+
+    def sweep(times: Array) -> Sweep:
+        def counts(by_group: Array) -> Counts:
+            by_level = np.zeros((2, len(cuts) + 1))
+            by_level[grouped.actual, grouped.decided[0]] = times @ by_group
+            (fp, tp), (tn, fn) = remaining_total(by_level)[:, 1:-1], running_total(by_level)[:, 1:-1]
+            return Counts(tp, fp, fn, tn)
+
+        amounts = {name: counts(sums.by_cluster) for name, sums in grouped.amounts.items()}
+        return Sweep(cuts, counts(grouped.weight.by_cluster), amounts)
+
+    costs = [
+        cost(sweep((times == 0).astype(np.float64)))[chosen]
+        for times in drawn.astype(np.float64)
+        if (chosen := choose(sweep(times))) is not None
+    ]
+    defined = [each for each in costs if not np.isnan(each)]
+    return float(np.mean(defined)) if len(defined) >= _RESAMPLES / 2 else None
