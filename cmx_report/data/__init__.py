@@ -1,0 +1,1 @@
+"""Sources, then checked columns, then summaries. The only place that sees rows."""
