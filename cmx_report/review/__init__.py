@@ -1,0 +1,1 @@
+"""Summaries and a Config in, a Result out."""

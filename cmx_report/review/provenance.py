@@ -1,0 +1,52 @@
+"""When a result was made, and from what."""
+
+import hashlib
+import json
+import os
+import platform
+import subprocess
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_json
+
+from cmx_report.errors import Error, quoted
+from cmx_report.result import Provenance
+
+_PACKAGES = ("cmx-report", "numpy", "scipy", "polars", "matplotlib", "weasyprint")
+
+
+def provenance(content: dict[str, Any], config: dict[str, Any], seed: int, folder: Path) -> Provenance:
+    created = _now()
+    digest = hashlib.sha256(to_json([content, config, created]))
+    return Provenance(
+        run_id=f"{created:%Y%m%d}-{digest.hexdigest()[:8]}",
+        created=f"{created:%Y-%m-%dT%H:%M:%SZ}",
+        config_sha256=config_digest(config),
+        git_commit=_git_commit(folder),
+        versions={name: version(name) for name in _PACKAGES} | {"python": platform.python_version()},
+        seed=seed,
+    )
+
+
+def config_digest(config: dict[str, Any]) -> str:
+    # Keys stay in order, since the first priority and the first model have a role.
+    return hashlib.sha256(json.dumps(config, separators=(",", ":")).encode()).hexdigest()
+
+
+def _now() -> datetime:
+    fixed = os.environ.get("SOURCE_DATE_EPOCH")
+    try:
+        return datetime.fromtimestamp(int(fixed), UTC) if fixed else datetime.now(UTC)
+    except (ValueError, OverflowError, OSError):
+        raise Error(f"SOURCE_DATE_EPOCH is {quoted(fixed)}. It should be whole seconds since 1970.") from None
+
+
+def _git_commit(folder: Path) -> str | None:
+    try:
+        found = subprocess.run(["git", "rev-parse", "HEAD"], cwd=folder, capture_output=True, text=True, timeout=10)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return found.stdout.strip() if found.returncode == 0 else None
