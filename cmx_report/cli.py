@@ -1,0 +1,159 @@
+"""The command line: arguments in, an exit code out. Heavy libraries load only once a command needs them."""
+
+import io
+import json
+import os
+import signal
+import sys
+import traceback
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cmx_report.errors import Error, without_credentials
+from cmx_report.render.formats import DEFAULT_FORMATS, FILES, parse_formats
+
+COULD_NOT = 2
+
+app = typer.Typer(
+    help="Turn saved predictions and the cost of errors into a model review that can be signed.",
+    epilog="Exit codes: 0 done, 1 a gate failed, 2 could not do the job, 3 the data cannot settle a gate.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+ConfigPath = Annotated[Path, typer.Argument(metavar="CONFIG", help="The YAML config.")]
+Formats = Annotated[str, typer.Option("--format", help=f"Any of {','.join(FILES)}. results.json is always written.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a config value, as in datasets.test=new.csv."),
+]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print errors only.")]
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(version("cmx-report"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    config: ConfigPath,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to write. [default: reports/<config stem>]")
+    ] = None,
+    formats: Formats = DEFAULT_FORMATS,
+    overrides: Overrides = None,
+    quiet: Quiet = False,
+) -> None:
+    """Review the models and write the reports."""
+    from cmx_report.config import load
+
+    wanted, loaded = parse_formats(formats), load(config, overrides or ())
+
+    from cmx_report.api import review
+    from cmx_report.render import terminal
+
+    with terminal.progress(quiet) as progress:
+        result = review(loaded, {}, progress)
+        progress("Drawing the report", None)
+        written = result.write(out or Path("reports", config.stem), wanted)
+    if not quiet:
+        terminal.summarise(result, written)
+    raise typer.Exit(result.exit_code)
+
+
+@app.command()
+def init(
+    datafile: Annotated[str, typer.Argument(metavar="DATAFILE", help="A file of predictions.")],
+    encoding: Annotated[str | None, typer.Option(help="The text encoding, if it is not UTF-8.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="The worksheet. Left out, the longest.")] = None,
+) -> None:
+    """Print a commented starter config for a file."""
+    from cmx_report.data.starter import starter_config
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    print(starter_config(datafile, encoding, sheet), end="")
+
+
+@app.command()
+def check(config: ConfigPath, overrides: Overrides = None) -> None:
+    """Validate the config and the data's columns, and compute nothing."""
+    from cmx_report.config import load
+
+    loaded = load(config, overrides or ())
+
+    from cmx_report.data.inputs import Inputs
+    from cmx_report.data.load import load_data
+
+    data = load_data(loaded.config, Inputs(loaded.folder))
+    print(f"{config} is ready to run.")
+    for name, part in data.parts.items():
+        print(f"  {name}: {part.rows_read - sum(part.left_out.values()):,} of {part.rows_read:,} rows")
+
+
+@app.command()
+def render(
+    results: Annotated[Path, typer.Argument(metavar="RESULTS", help="A results.json.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. [default: beside RESULTS]")] = None,
+    formats: Formats = DEFAULT_FORMATS,
+) -> None:
+    """Draw the reports again, without the data."""
+    from cmx_report.render.outputs import write_outputs
+    from cmx_report.result import parse_result
+
+    for path in write_outputs(parse_result(results.read_bytes(), str(results)), out or results.parent, formats):
+        print(path)
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of the config, for editors."""
+    from cmx_report.config import Config
+
+    print(json.dumps(Config.model_json_schema(), indent=2))
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+    try:
+        app()
+    except SystemExit:
+        raise
+    # Python's own exit code for an exception is 1, which here would say that a gate failed.
+    except BaseException as error:
+        if os.environ.get("CMX_REPORT_TRACEBACK"):
+            print(without_credentials(traceback.format_exc()), file=sys.stderr)
+        print(f"error: {_message(error)}", file=sys.stderr)
+        sys.exit(COULD_NOT)
+
+
+def _message(error: BaseException) -> str:
+    if isinstance(error, Error):
+        return str(error)
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, MemoryError | KeyboardInterrupt):
+        return "out of memory." if isinstance(error, MemoryError) else "interrupted."
+    cause = without_credentials(f"{type(error).__name__}: {error}")
+    return f"a fault in cmx-report ({cause}). Set CMX_REPORT_TRACEBACK=1 to see where, and please report it."

@@ -1,0 +1,1 @@
+"""A Result in, documents out. Nothing here computes a statistic or reads data."""

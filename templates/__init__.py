@@ -1,0 +1,1 @@
+"""The built-in templates, styles, scripts and fonts."""
