@@ -19,9 +19,12 @@ def run(config: str | os.PathLike[str] | Mapping[str, Any], data: Mapping[str, A
     results.json and a `write` method. A job that cannot be done raises `Error`.
     """
     # Imported late, so that `cmx-report --help` does not wait for NumPy.
-    from cmx_report.api import review
+    from cmx_report.api import recording, review
     from cmx_report.config import load
 
     if data is not None and not isinstance(data, Mapping):
         raise Error("`data` maps each dataset's name to its frame, as in data={'test': frame}.")
-    return review(load(config, frames=list(data or {})), data or {})
+    loaded = load(config, frames=list(data or {}))
+    result = review(loaded, data or {})
+    with recording(loaded, result):
+        return result

@@ -33,6 +33,11 @@ Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a config value, as in datasets.test=new.csv."),
 ]
+HistoryPath = Annotated[
+    Path | None,
+    typer.Option("--history", metavar="FILE", help="The history, or its config, for a run id. [default: those nearby]"),
+]
+_STORED = "A results.json, a report PDF or a run id."
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print errors only.")]
 
 
@@ -66,13 +71,13 @@ def run(
 
     wanted, loaded = parse_formats(formats), load(config, overrides or ())
 
-    from cmx_report.api import review
+    from cmx_report.api import publish_review, recording, review
     from cmx_report.render import terminal
 
     with terminal.progress(quiet) as progress:
         result = review(loaded, {}, progress)
         progress("Drawing the report", None)
-        written = result.write(out or Path("reports", config.stem), wanted)
+        written = publish_review(result, out or Path("reports", config.stem), wanted, recording(loaded, result))
     if not quiet:
         terminal.summarise(result, written)
     raise typer.Exit(result.exit_code)
@@ -99,10 +104,9 @@ def check(config: ConfigPath, overrides: Overrides = None) -> None:
 
     loaded = load(config, overrides or ())
 
-    from cmx_report.data.inputs import Inputs
-    from cmx_report.data.load import load_data
+    from cmx_report.api import read
 
-    data = load_data(loaded.config, Inputs(loaded.folder))
+    data = read(loaded, {})
     print(f"{config} is ready to run.")
     for name, part in data.parts.items():
         print(f"  {name}: {part.rows_read - sum(part.left_out.values()):,} of {part.rows_read:,} rows")
@@ -110,16 +114,72 @@ def check(config: ConfigPath, overrides: Overrides = None) -> None:
 
 @app.command()
 def render(
-    results: Annotated[Path, typer.Argument(metavar="RESULTS", help="A results.json.")],
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. [default: beside RESULTS]")] = None,
+    results: Annotated[str, typer.Argument(metavar="RESULTS", help=_STORED)],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to write. [default: beside a results.json, else reports/<run id>]"),
+    ] = None,
     formats: Formats = DEFAULT_FORMATS,
+    templates: Annotated[Path | None, typer.Option(metavar="DIR", help="Custom templates to draw with.")] = None,
+    history: HistoryPath = None,
 ) -> None:
     """Draw the reports again, without the data."""
     from cmx_report.render.outputs import write_outputs
     from cmx_report.result import parse_result
+    from cmx_report.tracking.stored import stored_results
 
-    for path in write_outputs(parse_result(results.read_bytes(), str(results)), out or results.parent, formats):
+    wanted, stored = parse_formats(formats), stored_results(results, history)
+    result = parse_result(stored, results)
+    # Stored results may come from anyone, so the folder that they name is never opened.
+    if templates is None and "templates" in result.config.get("report", {}):
+        warnings.warn("this run used custom templates. To draw with them again, add --templates DIR.", stacklevel=1)
+    # A signed PDF is never replaced by default.
+    is_loose = Path(results).name == FILES["json"]
+    folder = out or (Path(results).parent if is_loose else Path("reports", result.provenance.run_id))
+    for path in write_outputs(result, folder, wanted, templates, stored):
         print(path)
+
+
+@app.command()
+def verify(
+    pdf: Annotated[Path, typer.Argument(metavar="PDF", help="A report.")],
+    data: Annotated[Path | None, typer.Option(metavar="DIR", help="Also check the data in this folder.")] = None,
+) -> None:
+    """Check that a PDF's pages say what its attached results say."""
+    from cmx_report.render.terminal import say_lines
+    from cmx_report.tracking.verify import verify
+
+    audit = verify(pdf, data)
+    say_lines(audit.lines(str(pdf)))
+    raise typer.Exit(audit.exit_code)
+
+
+@app.command()
+def history(
+    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="The YAML config, or its history file.")],
+    overrides: Overrides = None,
+) -> None:
+    """List the recorded runs."""
+    from cmx_report.render.terminal import say_lines
+    from cmx_report.tracking.listing import history_lines
+    from cmx_report.tracking.stored import history_at
+
+    say_lines(history_lines(history_at(config, overrides).runs()))
+
+
+@app.command()
+def diff(
+    before: Annotated[str, typer.Argument(metavar="A", help=_STORED)],
+    after: Annotated[str, typer.Argument(metavar="B", help="The same, for the later run.")],
+    history: HistoryPath = None,
+) -> None:
+    """Show what changed between two runs."""
+    from cmx_report.render.terminal import say_lines
+    from cmx_report.result import parse_result
+    from cmx_report.tracking.listing import diff_lines
+    from cmx_report.tracking.stored import stored_results
+
+    say_lines(diff_lines(*(parse_result(stored_results(name, history), name) for name in (before, after))))
 
 
 @app.command()

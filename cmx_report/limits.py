@@ -11,6 +11,8 @@ SLICE_VALUES = 300
 LARGEST_NUMBER = 1e15
 LOGO_BYTES = 500_000
 NOTES_CHARACTERS = 20_000
+PDF_BYTES = 200_000_000
+PDF_PAGES = 2_000
 SOURCE_SECONDS = 15
 
 # Not refusals: past these many bytes, rows go to a temporary file and scores are tallied on a grid.

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from cmx_report import text
+from cmx_report import metrics, text
 from cmx_report.errors import Error
 
 FORMAT = 1
@@ -47,7 +47,9 @@ class InputFile(Record):
     path: str
     sha256: str
     rows: int
-    kind: Literal["file", "query", "frame"] = "file"
+    kind: Literal["file", "query", "frame", "table"] = "file"
+    # The `path` or `glob` that led to it.
+    source: str | None = _absent()
 
 
 class Dataset(Record):
@@ -134,6 +136,13 @@ class Evaluation(Record):
     def chosen(self, priority: str) -> Point | None:
         return next((point for point in self.points if priority in point.chosen_for), None)
 
+    def estimate(self, key: str, priority: str) -> Estimate | None:
+        """A metric at the rule that a priority chose, as that priority restates it."""
+        if not metrics.needs_threshold(key):
+            return self.metrics.get(key)
+        point = self.chosen(priority)
+        return point.priorities[priority].get(key, point.metrics.get(key)) if point else None
+
 
 class Alternative(Record):
     """Another threshold, and how much better its objective is on the tuning rows."""
@@ -212,6 +221,16 @@ class Comparison(Record):
     broken: int | None
 
 
+class Previous(Record):
+    """The earlier run's figure that a gate compared with."""
+
+    run_id: str
+    estimate: Estimate
+    confidence: float
+    # The SHA-256 of each input behind it.
+    inputs: list[str]
+
+
 class Gate(Record):
     check: str
     metric: str
@@ -227,6 +246,7 @@ class Gate(Record):
     status: Status | Literal["skipped"]
     method: str | None = None
     cases_needed: int | None = None
+    previous: Previous | None = _absent()
 
 
 class Finding(Record):
@@ -268,10 +288,23 @@ class Words(Record):
     false_positive: Noun
 
 
+class Basis(Record):
+    """Two runs are comparable if these are equal. Each is canonical JSON, which later versions must write alike."""
+
+    labels: str
+    rule: str
+    priority: str
+    weighting: str
+
+    def differences(self, other: "Basis") -> list[str]:
+        return [name for name, value in self if value != getattr(other, name)]
+
+
 class TrendPoint(Record):
     run_id: str
     created: str
     verdict: Status | None
+    confidence: float
     # What differs from the run before, so that the two cannot be compared.
     changed: list[str]
     metrics: dict[str, Estimate]
@@ -285,7 +318,7 @@ class Trend(Record):
 
 
 class Provenance(Record):
-    run_id: str
+    run_id: str = Field(pattern=r"^[\w-]+$")
     created: str
     config_sha256: str
     git_commit: str | None
@@ -307,6 +340,7 @@ class Result(Record):
     candidate: str
     tuned_on: str
     measured_on: str
+    basis: Basis
     models: list[Model]
     datasets: list[Dataset]
     priorities: list[Priority]
@@ -325,6 +359,14 @@ class Result(Record):
         place = (dataset, model, part)
         return next((each for each in self.evaluations if (each.dataset, each.model, each.slice) == place), None)
 
+    def measured(self, model: str) -> Evaluation:
+        """On the dataset that page one reports."""
+        return next(
+            each
+            for each in self.evaluations
+            if (each.dataset, each.model, each.slice) == (self.measured_on, model, None)
+        )
+
     def to_json(self) -> bytes:
         return self.model_dump_json().encode() + b"\n"
 
@@ -333,12 +375,18 @@ class Result(Record):
         return {None: 0, "pass": 0, "fail": 1, "inconclusive": 3}[self.verdict]
 
 
+class NewerFormat(Error):
+    pass
+
+
 def parse_result(content: bytes, name: str) -> Result:
     try:
         tree = json.loads(content)
         stored = tree.get("format") if isinstance(tree, dict) else None
         if isinstance(stored, int) and stored > FORMAT:
-            raise Error(f"{name}: format {stored} is newer than this version reads ({FORMAT}). Upgrade cmx-report.")
+            raise NewerFormat(
+                f"{name}: format {stored} is newer than this version reads ({FORMAT}). Upgrade cmx-report."
+            )
         return Result.model_validate(tree)
     except ValidationError as error:
         first = error.errors()[0]

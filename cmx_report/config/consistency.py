@@ -21,6 +21,8 @@ def problems(config: Config, frames: Collection[str]) -> Problems:
     for name, priority in config.priorities.items():
         yield from _priority(config, ("priorities", name), priority)
     yield from _gates(config)
+    if (mlflow := config.mlflow) and (not mlflow.model_fields_set or (mlflow.experiment and mlflow.run_id)):
+        yield ("mlflow",), "give one of `experiment` and `run_id`, to say where to log."
     for index, name in enumerate(config.report.sections or ()):
         if name not in (*SECTIONS, "decision") and not config.report.templates:
             yield ("report", "sections", index), f"{quoted(name)} is not a section. {suggestion(name, SECTIONS)}"
@@ -157,8 +159,8 @@ def _gates(config: Config) -> Problems:
         yield from _check(config, at, gate.check, governing)
         if gate.min_cases and not gate.in_each:
             yield (*at, "min_cases"), "this applies only with `in_each`."
-        if gate.check.reference == "previous":
-            yield at, "`previous` is not supported. Compare with `baseline` or a number."
+        if gate.check.reference == "previous" and not config.history:
+            yield at, "`previous` needs earlier runs. Record them, as in `history: reviews.sqlite`."
         if gate.check.reference == "baseline" and (len(config.models) == 1 or config.candidate == config.baseline_name):
             yield at, "the candidate would be compared with itself. Set `baseline` to another model."
 

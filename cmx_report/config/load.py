@@ -24,6 +24,10 @@ class Loaded:
     # Relative paths start here.
     folder: Path
 
+    @property
+    def history_path(self) -> Path:
+        return self.folder / os.path.expanduser(self.config.history or "")
+
     def resolved(self) -> dict[str, Any]:
         """The config as it was applied, fit to be published."""
         tree: dict[str, Any] = _public(self.config.model_dump(mode="json", by_alias=True, exclude_unset=True))
@@ -34,6 +38,23 @@ def load(
     source: str | os.PathLike[str] | Mapping[str, Any], overrides: Sequence[str] = (), frames: Collection[str] = ()
 ) -> Loaded:
     """`frames` names the datasets whose rows the caller supplies."""
+    document, folder = _document(source, overrides)
+    _declare_frames(document, frames)
+    document.expand_variables()
+    return Loaded(validate(document, frames), folder)
+
+
+def history_named_in(path: Path, overrides: Sequence[str]) -> Path:
+    """Reads that one key, so that listing the runs does not need the week's environment variables."""
+    document, folder = _document(path, overrides)
+    document.tree = document.tree.get("history")
+    if not isinstance(document.tree, str):
+        raise Error(f"{path} keeps no history. Add a line such as `history: reviews.sqlite`.")
+    document.expand_variables()
+    return folder / os.path.expanduser(document.tree)
+
+
+def _document(source: str | os.PathLike[str] | Mapping[str, Any], overrides: Sequence[str]) -> tuple[Document, Path]:
     if isinstance(source, Mapping):
         document, folder = Document.from_mapping(source), Path()
     else:
@@ -42,9 +63,7 @@ def load(
         raise Error(f"{document.name}: a config is a mapping with `label`, `datasets` and `models`.")
     for assignment in overrides:
         document.override(assignment)
-    _declare_frames(document, frames)
-    document.expand_variables()
-    return Loaded(validate(document, frames), folder)
+    return document, folder
 
 
 def validate(document: Document, frames: Collection[str] = ()) -> Config:

@@ -308,6 +308,17 @@ class Report(Section):
     """A folder whose files are used in place of the built-in templates of the same name."""
 
 
+class MLflow(Section):
+    """An MLflow server to log the review to, and to read `runs:/` paths from."""
+
+    experiment: Name | None = None
+    """Log each review as a new run of this experiment."""
+    run_id: Name | None = None
+    """Log to this existing run instead."""
+    tracking_uri: Text | None = None
+    """The server. Left out, MLflow reads `MLFLOW_TRACKING_URI`."""
+
+
 class Config(Section):
     """A review of one or more classifiers."""
 
@@ -362,6 +373,12 @@ class Config(Section):
     """Conditions for release, judged on every dataset but the one that tunes."""
     report: Report = Field(default_factory=Report)
     """How the report looks."""
+    history: Text | None = None
+    """An SQLite file that records every run, for trends and `previous` gates."""
+    mlflow: MLflow | None = None
+    """An MLflow server."""
+    engine: Literal["local", "spark"] = "local"
+    """Where the rows are summarised."""
 
     @property
     def class_names(self) -> list[str] | None:

@@ -11,7 +11,7 @@ from cmx_report.data.database import read_query
 from cmx_report.data.files import read_file
 from cmx_report.data.locate import File, find_files
 from cmx_report.data.piece import Origin, Piece, Wanted, digested
-from cmx_report.errors import quoted
+from cmx_report.errors import quoted, without_credentials
 
 # Takes what is being done, and the share of it that is finished if that is known.
 Progress = Callable[[str, float | None], None]
@@ -47,7 +47,7 @@ class Inputs:
     ) -> Iterator[Piece]:
         files, rows = self.find(location, is_pattern, self.folder), 0
         for index, file in enumerate(files):
-            origins.append(origin := Origin(file.name))
+            origins.append(origin := Origin(file.name, source=without_credentials(location)))
             for piece in read_file(file, origin, wanted, options):
                 origin.rows += piece.frame.height
                 rows += piece.frame.height

@@ -92,7 +92,7 @@ def _part(config: Config, dataset: Gathered, classes: list[str], slice_names: di
     return Part(
         name=dataset.name,
         sample=sample,
-        origins=list({(each.name, each.sha256): each for each in dataset.origins}.values()),
+        origins=list({(each.name, each.source, each.sha256): each for each in dataset.origins}.values()),
         rows_read=dataset.rows_read,
         left_out={key: rows for key, rows in left_out.items() if rows},
         is_weighted=WEIGHT in batches[0],

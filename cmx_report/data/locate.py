@@ -2,6 +2,7 @@
 
 import fnmatch
 import glob
+import io
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -12,6 +13,7 @@ from typing import IO
 from urllib.parse import unquote
 
 from cmx_report.data.cloud import Bucket
+from cmx_report.data.runs import download
 from cmx_report.errors import Error, suggestion, without_credentials
 
 _URL = re.compile(r"[a-z][a-z0-9+]+://")
@@ -33,8 +35,10 @@ def is_remote(location: str) -> bool:
     return bool(_URL.match(location)) and not location.startswith("file://")
 
 
-def find_files(location: str, is_pattern: bool, folder: Path) -> list[File]:
-    if is_remote(location):
+def find_files(location: str, is_pattern: bool, folder: Path, tracking_uri: str | None = None) -> list[File]:
+    if location.startswith("runs:"):
+        files = _of_run(location, is_pattern, tracking_uri)
+    elif is_remote(location):
         files = _remote(location, is_pattern)
     else:
         files = _local(location.removeprefix("file://"), is_pattern, folder)
@@ -48,7 +52,7 @@ def _is_data(parts: Iterable[str]) -> bool:
     return not any(part.startswith(("_", ".", "~$")) and "=" not in part for part in parts)
 
 
-def _partition(name: str) -> dict[str, str | None]:
+def partition_of(name: str) -> dict[str, str | None]:
     pairs = (part.split("=", 1) for part in PurePosixPath(name).parts[:-1] if "=" in part)
     return {unquote(key): None if value == _HIVE_NULL else unquote(value) for key, value in pairs}
 
@@ -61,7 +65,7 @@ def _inside(location: str, relatives: list[str]) -> list[str]:
     return [relative for relative in relatives if _is_data(relative.split("/"))]
 
 
-def _open(path: Path) -> IO[bytes]:
+def open_path(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
@@ -80,12 +84,20 @@ def _local(location: str, is_pattern: bool, folder: Path) -> list[File]:
         hint = suggestion(path.name, nearby)
         hint = hint if hint.endswith("?") else "Paths are relative to the config file."
         raise Error(f"{path}: there is no such file. " + ("For a pattern, use `glob`." if "*" in location else hint))
-    return [File(name, partial(_open, folder / os.path.expanduser(name)), _partition(name)) for name in names]
+    return [File(name, partial(open_path, folder / os.path.expanduser(name)), partition_of(name)) for name in names]
+
+
+def _of_run(location: str, is_pattern: bool, tracking_uri: str | None) -> list[File]:
+    if is_pattern:
+        raise Error(f"{location}: a run's artifacts take no pattern. Give a file or a folder as `path`.")
+    contents = download(location, tracking_uri)
+    names = {
+        relative: f"{location.rstrip('/')}/{relative}".rstrip("/") for relative in _inside(location, list(contents))
+    }
+    return [File(name, partial(io.BytesIO, contents[relative]), partition_of(name)) for relative, name in names.items()]
 
 
 def _remote(location: str, is_pattern: bool) -> list[File]:
-    if location.startswith("runs:"):
-        raise Error(f"{location}: write runs:/<run id>/<path>, with one slash.")
     bucket = Bucket(location)
     if is_pattern and bucket.is_web:
         raise Error(f"{location} cannot be listed, being on a web server. Use `path`.")
@@ -101,7 +113,7 @@ def _remote(location: str, is_pattern: bool) -> list[File]:
         prefix = bucket.key.rstrip("/") + "/" if bucket.key else ""
         keys = [prefix + each for each in _inside(location, [key[len(prefix) :] for key in bucket.keys_under(prefix)])]
     return [
-        File(without_credentials(f"{bucket.root}/{key}"), partial(bucket.open, key), _partition(key)) for key in keys
+        File(without_credentials(f"{bucket.root}/{key}"), partial(bucket.open, key), partition_of(key)) for key in keys
     ]
 
 

@@ -36,9 +36,10 @@ class Origin:
     """One input's provenance. A reader fills it in as it goes."""
 
     name: str
-    kind: Literal["file", "query", "frame"] = "file"
+    kind: Literal["file", "query", "frame", "table"] = "file"
     sha256: str = ""
     rows: int = 0
+    source: str | None = None
 
 
 @dataclass(frozen=True)

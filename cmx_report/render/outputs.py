@@ -1,6 +1,7 @@
 """Renders the formats that were asked for, and publishes them together."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from cmx_report.render.formats import FILES, parse_formats
@@ -14,9 +15,17 @@ _PLAIN = {"csv": metrics_csv, "md": summary_markdown, "junit": junit_xml}
 
 
 def write_outputs(
-    result: Result, folder: Path, formats: str | Iterable[str], theme: Path | None = None, stored: bytes | None = None
+    result: Result,
+    folder: Path,
+    formats: str | Iterable[str],
+    theme: Path | None = None,
+    stored: bytes | None = None,
+    around: AbstractContextManager[None] | None = None,
 ) -> list[Path]:
-    """`stored` is the results.json that `result` was read from, which is then kept byte for byte."""
+    """`stored` is the results.json that `result` was read from, which is then kept byte for byte.
+
+    `around` is entered while the finished files are put in place.
+    """
     wanted, stored = parse_formats(formats), stored or result.to_json()
     files = {FILES["json"]: stored} | {FILES[name]: write(result) for name, write in _PLAIN.items() if name in wanted}
     if "html" in wanted or "pdf" in wanted:
@@ -32,6 +41,8 @@ def write_outputs(
             try:
                 files[FILES["pdf"]] = write_pdf(pages)
             except PangoMissing:
-                publish(folder, files, withdrawn=[FILES["pdf"]])
+                with around or nullcontext():
+                    publish(folder, files, withdrawn=[FILES["pdf"]])
                 raise
-    return publish(folder, files)
+    with around or nullcontext():
+        return publish(folder, files)

@@ -74,11 +74,11 @@ def _environment(theme: Path | None) -> jinja2.Environment:
 class Pages:
     def __init__(self, report: Report, theme: Path | None) -> None:
         self.report, self._environment = report, _environment(theme)
-        self.layout = "theme" if theme else built_in_layout()
+        self.is_themed = theme is not None
 
     def html(self, medium: str, page_one_scale: float = 1, only_page_one: bool = False) -> str:
         report = self.report
-        sections = {} if only_page_one else report.sections(medium)
+        sections = {} if only_page_one else report.sections(medium, self.is_themed)
         try:
             template = self._environment.get_template("base.html.j2")
             return template.render(

@@ -7,11 +7,12 @@ import json
 import logging
 import re
 import warnings
+from importlib.metadata import version
 from typing import Any
 
 from cmx_report.errors import Error
-from cmx_report.render.pages import Pages
-from cmx_report.render.seal import add_seal
+from cmx_report.render.pages import Pages, built_in_layout
+from cmx_report.render.seal import THEMED, add_seal
 
 _SCALES = (1.14, 1.06, 1, 0.92, 0.84, 0.76, 0.68, 0.6, 0.5)
 _MISSING_GLYPH = re.compile(r"\.notdef glyph.*\(U\+([0-9A-F]+)\)", re.DOTALL)
@@ -84,7 +85,7 @@ def write_pdf(pages: Pages) -> bytes:
         ]
         content: bytes = document.write_pdf(
             attachments=attachments,
-            finisher=lambda _, pdf: add_seal(pdf, report.results_sha256, pages.layout),
+            finisher=lambda _, pdf: add_seal(pdf, report.results_sha256, _layout(pages)),
             **options,
         )
     finally:
@@ -92,6 +93,13 @@ def write_pdf(pages: Pages) -> bytes:
         logger.propagate = was_propagating
     complaints.warn()
     return content
+
+
+def _layout(pages: Pages) -> str:
+    from weasyprint.text.ffi import pango
+
+    libraries = (version("weasyprint"), version("matplotlib"), str(pango.pango_version()))
+    return THEMED if pages.is_themed else " ".join([built_in_layout(), *libraries])
 
 
 def _laid_out(weasyprint: Any, pages: Pages, options: dict[str, Any]) -> Any:

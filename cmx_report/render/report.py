@@ -47,7 +47,7 @@ class Report(Decision):
             self._drawn[key] = draw()
         return self._drawn[key]  # type: ignore[no-any-return]
 
-    def sections(self, medium: str) -> dict[str, str]:
+    def sections(self, medium: str, is_themed: bool) -> dict[str, str]:
         """The titles of the sections that were asked for and have something to say."""
         applies = {
             "gates": bool(self.result.gates or self.result.findings),
@@ -60,10 +60,11 @@ class Report(Decision):
             "decision": False,
         }
         names = self.options.sections or SECTIONS
+        # A section of a theme is left out when the results are drawn without that theme.
         return {
             name: TITLES.get(name, name.replace("_", " ").replace("-", " ").capitalize())
             for name in names
-            if applies.get(name, True)
+            if applies.get(name, name in TITLES or is_themed)
         }
 
     def heatmap(self, evaluation: Evaluation, point: Point, on_page_one: bool = False) -> Markup:

@@ -4,6 +4,8 @@ import hashlib
 from typing import Any
 
 SEAL_KEY = "CmxReportSeal"
+# The layout of a report that custom templates drew.
+THEMED = "theme"
 
 
 def digest(content: bytes) -> str:

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -37,6 +37,13 @@ def progress(quiet: bool) -> Iterator[Callable[[str, float | None], None]]:
             bar.update(task, description=step, completed=done or 0)
 
         yield draw
+
+
+def say_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        if line.startswith("\n"):
+            print()
+        _say(line.removeprefix("\n"))
 
 
 def _say(line: str, to_stderr: bool = False) -> None:

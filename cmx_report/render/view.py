@@ -65,9 +65,7 @@ class View:
         return self._looks[model]
 
     def measured(self, model: str) -> Evaluation:
-        evaluation = self.result.evaluation(self.result.measured_on, model)
-        assert evaluation
-        return evaluation
+        return self.result.measured(model)
 
     def point(self, model: str, priority: Priority | None = None) -> Point | None:
         return self.measured(model).chosen((priority or self.governing).name)
@@ -77,12 +75,7 @@ class View:
         return next(each for each in self.result.recommendations if (each.model, each.priority) == place)
 
     def estimate(self, evaluation: Evaluation | None, key: str, priority: Priority | None = None) -> Estimate | None:
-        """A metric at the model's chosen rule, as the priority restates it."""
-        name = (priority or self.governing).name
-        if evaluation is None or not metrics.needs_threshold(key):
-            return evaluation.metrics.get(key) if evaluation else None
-        point = evaluation.chosen(name)
-        return point.priorities[name].get(key, point.metrics.get(key)) if point else None
+        return evaluation.estimate(key, (priority or self.governing).name) if evaluation else None
 
     def headline_keys(self) -> list[str]:
         keys = (

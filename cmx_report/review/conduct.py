@@ -1,14 +1,16 @@
 """The review from first step to last."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from cmx_report import result
 from cmx_report.config import Config
+from cmx_report.data.inputs import Progress
 from cmx_report.data.parts import Data
 from cmx_report.review import findings, priorities
 from cmx_report.review.assess import Assessor
 from cmx_report.review.compare import compare
+from cmx_report.review.earlier import Recall, basis_of
 from cmx_report.review.evaluate import evaluate
 from cmx_report.review.gates import Judge, Scene
 from cmx_report.review.recommend import choose_candidate, recommend
@@ -18,7 +20,9 @@ from cmx_report.review.verdict import verdict
 from cmx_report.review.weak_slices import SliceWatch
 
 
-def conduct(config: Config, data: Data, progress: Callable[[str, float | None], None]) -> dict[str, Any]:
+def conduct(
+    config: Config, data: Data, progress: Progress = lambda step, done: None, recall: Recall = lambda basis: None
+) -> dict[str, Any]:
     """Every field of a Result that follows from the data."""
     study = Study(config, data)
     progress("Choosing thresholds", None)
@@ -39,7 +43,8 @@ def conduct(config: Config, data: Data, progress: Callable[[str, float | None], 
         for name, part in data.parts.items()
     }
     sizes = {name: sum(map(len, by_column.values())) for name, by_column in slices.items()}
-    judge = Judge(study, candidate, was_picked, running)
+    basis = basis_of(study, candidate, running[candidate])
+    judge = Judge(study, candidate, was_picked, running, recall(basis))
     watched = study.judged or [data.tuning]
     watch = SliceWatch(study, running[candidate], running[config.baseline_name], sum(sizes[name] for name in watched))
     evaluations, weak = [], list[result.Finding]()
@@ -63,6 +68,7 @@ def conduct(config: Config, data: Data, progress: Callable[[str, float | None], 
         if evaluation.dataset in watched and evaluation.slice is None:
             found += findings.of_model(study, evaluation, running[evaluation.model], evaluation.model == candidate)
     found += [*weak, *findings.of_choice(study, chosen, was_picked, outcomes), *findings.of_data(study)]
+    found += findings.of_history(study, outcomes)
     status, reason = verdict(study, chosen, outcomes)
     return {
         "title": config.title,
@@ -76,6 +82,7 @@ def conduct(config: Config, data: Data, progress: Callable[[str, float | None], 
         "candidate": candidate,
         "tuned_on": data.tuning,
         "measured_on": study.measured_on,
+        "basis": basis,
         "models": list(study.models.values()),
         "datasets": [_dataset(study, name) for name in data.parts],
         "priorities": described,
@@ -104,7 +111,7 @@ def _dataset(study: Study, name: str) -> result.Dataset:
         rows_used=part.rows_read - sum(part.left_out.values()),
         rows_left_out=part.left_out,
         files=[
-            result.InputFile(path=each.name, sha256=each.sha256, rows=each.rows, kind=each.kind)
+            result.InputFile(path=each.name, sha256=each.sha256, rows=each.rows, kind=each.kind, source=each.source)
             for each in part.origins
         ],
         cases=sum(cases),

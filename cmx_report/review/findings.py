@@ -117,6 +117,24 @@ def of_choice(study: Study, candidate: Recommendation, was_picked: bool, gates: 
         yield Finding(code="tight-gate", severity="note", message=message)
 
 
+def of_history(study: Study, gates: list[Gate]) -> Iterator[Finding]:
+    """A retry of a failed run is compared with that run, and so finds no change."""
+    for gate in gates:
+        inputs = [origin.sha256 for origin in study.data.parts[gate.dataset].origins]
+        if (
+            gate.previous
+            and gate.previous.inputs == inputs
+            and gate.previous.estimate.value == gate.value
+            and not gate.slice
+        ):
+            message = (
+                f"The previous run, {gate.previous.run_id}, read the same data and gave the same figure, so "
+                f"{gate.check} shows nothing about a change over time."
+            )
+            yield Finding(code="same-data-as-previous", severity="warning", message=message, dataset=gate.dataset)
+            return
+
+
 def of_model(study: Study, evaluation: Evaluation, setting: Setting | None, is_candidate: bool) -> Iterator[Finding]:
     point = evaluation.chosen(study.governing.name)
     found = [

@@ -8,9 +8,11 @@ from typing import Any
 from cmx_report import metrics, result, text
 from cmx_report.config.schema import Gate
 from cmx_report.review.assess import Assessor, Setting, finite
+from cmx_report.review.earlier import Earlier, as_figure
 from cmx_report.review.requirements import round_up
 from cmx_report.review.study import Study
 from cmx_report.stats.figure import Figure, Transformed, Undefined, growth_to_settle
+from cmx_report.stats.unpaired import Unpaired
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,18 @@ class Scene:
     siblings: int = 1
 
 
+def _beside(gap: Figure, value: float, shift: float) -> Figure:
+    """The doubt is about the gap. Moving it to the value's scale lets the bound be read against the limit."""
+    return Transformed(gap, lambda bound: bound + shift, value, gap.method, gap.reason)
+
+
 @dataclass(frozen=True)
 class Judge:
     study: Study
     candidate: str
     was_picked: bool
     settings: dict[str, Setting | None]
+    earlier: Earlier | None
 
     def judge(self, gate: Gate, scene: Scene) -> result.Gate:
         key, setting = self.study.key(gate.check), self.settings[self.candidate]
@@ -60,16 +68,31 @@ class Judge:
         if math.isnan(figure.value):
             reason = f"{title} is undefined, since {figure.reason}."
             return {"status": "inconclusive", "reason": reason, "limit": None if check.reference else limit}
+        if check.reference == "previous":
+            return self._against_previous(gate, scene, key, figure)
         if check.reference:
             reference = self._figure(scene, key, self.study.config.baseline_name)
             if math.isnan(reference.value):
                 reason = f"There is nothing to compare with, since {reference.reason}."
                 return {"status": "inconclusive", "value": figure.value, "reason": reason}
             limit += check.factor * reference.value
-            # The doubt is about the gap. Moving it to the value's scale lets the bound be read against the limit.
-            gap, shift = self._gap(scene, key, check.factor), limit - check.offset
-            figure = Transformed(gap, lambda bound: bound + shift, figure.value, gap.method, gap.reason)
+            figure = _beside(self._gap(scene, key, check.factor), figure.value, limit - check.offset)
         return {"value": figure.value, "limit": limit} | self._decided(gate, scene, key, figure, limit)
+
+    def _against_previous(self, gate: Gate, scene: Scene, key: str, figure: Figure) -> dict[str, Any]:
+        is_main = scene.dataset == self.study.measured_on
+        previous = self.earlier.figure(scene.dataset, scene.part, key, is_main) if self.earlier else None
+        if previous is None:
+            reason = "The last comparable run has no such figure." if self.earlier else "No earlier run is comparable."
+            return {"status": "skipped", "value": figure.value, "reason": reason}
+        reference = as_figure(previous.estimate, previous.confidence)
+        shift = gate.check.factor * reference.value
+        figure, limit = (
+            _beside(Unpaired(figure, reference, gate.check.factor), figure.value, shift),
+            shift + gate.check.offset,
+        )
+        fields = {"value": figure.value, "limit": limit, "previous": previous}
+        return fields | self._decided(gate, scene, key, figure, limit)
 
     def _gap(self, scene: Scene, key: str, factor: float) -> Figure:
         baseline, assessor = self.study.config.baseline_name, scene.assessor
@@ -116,11 +139,12 @@ class Judge:
         cases = sum(scene.assessor.class_cases)
         needed = None if growth is None else round_up(growth * cases)
         reason += "" if is_hopeful else " The shortfall could be chance."
-        reason += (
-            f" About {needed:,} cases, up from {cases:,}, would likely settle it."
-            if needed
-            else " It is too close to the limit for more data to settle."
-        )
+        if needed:
+            reason += f" About {needed:,} cases, up from {cases:,}, would likely settle it."
+        elif check.reference == "previous":
+            reason += " The previous run had too few cases to settle it."
+        else:
+            reason += " It is too close to the limit for more data to settle."
         return fields | {"status": "inconclusive", "reason": reason, "cases_needed": needed}
 
     def _needs(self, gate: Gate, key: str, limit: float, beside: list[float]) -> str:
@@ -129,6 +153,8 @@ class Judge:
         shown = text.limit(limit, metrics.lookup(key).is_percent)
         if check.reference:
             shown = max((text.apart(limit, each, show) for each in beside if math.isfinite(each)), key=len)
+            source = self.study.config.baseline_name if check.reference == "baseline" else "the previous run"
+            shown += f", {'as in' if check.factor == 1 and not check.offset else 'going by'} {source}"
         return f"it must be {text.COMPARISONS[check.comparison]} {shown}"
 
     def _chosen_here(self, scene: Scene, key: str) -> str | None:

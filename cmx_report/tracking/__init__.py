@@ -1,0 +1,1 @@
+"""What becomes of results after their run: history, comparison, verification and MLflow."""
