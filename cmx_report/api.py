@@ -9,8 +9,8 @@ from typing import Any
 
 from cmx_report.config.load import Loaded
 from cmx_report.config.schema import MLflow
+from cmx_report.data.engines import opened_data
 from cmx_report.data.inputs import Inputs, Progress
-from cmx_report.data.load import load_data
 from cmx_report.data.locate import find_files
 from cmx_report.data.parts import Data
 from cmx_report.data.runs import require_mlflow
@@ -44,12 +44,14 @@ class Review(Result):
     __str__ = __repr__
 
 
-def read(loaded: Loaded, frames: Mapping[str, Any], progress: Progress = lambda step, done: None) -> Data:
+def opened(
+    loaded: Loaded, frames: Mapping[str, Any], progress: Progress = lambda step, done: None
+) -> AbstractContextManager[Data]:
     config = loaded.config
     if config.mlflow:
         require_mlflow()
     find = partial(find_files, tracking_uri=config.mlflow.tracking_uri if config.mlflow else None)
-    return load_data(config, Inputs(loaded.folder, frames, progress, find))
+    return opened_data(config, Inputs(loaded.folder, frames, progress, find))
 
 
 def review(loaded: Loaded, frames: Mapping[str, Any], progress: Progress = lambda step, done: None) -> Review:
@@ -63,7 +65,8 @@ def review(loaded: Loaded, frames: Mapping[str, Any], progress: Progress = lambd
         found = history.last_comparable(basis) if history else None
         return RecordedRun(found) if found else None
 
-    content = conduct(config, read(loaded, frames, progress), progress, recall)
+    with opened(loaded, frames, progress) as data:
+        content = conduct(config, data, progress, recall)
     identity = content | {"after": [run.headline.run_id for run in earlier[-1:]]}
     result = Review(
         **content, logo=logo, config=resolved, provenance=provenance(identity, resolved, config.seed, folder)

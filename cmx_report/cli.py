@@ -1,5 +1,7 @@
 """The command line: arguments in, an exit code out. Heavy libraries load only once a command needs them."""
 
+import atexit
+import gc
 import io
 import json
 import os
@@ -104,12 +106,12 @@ def check(config: ConfigPath, overrides: Overrides = None) -> None:
 
     loaded = load(config, overrides or ())
 
-    from cmx_report.api import read
+    from cmx_report.api import opened
 
-    data = read(loaded, {})
-    print(f"{config} is ready to run.")
-    for name, part in data.parts.items():
-        print(f"  {name}: {part.rows_read - sum(part.left_out.values()):,} of {part.rows_read:,} rows")
+    with opened(loaded, {}) as data:
+        print(f"{config} is ready to run.")
+        for name, part in data.parts.items():
+            print(f"  {name}: {part.rows_read - sum(part.left_out.values()):,} of {part.rows_read:,} rows")
 
 
 @app.command()
@@ -191,6 +193,12 @@ def schema() -> None:
 
 
 def main() -> None:
+    # A page's layout is a million small objects that all stay alive, and scanning them took a quarter of its time.
+    gc.set_threshold(1_000_000, 20, 20)
+    # Freezing spares Python a last scan of them at exit.
+    atexit.register(gc.freeze)
+    # The work is split by model. BLAS's own threads would compete, and make sums depend on the number of cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -13,8 +13,13 @@ LOGO_BYTES = 500_000
 NOTES_CHARACTERS = 20_000
 PDF_BYTES = 200_000_000
 PDF_PAGES = 2_000
+SPARK_NAMES = 20_000
+SPARK_CELLS = 5_000
 SOURCE_SECONDS = 15
 
 # Not refusals: past these many bytes, rows go to a temporary file and scores are tallied on a grid.
 ROW_MEMORY = 768 << 20
-TALLY_MEMORY = 1024 << 20
+TALLY_MEMORY = 2048 << 20
+# Spark uses the grid for a score with more values than this.
+SPARK_EXACT_SCORES = 500_000
+GRID_BINS = 65_536

@@ -35,6 +35,8 @@ class Estimate(Record):
     high: float | None = None
     method: str | None = None
     reason: str | None = _absent()
+    # The most that a grid of scores can have moved the value. The interval allows for it.
+    grid_error: float | None = _absent()
 
 
 class Difference(Estimate):

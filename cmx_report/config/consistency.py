@@ -10,6 +10,7 @@ from cmx_report.config.schema import SECTIONS, Between, Config, Costs, Model, Pr
 from cmx_report.errors import quoted, suggestion
 
 Problems = Iterator[tuple[Location, str]]
+_SPARK_DEFAULTS = (("format", "parquet"), ("match", "id"))
 
 
 def problems(config: Config, frames: Collection[str]) -> Problems:
@@ -21,6 +22,8 @@ def problems(config: Config, frames: Collection[str]) -> Problems:
     for name, priority in config.priorities.items():
         yield from _priority(config, ("priorities", name), priority)
     yield from _gates(config)
+    if config.engine == "spark":
+        yield from _spark(config)
     if (mlflow := config.mlflow) and (not mlflow.model_fields_set or (mlflow.experiment and mlflow.run_id)):
         yield ("mlflow",), "give one of `experiment` and `run_id`, to say where to log."
     for index, name in enumerate(config.report.sections or ()):
@@ -76,13 +79,26 @@ def _tuning(config: Config) -> Problems:
 def _datasets(config: Config, frames: Collection[str]) -> Problems:
     for name, dataset in config.datasets.items():
         at = ("datasets", name)
-        if name not in frames and [dataset.path, dataset.glob, dataset.sql].count(None) != 2:
-            yield at, "give exactly one of `path`, `glob` and `sql`."
+        if name not in frames and [dataset.path, dataset.glob, dataset.sql, dataset.table].count(None) != 3:
+            yield at, "give exactly one of `path`, `glob`, `sql` and `table`."
+        if dataset.table and config.engine != "spark":
+            yield (*at, "table"), "this needs `engine: spark`. For a database, use `sql` and `connection`."
         if (dataset.sql is None) != (dataset.connection is None):
             yield at, "`sql` and `connection` go together. Give both."
         for column, condition in dataset.where.items():
             if not condition or condition == Between():
                 yield (*at, "where", column), "give a value, a list of values, or `from` and `before`."
+
+
+def _spark(config: Config) -> Problems:
+    """What rests on the order of rows, or on reading text, is refused rather than done differently."""
+    if config.tune_on is not None and config.tune_on not in config.datasets:
+        yield ("tune_on",), "Spark's rows have no order to split by. Make two datasets with `where`, and name one."
+    for section, entries in (("datasets", config.datasets), ("models", config.models)):
+        for name, each in entries.items():
+            refused = each.model_fields_set & {*ReaderOptions.model_fields, "sql", "match"}
+            for key in sorted(key for key in refused if (key, getattr(each, key)) not in _SPARK_DEFAULTS):
+                yield (section, name, key), "Spark reads only Parquet, a `table` or a DataFrame, and joins by id."
 
 
 def _model(config: Config, at: Location, model: Model) -> Problems:

@@ -99,7 +99,9 @@ def _declare_frames(document: Document, frames: Collection[str]) -> None:
             # A misspelt name would otherwise leave the config's own file to be judged in the frame's place.
             raise Error(f"data has {quoted(name)}, which `datasets` does not. Declare it there, as {name}: {{}}.")
         options = datasets[name] if isinstance(datasets[name], dict) else {}
-        datasets[name] = {key: options[key] for key in options if key not in ("path", "glob", "sql", "connection")}
+        datasets[name] = {
+            key: options[key] for key in options if key not in ("path", "glob", "sql", "connection", "table")
+        }
 
 
 def _reword(detail: ErrorDetails) -> tuple[Location, str]:

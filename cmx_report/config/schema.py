@@ -106,6 +106,8 @@ class Dataset(ReaderOptions):
     """A query, run on `connection`."""
     connection: SecretStr | None = None
     """An SQLAlchemy database URL. It reaches no output."""
+    table: Text | None = None
+    """A table or view in the catalog, for `engine: spark`."""
     where: dict[Text, Condition] = {}
     """Keep the rows whose columns equal a value, are in a list, or lie in a range."""
     date_format: Text | None = None

@@ -20,7 +20,7 @@ def read_arrow(stream: IO[bytes], source: str, wanted: Wanted) -> Iterator[Piece
     is_file = stream.read(6) == b"ARROW1"
     stream.seek(0)
     return _guarded(
-        lambda: pl.scan_ipc(stream) if is_file else pl.read_ipc_stream(stream).lazy(), source, wanted, "Arrow"
+        lambda: pl.scan_ipc(stream) if is_file else pl.read_ipc_stream(stream.read()).lazy(), source, wanted, "Arrow"
     )
 
 

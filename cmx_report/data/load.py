@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from cmx_report import limits
 from cmx_report.config import Config
 from cmx_report.data.cells import as_text
 from cmx_report.data.classes import Classes, find_classes
@@ -14,7 +15,7 @@ from cmx_report.data.inputs import Inputs
 from cmx_report.data.joins import OwnFile, own_path
 from cmx_report.data.local import LocalSample
 from cmx_report.data.parts import Data, Part, tuning_name
-from cmx_report.data.rows import LABEL, WEIGHT, Store
+from cmx_report.data.rows import COUNT, LABEL, WEIGHT, Store
 from cmx_report.data.slicing import slice_order
 from cmx_report.data.split import split
 from cmx_report.errors import Error, quoted
@@ -41,7 +42,8 @@ def load_data(config: Config, inputs: Inputs) -> Data:
         for dataset in datasets:
             recode(dataset, key, codes)
     identities = {each.name: _Identity(each, checked_ids(each), number_clusters(each)) for each in datasets}
-    parts = {each.name: _part(config, each, classes.names, slice_names) for each in datasets}
+    is_gridded = _tally_bytes(datasets) > limits.TALLY_MEMORY
+    parts = {each.name: _part(config, each, classes.names, slice_names, is_gridded) for each in datasets}
     source = config.tune_on if config.tune_on in parts else datasets[0].name
     assert source
     for name in parts.keys() - {source}:
@@ -83,12 +85,24 @@ def _recode_classes(datasets: list[Gathered], classes: Classes) -> list[str]:
     return read_as_flags
 
 
-def _part(config: Config, dataset: Gathered, classes: list[str], slice_names: dict[str, list[str]]) -> Part:
+def _tally_bytes(datasets: list[Gathered]) -> int:
+    """About what exact tallies take: sorted arrays for each score, and some fifteen more the size of its positives."""
+    total = 0
+    for batch in (chunk.batch for dataset in datasets for chunk in dataset.chunks):
+        roles = [key[0] for key in batch]
+        arrays = 1 + 2 * (WEIGHT in batch or COUNT in batch) + roles.count("amount")
+        total += 8 * roles.count("score") * (arrays * batch.size + 15 * int(np.count_nonzero(batch[LABEL] == 1)))
+    return total
+
+
+def _part(
+    config: Config, dataset: Gathered, classes: list[str], slice_names: dict[str, list[str]], is_gridded: bool
+) -> Part:
     kept = sum(chunk.batch.size for chunk in dataset.chunks)
     left_out = {"where": dataset.rows_read - kept, "missing": finish_rows(config, dataset, classes)}
     batches = [chunk.batch for chunk in dataset.chunks if chunk.batch.size]
     rules = {name: model.positive_when for name, model in config.models.items()}
-    sample = LocalSample(batches, len(classes), rules, slice_names, config.seed)
+    sample = LocalSample(batches, len(classes), rules, slice_names, config.seed, is_gridded)
     return Part(
         name=dataset.name,
         sample=sample,

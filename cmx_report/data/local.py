@@ -1,21 +1,25 @@
 """The local engine: summaries of rows that this process holds."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from cmx_report.data.binning import binned_tally
 from cmx_report.data.counting import amount_names, count_jointly, weights_of
 from cmx_report.data.rows import CLUSTER, COUNT, LABEL, WEIGHT, Batch, selected
-from cmx_report.stats.arrays import Array, blocks, rank_in
+from cmx_report.stats.arrays import Array, blocks
 from cmx_report.stats.influence import Spread, Term
+from cmx_report.stats.lookup import Ranker
 from cmx_report.stats.rules import Cheapest, Given, Ladder, Rule, Scale, ScoreKey
 from cmx_report.stats.table import Table
 from cmx_report.stats.tally import ClassScores, Tally
+from cmx_report.stats.threads import in_threads
 
 # How far from 1 a row of probabilities may sum, having been rounded for a file.
-_SUM_TOLERANCE = 0.02
+SUM_TOLERANCE = 0.02
 
 
 @dataclass
@@ -25,8 +29,13 @@ class LocalSample:
     positive_when: Mapping[str, str]
     slice_names: Mapping[str, list[str]]
     seed: int
+    is_gridded: bool = False
     _tallies: dict[ScoreKey, Tally] = field(default_factory=dict, init=False)
     _sums_to_one: dict[str, bool] = field(default_factory=dict, init=False)
+
+    @property
+    def rows(self) -> int:
+        return sum(batch.size for batch in self.batches)
 
     @cached_property
     def _clusters(self) -> int:
@@ -52,13 +61,15 @@ class LocalSample:
         if model not in self._sums_to_one:
             matrices = (self._class_scores(batch, model) for batch in self.batches)
             self._sums_to_one[model] = all(
-                each.min() >= 0 and each.max() <= 1 and np.abs(each.sum(axis=0) - 1).max() <= _SUM_TOLERANCE + 1e-9
+                each.min() >= 0 and each.max() <= 1 and np.abs(each.sum(axis=0) - 1).max() <= SUM_TOLERANCE + 1e-9
                 for each in matrices
             )
         return self._sums_to_one[model]
 
     def tally(self, key: ScoreKey) -> Tally:
-        if key not in self._tallies:
+        if key not in self._tallies and self.is_gridded:
+            self._tallies[key] = binned_tally(self.batches, lambda batch: self._oriented(batch, key), key.of_class)
+        elif key not in self._tallies:
             negatives, positives = self._sorted(key, False), self._sorted(key, True)
             ends = [
                 float(score) for each in (negatives, positives) if len(each.scores) for score in each.scores[[0, -1]]
@@ -70,7 +81,11 @@ class LocalSample:
         masks = [(batch[LABEL] == key.of_class) == is_positive for batch in self.batches]
 
         def gathered(parts: Iterator[Array]) -> Array:
-            return np.concatenate([part[mask] for part, mask in zip(parts, masks, strict=True)])
+            first, ends = next(parts), np.cumsum([0, *map(np.count_nonzero, masks)])
+            whole = np.empty(ends[-1], first.dtype)
+            for part, mask, start, end in zip(itertools.chain([first], parts), masks, ends, ends[1:], strict=False):
+                whole[start:end] = part[mask]
+            return whole
 
         scores = gathered(self._oriented(batch, key) for batch in self.batches)
         extras = [each for each in self.batches[0] if each in (COUNT, WEIGHT) or each[0] == "amount"]
@@ -87,7 +102,8 @@ class LocalSample:
         match rule:
             case Ladder(model, cuts):
                 scores = self._oriented(batch, ScoreKey(model))
-                return rank_in(np.array(cuts, scores.dtype), scores)
+                rank = Ranker(np.array(cuts, scores.dtype))
+                return np.concatenate([rank(scores[block]) for block in blocks(batch.size)])
             case Given(model):
                 return batch["decision", model]
             case Cheapest(model, None):
@@ -114,15 +130,21 @@ class LocalSample:
             yield batch, np.resize(random.permutation(min(batch.size, 1 << 16)) % groups, batch.size)
 
     def spread(self, figures: Sequence[Sequence[Term]]) -> Spread:
-        by_rows, by_cluster = np.zeros(len(figures)), np.zeros((len(figures), self._clusters))
-        for batch in self.batches:
-            (total, squares), influences = weights_of(batch), self._influences(batch, figures)
-            by_rows += (influences**2).sum(axis=1) if squares is None else influences**2 @ squares
-            for index, influence in enumerate(influences if self._clusters else ()):
-                by_cluster[index] += np.bincount(
-                    batch[CLUSTER], influence if total is None else influence * total, self._clusters
-                )
-        return Spread(by_rows, (by_cluster**2).sum(axis=1) if self._clusters else None)
+        def summed(batches: list[Batch]) -> tuple[Array, Array]:
+            by_rows, by_cluster = np.zeros(len(figures)), np.zeros((len(figures), self._clusters))
+            for batch in batches:
+                (total, squares), influences = weights_of(batch), self._influences(batch, figures)
+                for index, influence in enumerate(influences):
+                    by_rows[index] += influence @ (influence if squares is None else influence * squares)
+                    if self._clusters:
+                        weighted = influence if total is None else influence * total
+                        by_cluster[index] += np.bincount(batch[CLUSTER], weighted, self._clusters)
+            return by_rows, by_cluster
+
+        (rows, clusters), (more_rows, more_clusters) = in_threads(
+            summed, [self.batches[::2], self.batches[1::2]], self.rows
+        )
+        return Spread(rows + more_rows, ((clusters + more_clusters) ** 2).sum(axis=1) if self._clusters else None)
 
     def _influences(self, batch: Batch, figures: Sequence[Sequence[Term]]) -> Array:
         # Differences from one baseline share its terms, which are looked up once.
@@ -133,13 +155,14 @@ class LocalSample:
         influences, labels = np.zeros((len(figures), batch.size)), batch[LABEL]
         for shared in uses.values():
             key, at, _ = shared[0][1]
-            scores, values = self._oriented(batch, key), np.empty(batch.size)
-            for block in blocks(batch.size, 1 << 18):
-                is_positive = labels[block] == key.of_class
-                values[block][is_positive] = at(True, scores[block][is_positive])
-                values[block][~is_positive] = at(False, scores[block][~is_positive])
-            for index, term in shared:
-                influences[index] += term.factor * values
+            scores = self._oriented(batch, key)
+            for block in blocks(batch.size):
+                # Positives are usually few, so redoing them costs less than picking out the rest.
+                positives = np.flatnonzero(labels[block] == key.of_class)
+                values = at(False, scores[block])
+                values[positives] = at(True, scores[block][positives])
+                for index, term in shared:
+                    influences[index, block] += term.factor * values
         return influences
 
     def _slice_codes(self, column: str) -> list[int]:

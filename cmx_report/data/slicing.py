@@ -18,7 +18,7 @@ EMPTY = "(empty)"
 _PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q%q", "year": "%Y"}
 
 
-def _bin_names(edges: list[float]) -> list[str]:
+def bin_names(edges: list[float]) -> list[str]:
     shown = [text.exact(edge) for edge in edges]
     inner = [f"{low} to under {high}" for low, high in zip(shown, shown[1:], strict=False)]  # noqa: RUF007
     return [f"under {shown[0]}", *inner, f"{shown[-1]} and over"]
@@ -29,7 +29,7 @@ def slice_codes(piece: Piece, spec: Slice, dataset: Dataset) -> tuple[Array, pl.
         values = as_numbers(piece, [spec.column], dataset.decimal)[spec.column]
         codes = np.searchsorted(np.array(spec.bins, values.dtype), values, "right").astype(np.int16)
         codes[np.isnan(values)] = len(spec.bins) + 1
-        return codes, pl.Series([*_bin_names(spec.bins), None], dtype=pl.String)
+        return codes, pl.Series([*bin_names(spec.bins), None], dtype=pl.String)
     if spec.by:
         days = as_times(piece, spec.column, dataset.date_format).dt.date()
         distinct = days.unique()
@@ -51,7 +51,7 @@ def slice_order(spec: Slice, spellings: Iterable[str | None]) -> tuple[list[str]
         by_key.setdefault(value_key(spelling or EMPTY), spelling or EMPTY)
     if len(by_key) > limits.SLICE_VALUES:
         raise _too_many(spec)
-    order = [*_bin_names(spec.bins), EMPTY].index if spec.bins else _natural
+    order = [*bin_names(spec.bins), EMPTY].index if spec.bins else _natural
     names = sorted(by_key.values(), key=order)
     return names, {spelling: names.index(by_key[value_key(spelling or EMPTY)]) for spelling in spellings}
 

@@ -39,16 +39,16 @@ class Filter:
 
     def _inside(self, piece: Piece, name: str, limits: Between) -> Array:
         given = [each for each in (limits.start, limits.before) if each is not None]
-        is_dated = piece.frame[name].dtype.is_temporal() or not all(map(_is_number, given))
+        is_dated = piece.frame[name].dtype.is_temporal() or not all(map(is_number, given))
         if is_dated:
             column = as_times(piece, name, self._dataset.date_format)
         else:
             column = pl.Series(as_numbers(piece, [name], self._dataset.decimal)[name], nan_to_null=True)
         inside = column.is_not_null()
         if limits.start is not None:
-            inside &= column >= (_time(name, limits.start) if is_dated else float(limits.start))
+            inside &= column >= (parse_time(name, limits.start) if is_dated else float(limits.start))
         if limits.before is not None:
-            inside &= column < (_time(name, limits.before) if is_dated else float(limits.before))
+            inside &= column < (parse_time(name, limits.before) if is_dated else float(limits.before))
         return inside.fill_null(False).to_numpy()
 
     def unmatched(self) -> list[str]:
@@ -62,11 +62,11 @@ class Filter:
         ]
 
 
-def _is_number(typed: str) -> bool:
+def is_number(typed: str) -> bool:
     return pl.Series([typed.strip()]).cast(pl.Float64, strict=False).is_finite().item() is True
 
 
-def _time(name: str, typed: str) -> datetime:
+def parse_time(name: str, typed: str) -> datetime:
     try:
         time = datetime.fromisoformat(typed.strip())
     except ValueError:

@@ -29,6 +29,7 @@ TITLES = {
     "data": "Data and provenance",
     "glossary": "Glossary",
 }
+_LONG_WORD = 13
 _MONTHS = "January February March April May June July August September October November December"
 
 
@@ -66,6 +67,17 @@ class Report(Decision):
             for name in names
             if applies.get(name, name in TITLES or is_themed)
         }
+
+    @cached_property
+    def word_breaking(self) -> str:
+        """Letting a cell break inside any word makes tables several times slower to lay out, so only long names do."""
+        result = self.result
+        names = [*self.models, *result.classes, *(each.name for each in result.datasets)]
+        names += [each.name for each in result.priorities]
+        names += [value for each in result.evaluations for item in (each.slice or {}).items() for value in item]
+        names += [name for each in result.models for name in (*each.columns, *each.about, *each.about.values())]
+        names += [*self.options.sign_off, result.words.false_negative.many, result.words.false_positive.many]
+        return "anywhere" if any(len(word) > _LONG_WORD for name in names for word in name.split()) else "break-word"
 
     def heatmap(self, evaluation: Evaluation, point: Point, on_page_one: bool = False) -> Markup:
         return self._once((id(point), on_page_one), lambda: matrices.heatmap(self, evaluation, point, on_page_one))

@@ -7,14 +7,16 @@ from typing import Literal
 
 from cmx_report import metrics
 from cmx_report.result import Estimate
+from cmx_report.stats.arrays import Array
 from cmx_report.stats.decisions import Decisions
 from cmx_report.stats.figure import Figure, Undefined
 from cmx_report.stats.influence import Influenced
 from cmx_report.stats.pricing import Pricing
-from cmx_report.stats.rules import Cheapest, Given, Ladder, Rule
+from cmx_report.stats.rules import Cheapest, Given, Ladder, Rule, ScoreKey
 from cmx_report.stats.sample import Sample
 from cmx_report.stats.scores import Scores
 from cmx_report.stats.table import Table
+from cmx_report.stats.tally import Sweep
 
 TABLE_DRAWS = 4_000
 DECIDING_DRAWS = 20_000
@@ -56,6 +58,15 @@ class Assessor:
         ladder = self.sample.table([Ladder(model, tuple(rungs))])
         return [ladder.rung(rungs[cut]) for cut in cuts]
 
+    def sweep(self, model: str, cuts: Array) -> Sweep:
+        """Exact at any rising cuts. A grid cannot see inside its bins, so then the rows are counted."""
+        tally = self.sample.tally(ScoreKey(model))
+        if tally.grid is None:
+            return tally.sweep(cuts)
+        # One group, since no interval is wanted and the totals by cluster would be wasted.
+        table = self.sample.table([Ladder(model, tuple(cuts.tolist()))], groups=1)
+        return table.sweep(cuts, table.weight.total, {name: sums.total for name, sums in table.amounts.items()})
+
     def prepare(self, settings: Sequence[Setting]) -> None:
         """Counts one model's thresholds together, so that `table` finds them ready."""
         new = [each for each in settings if each.threshold is not None and (each,) not in self._tables]
@@ -83,6 +94,12 @@ def estimate(figure: Figure, tail: float) -> Estimate:
     """The figure with its two-sided interval, which is wrong with probability `tail` in all."""
     figure = figure.for_display() if isinstance(figure, Influenced) else figure
     low, high = figure.bounds(tail / 2)
+    grid_error = figure.grid_error if isinstance(figure, Influenced) else 0
     return Estimate(
-        value=finite(figure.value), low=finite(low), high=finite(high), method=figure.method, reason=figure.reason
+        value=finite(figure.value),
+        low=finite(low),
+        high=finite(high),
+        method=figure.method,
+        reason=figure.reason,
+        grid_error=grid_error or None,
     )

@@ -1,6 +1,7 @@
 """The review from first step to last."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from cmx_report import result
@@ -18,6 +19,7 @@ from cmx_report.review.robustness import out_of_bag_cost
 from cmx_report.review.study import Study
 from cmx_report.review.verdict import verdict
 from cmx_report.review.weak_slices import SliceWatch
+from cmx_report.stats.threads import in_threads
 
 
 def conduct(
@@ -51,9 +53,8 @@ def conduct(
     gates: list[list[result.Gate]] = [[] for _ in config.gates]
     for done, scene in enumerate(_scenes(study, slices)):
         progress(f"Measuring {scene.dataset}", done / (len(sizes) + sum(sizes.values())))
-        evaluations += [
-            evaluate(study, settings, scene.assessor, scene.dataset, name, scene.part) for name in study.models
-        ]
+        measure = partial(evaluate, study, settings, scene.assessor, scene.dataset, part=scene.part)
+        evaluations += in_threads(measure, list(study.models), scene.assessor.sample.rows)
         for gate, outcomes in zip(config.gates, gates, strict=True):
             if scene.dataset in study.judged and gate.in_each == next(iter(scene.part or ()), None):
                 outcomes.append(judge.judge(gate, scene))
@@ -68,7 +69,7 @@ def conduct(
         if evaluation.dataset in watched and evaluation.slice is None:
             found += findings.of_model(study, evaluation, running[evaluation.model], evaluation.model == candidate)
     found += [*weak, *findings.of_choice(study, chosen, was_picked, outcomes), *findings.of_data(study)]
-    found += findings.of_history(study, outcomes)
+    found += [*findings.of_history(study, outcomes), *findings.of_grids(study, evaluations)]
     status, reason = verdict(study, chosen, outcomes)
     return {
         "title": config.title,

@@ -21,7 +21,7 @@ def charts(study: Study, assessor: Assessor, model: str, settings: list[Setting]
     tally, scale = assessor.sample.tally(ScoreKey(model)), assessor.sample.scale(model)
     are_probabilities = assessor.scores.are_probabilities(model)
     found: dict[str, Any] = {
-        "curve": _curve(study, tally, scale, [each.threshold for each in settings if each.threshold is not None]),
+        "curve": _curve(study, assessor, model, [each.threshold for each in settings if each.threshold is not None]),
         "distribution": _distribution(tally, scale, are_probabilities),
     }
     if are_probabilities and tally.has_both_classes:
@@ -34,7 +34,8 @@ def _series(values: Array) -> result.Series:
     return [None if np.isnan(value) else float(f"{value:.6g}") for value in values]
 
 
-def _curve(study: Study, tally: Tally, scale: Scale, thresholds: list[float]) -> result.Curve:
+def _curve(study: Study, assessor: Assessor, model: str, thresholds: list[float]) -> result.Curve:
+    tally, scale = assessor.sample.tally(ScoreKey(model)), assessor.sample.scale(model)
     if sum(len(each.scores) for each in tally.classes) <= _ALL_CUTS_UP_TO:
         cuts = tally.cuts(every=True)
     else:
@@ -45,7 +46,7 @@ def _curve(study: Study, tally: Tally, scale: Scale, thresholds: list[float]) ->
         ]
     by_gap = {gap: scale.shortest_threshold(*gap) for gap in {tally.gap(cut) for cut in cuts}}
     ordered = sorted({*by_gap.values(), *thresholds}, key=lambda threshold: (-scale.cut(threshold), threshold))
-    rising = tally.sweep(tally.typed([scale.cut(threshold) for threshold in reversed(ordered)]))
+    rising = assessor.sweep(model, tally.typed([scale.cut(threshold) for threshold in reversed(ordered)]))
     sweep = rising.take(np.arange(len(ordered))[::-1])
     return result.Curve(
         threshold=ordered,

@@ -117,6 +117,22 @@ def of_choice(study: Study, candidate: Recommendation, was_picked: bool, gates: 
         yield Finding(code="tight-gate", severity="note", message=message)
 
 
+def of_grids(study: Study, evaluations: list[Evaluation]) -> Iterator[Finding]:
+    for name, part in study.data.parts.items():
+        keys = [
+            ScoreKey(model, int(study.is_binary)) for model, each in study.models.items() if each.kind != "prediction"
+        ]
+        if any(part.sample.tally(key).grid for key in keys):
+            figures = (each for one in evaluations if one.dataset == name for each in one.metrics.values())
+            error = max(each.grid_error or 0 for each in figures)
+            message = (
+                f"{name} has too many scores to hold, so they were tallied on a fine grid. Counts at every reported "
+                f"threshold are exact. AUROC and average precision are off by at most {text.number(1.05 * error, 2)}, "
+                "a search of all thresholds tries the grid's, and losses and calibration use each bin's mean score."
+            )
+            yield Finding(code="score-grid", severity="note", message=message, dataset=name)
+
+
 def of_history(study: Study, gates: list[Gate]) -> Iterator[Finding]:
     """A retry of a failed run is compared with that run, and so finds no change."""
     for gate in gates:

@@ -17,6 +17,7 @@ from cmx_report.stats.arrays import Array
 from cmx_report.stats.optimum import lowest
 from cmx_report.stats.table import Table
 from cmx_report.stats.tally import Sweep
+from cmx_report.stats.threads import in_threads
 
 
 @dataclass
@@ -38,7 +39,11 @@ def recommend(study: Study, goal: Goal) -> dict[str, Option]:
     # A baseline that was fixed beforehand is not among the contenders that luck could favour.
     contenders = [name for name in models if name != study.config.baseline_name or not study.is_fixed(name, goal)]
     tail = study.tail / max(1, len(goal.spec.require)) / max(1, len(contenders))
-    options = {name: (_fixed if study.is_fixed(name, goal) else _tuned)(study, goal, name, tail) for name in models}
+
+    def offer(name: str) -> Option:
+        return (_fixed if study.is_fixed(name, goal) else _tuned)(study, goal, name, tail)
+
+    options = dict(zip(models, in_threads(offer, models, study.tuning.sample.rows), strict=True))
     if (best := best_of(options)) is not None:
         options[best].record = options[best].record.model_copy(update={"best": True})
     return options

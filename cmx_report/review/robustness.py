@@ -42,6 +42,8 @@ def stability(study: Study, goal: Goal, options: dict[str, Option], best: str) -
         return slopes[hull], bases[hull]
 
     hulls = {name: lines(option.allowed) for name, option in options.items() if option.allowed is not None}
+    if sum(len(option.allowed.cuts) for option in options.values() if option.allowed is not None) < 2:
+        return None
     slope, base = (float(each[0]) for each in lines(chosen))
     slopes, bases = (np.concatenate(each) for each in zip(*hulls.values(), strict=True))
     rule = optimum.ratios_within((slope, base), slopes, bases, _SLACK)
@@ -56,7 +58,9 @@ def stability(study: Study, goal: Goal, options: dict[str, Option], best: str) -
         pairs = zip(costs.tolist(), lowest.tolist(), strict=True)
         return [round(cost / least - 1, 4) if least else None if cost else 0.0 for cost, least in pairs]
 
-    summary = f"This choice stays within 1% of the lowest cost {_stretch(study, *rule)}."
+    is_listed = options[best].record.origin == "fixed" or options[best].record.best_of_all is not None
+    among = " among the rules on offer" * is_listed
+    summary = f"This choice stays within 1% of the lowest cost{among} {_stretch(study, *rule)}."
     if len(hulls) > 1 and model != rule:
         summary += f" With its threshold chosen again, {best} does so {_stretch(study, *model, brief=True)}."
     return Stability(

@@ -55,7 +55,8 @@ class Search:
         self._assessor, self._checks, self.by_bound = study.tuning, goal.spec.require, by_bound
         self._scale, self._tally = self._assessor.sample.scale(model), self._assessor.sample.tally(ScoreKey(model))
         self._candidates = None if candidates is None else sorted(candidates, key=self._scale.cut)
-        self.sweep = self._tally.sweep(self._cuts())
+        cuts = self._cuts()
+        self.sweep = self._tally.sweep(cuts) if candidates is None else self._assessor.sweep(model, cuts)
         self.values = [goal.pricing.along(self.sweep, check.metric) for check in self._checks]
         self.by_value = [
             np.asarray(check.met_by(each, check.offset)) for check, each in zip(self._checks, self.values, strict=True)

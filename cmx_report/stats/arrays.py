@@ -34,18 +34,3 @@ def distinct(ascending: Array) -> Array:
 
 def thinned(length: int, most: int) -> Array:
     return np.unique(np.linspace(0, length - 1, min(length, most)).round().astype(np.intp))
-
-
-def rank_in(ascending: Array, values: Array) -> Array:
-    """How many of `ascending` each value reaches."""
-    if len(ascending) <= 24:
-        reached = np.zeros(len(values), np.uint8)
-        for edge in ascending:
-            reached += values >= edge
-        return reached
-    if len(ascending) < 4096:
-        return np.searchsorted(ascending, values, "right")
-    # Looking up in order avoids a cache miss at each step of each search.
-    order, ranks = np.argsort(values), np.empty(len(values), np.intp)
-    ranks[order] = np.searchsorted(ascending, values[order], "right")
-    return ranks

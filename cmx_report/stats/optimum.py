@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from cmx_report.metrics import Counts
-from cmx_report.stats.arrays import Array, remaining_total, running_total
+from cmx_report.stats.arrays import Array
 from cmx_report.stats.table import Table
 from cmx_report.stats.tally import Sweep
 
@@ -65,14 +64,8 @@ def out_of_bag(
     drawn = np.random.default_rng([seed, 3]).multinomial(groups, np.full(groups, 1 / groups), _RESAMPLES)
 
     def sweep(times: Array) -> Sweep:
-        def counts(by_group: Array) -> Counts:
-            by_level = np.zeros((2, len(cuts) + 1))
-            by_level[grouped.actual, grouped.decided[0]] = times @ by_group
-            (fp, tp), (tn, fn) = remaining_total(by_level)[:, 1:-1], running_total(by_level)[:, 1:-1]
-            return Counts(tp, fp, fn, tn)
-
-        amounts = {name: counts(sums.by_cluster) for name, sums in grouped.amounts.items()}
-        return Sweep(cuts, counts(grouped.weight.by_cluster), amounts)
+        amounts = {name: times @ sums.by_cluster for name, sums in grouped.amounts.items()}
+        return grouped.sweep(cuts, times @ grouped.weight.by_cluster, amounts)
 
     costs = [
         cost(sweep((times == 0).astype(np.float64)))[chosen]

@@ -1,7 +1,7 @@
 """Figures that read scores as probabilities: losses and calibration."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +20,11 @@ _METHOD = "influence function, guarded"
 PerCase = Callable[[bool, Array], Array]
 
 
-def _summed(tally: Tally, per_case: PerCase, squared: bool = False) -> Array:
+def _summed(tally: Tally, per_case: PerCase, squared: bool = False) -> float:
+    return float(_sums(tally, lambda is_positive, scores: [per_case(is_positive, scores)], squared)[0])
+
+
+def _sums(tally: Tally, per_case: Callable[[bool, Array], Sequence[Array]], squared: bool = False) -> Array:
     negatives = tally.negatives.summed(lambda scores: per_case(False, scores), squared)
     return np.asarray(negatives + tally.positives.summed(lambda scores: per_case(True, scores), squared))
 
@@ -28,7 +32,7 @@ def _summed(tally: Tally, per_case: PerCase, squared: bool = False) -> Array:
 def _figure(
     key: ScoreKey, tally: Tally, value: float, influence: PerCase, drop: float, rise: float, name: str
 ) -> Influenced:
-    variance = float(_summed(tally, lambda is_positive, scores: influence(is_positive, scores) ** 2, squared=True))
+    variance = _summed(tally, lambda is_positive, scores: influence(is_positive, scores) ** 2, squared=True)
     term = Term(key, lambda is_positive, scores: influence(is_positive, scores.astype(np.float64, copy=False)))
     is_weighted = any(not math.isclose(each.typical_weight, 1) for each in tally.classes if each.total)
     method = f"{_METHOD}, approximate" if is_weighted else _METHOD
@@ -46,7 +50,7 @@ def _step(tally: Tally) -> float:
 
 def _mean_loss(key: ScoreKey, tally: Tally, loss: PerCase, worst: float, name: str) -> Influenced:
     total, step = _total(tally), _step(tally)
-    value = float(_summed(tally, loss)) / total
+    value = _summed(tally, loss) / total
 
     def influence(is_positive: bool, scores: Array) -> Array:
         return (loss(is_positive, scores) - value) / total
@@ -80,7 +84,8 @@ def multiclass_log_loss(tallies: Mapping[ScoreKey, Tally]) -> Influenced:
     first = next(iter(tallies.values()))
     total, step = _total(first), max(map(_step, tallies.values()))
     value = (
-        sum(float(each.positives.summed(lambda scores: _surprise(True, scores))) for each in tallies.values()) / total
+        sum(float(each.positives.summed(lambda scores: [_surprise(True, scores)])[0]) for each in tallies.values())
+        / total
     )
     worst = _worst_surprise([(True, each.positives) for each in tallies.values()], step)
 
@@ -92,7 +97,7 @@ def multiclass_log_loss(tallies: Mapping[ScoreKey, Tally]) -> Influenced:
 
 
 def observed_expected(key: ScoreKey, tally: Tally) -> Influenced | Undefined:
-    expected = float(_summed(tally, lambda _, scores: scores))
+    expected = _summed(tally, lambda _, scores: scores)
     if expected < 1e-100:
         return Undefined(metrics.ALL["observed_expected"].undefined_when)
     value = tally.positives.total / expected
@@ -105,9 +110,23 @@ def observed_expected(key: ScoreKey, tally: Tally) -> Influenced | Undefined:
     return _figure(key, tally, value, influence, drop, positive / expected, "observed_expected")
 
 
+def _odds(scores: Array) -> Array:
+    odds: Array = scores.clip(_EPSILON, 1 - _EPSILON)
+    odds /= 1 - odds
+    return odds
+
+
 def _logit(scores: Array) -> Array:
-    clipped = scores.clip(_EPSILON, 1 - _EPSILON)
-    return np.asarray(np.log(clipped / (1 - clipped)))
+    return np.asarray(np.log(_odds(scores)))
+
+
+def _fitted(scores: Array, at: Array, fits_slope: bool) -> tuple[Array, Array]:
+    """The fitted probabilities, and the logits if the slope needs them. With a slope of 1, no logarithm is taken."""
+    with np.errstate(over="ignore"):
+        logit = _logit(scores) if fits_slope else scores[:0]
+        against = np.exp(logit * -at[1] - at[0]) if fits_slope else np.exp(-at[0]) / _odds(scores)
+    against += 1
+    return np.reciprocal(against, out=against), logit
 
 
 def calibration_fit(key: ScoreKey, tally: Tally, name: str) -> Influenced | Undefined:
@@ -121,12 +140,13 @@ def calibration_fit(key: ScoreKey, tally: Tally, name: str) -> Influenced | Unde
     fit = _newton(tally, fits_slope, _starting_point(tally, fits_slope))
     if fit is None:
         return Undefined("the fit does not converge")
-    (intercept, slope), inverse = fit
+    point, inverse = fit
 
     def influence(is_positive: bool, scores: Array) -> Array:
-        logit = _logit(scores)
-        residual = is_positive - special.expit(intercept + slope * logit)
-        return np.asarray(residual * (inverse[1, 0] + inverse[1, 1] * logit if fits_slope else inverse[0, 0]))
+        fitted, logit = _fitted(scores, point, fits_slope)
+        return np.asarray(
+            (is_positive - fitted) * (inverse[1, 0] + inverse[1, 1] * logit if fits_slope else inverse[0, 0])
+        )
 
     # The most influential case seen, once more, guards against a sandwich variance that is too small.
     ends = [
@@ -134,7 +154,7 @@ def calibration_fit(key: ScoreKey, tally: Tally, name: str) -> Influenced | Unde
         for index, each in enumerate(tally.classes)
     ]
     drop, rise = max(0.0, -float(np.min(ends))), max(0.0, float(np.max(ends)))
-    return _figure(key, tally, float(slope if fits_slope else intercept), influence, drop, rise, name)
+    return _figure(key, tally, float(point[int(fits_slope)]), influence, drop, rise, name)
 
 
 def _starting_point(tally: Tally, fits_slope: bool) -> Array:
@@ -158,16 +178,15 @@ def _newton(tally: Tally, fits_slope: bool, point: Array) -> tuple[Array, Array]
     free = 2 if fits_slope else 1
 
     def derivatives(at: Array) -> tuple[Array, Array]:
-        def terms(is_positive: bool, scores: Array) -> Array:
-            logit = _logit(scores)
-            with np.errstate(over="ignore"):
-                fitted = 1 / (1 + np.exp(-at[0] - at[1] * logit))
+        def terms(is_positive: bool, scores: Array) -> list[Array]:
+            fitted, logit = _fitted(scores, at, fits_slope)
             residual, curvature = is_positive - fitted, fitted * (1 - fitted)
             if not fits_slope:
-                return np.stack([residual, curvature])
-            return np.stack([residual, residual * logit, curvature, curvature * logit, curvature * logit * logit])
+                return [residual, curvature]
+            pull = curvature * logit
+            return [residual, residual * logit, curvature, pull, pull * logit]
 
-        sums = _summed(tally, terms)
+        sums = _sums(tally, terms)
         return sums[:free], sums[[[2, 3], [3, 4]]] if fits_slope else sums[[[1]]]
 
     gradient, information = derivatives(point)

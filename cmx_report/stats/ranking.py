@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cmx_report import metrics
-from cmx_report.stats.arrays import Array, distinct, rank_in, remaining_total, running_total
+from cmx_report.stats.arrays import Array, distinct, remaining_total, running_total
 from cmx_report.stats.figure import Undefined
 from cmx_report.stats.influence import Influenced, Term
+from cmx_report.stats.lookup import Ranker
 from cmx_report.stats.rules import ScoreKey
 from cmx_report.stats.tally import Tally
 
@@ -21,29 +22,29 @@ _ENOUGH_MISRANKED = 6.5
 class Steps:
     """Each positive score is a step, and so is each gap around them. Inside a step, order changes nothing."""
 
-    marks: Array
-    # [class, step], where the odd steps are the marks.
+    cuts: Array
+    # [class, step], where the odd steps are the positive scores.
     weights: Array
     squares: Array
+    # The steps that are a grid's bins of several scores, whose order inside is not known.
+    is_blurred: Array
 
     @classmethod
     def of(cls, tally: Tally) -> "Steps":
         marks = distinct(tally.positives.scores)
-        cuts = np.stack([marks, np.nextafter(marks, tally.typed([np.inf]))], axis=1).ravel()
+        tops = tally.grid.high_of(marks) if tally.grid else marks
+        is_blurred = np.zeros(2 * len(marks) + 1, bool)
+        is_blurred[1::2] = tops > marks
+        cuts = np.stack([marks, np.nextafter(tops, tally.typed([np.inf]))], axis=1).ravel()
         weights = np.stack([each.between(cuts, each.weights) for each in tally.classes])
         if tally.positives.squares is None:
-            return cls(marks, weights, weights)
-        return cls(marks, weights, np.stack([each.between(cuts, each.squares) for each in tally.classes]))
+            return cls(cuts, weights, weights, is_blurred)
+        return cls(cuts, weights, np.stack([each.between(cuts, each.squares) for each in tally.classes]), is_blurred)
 
 
-def _lookup(marks: Array, influence: Array) -> Callable[[bool, Array], Array]:
-    def at(is_positive: bool, scores: Array) -> Array:
-        if not len(marks):
-            return np.zeros(len(scores))
-        reached = rank_in(marks, scores).astype(np.intp, copy=False)
-        return np.asarray(influence[int(is_positive)][2 * reached - (marks[reached - 1] == scores)])
-
-    return at
+def _lookup(cuts: Array, influence: Array) -> Callable[[bool, Array], Array]:
+    step_of = Ranker(cuts)
+    return lambda is_positive, scores: influence[int(is_positive)].take(step_of(scores))
 
 
 def _method(name: str, tally: Tally) -> str:
@@ -66,14 +67,14 @@ def auroc(key: ScoreKey, tally: Tally, steps: Steps) -> Influenced | Undefined:
     is_safe = sizes.min() * min(value, 1 - value) >= _ENOUGH_MISRANKED
     return Influenced(
         value=value,
-        terms=[Term(key, _lookup(steps.marks, influence))],
+        terms=[Term(key, _lookup(steps.cuts, influence))],
         variance=float(np.sum(steps.squares * influence**2)),
         drop=value * step,
         rise=(1 - value) * step,
         limits=(0, 1),
         method=_method("DeLong, guarded", tally),
         plain_method=_method("DeLong", tally) if is_safe else None,
-        grid_error=float(positive @ negative / totals.prod() / 2) if tally.is_gridded else 0.0,
+        grid_error=float(positive[steps.is_blurred] @ negative[steps.is_blurred] / totals.prod() / 2),
     )
 
 
@@ -96,13 +97,13 @@ def average_precision(key: ScoreKey, tally: Tally, steps: Steps) -> Influenced |
         float(positive @ ((tp + weights[1]) / (flagged + weights[1]))),
     )
     grid_error = 0.0
-    if tally.is_gridded:
+    if tally.grid:
         best = tp / np.where(tp + fp - negative > 0, tp + fp - negative, 1)
         worst = (tp - positive) / np.where(flagged > positive, flagged - positive, 1)
-        grid_error = float(positive @ np.maximum(best - precision, precision - worst)) / total
+        grid_error = float((positive * steps.is_blurred) @ np.maximum(best - precision, precision - worst)) / total
     return Influenced(
         value=value,
-        terms=[Term(key, _lookup(steps.marks, influence))],
+        terms=[Term(key, _lookup(steps.cuts, influence))],
         variance=float(np.sum(steps.squares * influence**2)),
         drop=max(value * step, on_top[0]),
         rise=(on_top[1] + weights[1]) / (total + weights[1]) - value,

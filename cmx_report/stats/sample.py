@@ -10,6 +10,10 @@ from cmx_report.stats.tally import Tally
 
 
 class Sample(Protocol):
+    @property
+    def rows(self) -> int:
+        """A measure of the work that a pass takes."""
+
     def scale(self, model: str) -> Scale: ...
 
     def sums_to_one(self, model: str) -> bool:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cmx_report.metrics import Counts
-from cmx_report.stats.arrays import Array
+from cmx_report.stats.arrays import Array, remaining_total, running_total
+from cmx_report.stats.tally import Sweep
 
 
 class Sums(NamedTuple):
@@ -57,6 +58,17 @@ class Table:
     def counts(self, totals: Array | None = None) -> Counts:
         (tn, fp), (fn, tp) = self.matrix(totals)
         return Counts(tp, fp, fn, tn)
+
+    def sweep(self, cuts: Array, weights: Array, amounts: Mapping[str, Array]) -> Sweep:
+        """From a table of one ladder, these totals of its cells at each of its cuts."""
+
+        def counts(totals: Array) -> Counts:
+            by_level = np.zeros((2, len(cuts) + 1))
+            by_level[self.actual, self.decided[0]] = totals
+            (fp, tp), (tn, fn) = remaining_total(by_level)[:, 1:-1], running_total(by_level)[:, 1:-1]
+            return Counts(tp, fp, fn, tn)
+
+        return Sweep(cuts, counts(weights), {name: counts(totals) for name, totals in amounts.items()})
 
     def rung(self, index: int) -> "Table":
         """From a table of one ladder, the binary table of one of its cuts."""

@@ -1,8 +1,9 @@
 """One score's sorted values by class: the summary from which every threshold and curve follows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,15 +40,15 @@ class ClassScores:
         scores = self.scores if self.means is None else self.means
         return scores if self.weights is None else scores * self.weights
 
-    def summed(self, terms: Callable[[Array], Array], squared: bool = False) -> Array:
-        """The weighted sum of `terms(scores)` along its last axis."""
+    def summed(self, terms: Callable[[Array], Sequence[Array]], squared: bool = False) -> Array:
+        """The weighted sum of each of `terms(scores)`."""
         scores = self.scores if self.means is None else self.means
         weights = self.squares if squared else self.weights
-        total = terms(np.empty(0)).sum(axis=-1)
+        total = np.zeros(len(terms(np.empty(0))))
         for block in blocks(len(scores)):
             values = terms(scores[block].astype(np.float64, copy=False))
-            total = total + (values if weights is None else values * weights[block]).sum(axis=-1)
-        return np.asarray(total)
+            total += [(each if weights is None else each * weights[block]).sum() for each in values]
+        return total
 
     def between(self, cuts: Array, values: Array | None) -> Array:
         """Sums of `values` below the first rising cut, between neighbours, and from the last one up."""
@@ -77,12 +78,23 @@ class Sweep:
         return Sweep(self.cuts[chosen], part(self.counts), {name: part(sums) for name, sums in self.amounts.items()})
 
 
+class Grid(NamedTuple):
+    """The least and the greatest score in each bin, of both classes together."""
+
+    lows: Array
+    highs: Array
+
+    def high_of(self, lows: Array) -> Array:
+        return self.highs[np.searchsorted(self.lows, lows)]
+
+
 @dataclass(frozen=True)
 class Tally:
     negatives: ClassScores
     positives: ClassScores
     # The lowest and highest oriented score. A grid's edges would not show them.
     extremes: tuple[float, float]
+    grid: Grid | None = None
 
     @property
     def classes(self) -> tuple[ClassScores, ClassScores]:
@@ -91,10 +103,6 @@ class Tally:
     @property
     def has_both_classes(self) -> bool:
         return self.negatives.total > 0 and self.positives.total > 0
-
-    @property
-    def is_gridded(self) -> bool:
-        return self.positives.means is not None
 
     def typed(self, cuts: Array | list[float]) -> Array:
         """Cuts in the scores' own type, so that a search does not convert every score."""
@@ -106,6 +114,8 @@ class Tally:
         return np.append(distinct(scores), self.typed([np.inf]))
 
     def sweep(self, cuts: Array) -> Sweep:
+        """On a grid, it is exact only at cuts that lie in no bin's interior."""
+
         def split(of_negatives: Array | None, of_positives: Array | None) -> Counts:
             negative, positive = self.negatives.between(cuts, of_negatives), self.positives.between(cuts, of_positives)
             flagged, left = (
@@ -124,11 +134,8 @@ class Tally:
             index = int(np.searchsorted(each.scores, self.typed([cut]))[0])
             below = max(below, float(each.scores[index - 1])) if index else below
             above = min(above, float(each.scores[index])) if index < len(each.scores) else above
-        if self.is_gridded:
-            # Scores lie anywhere inside a bin, so only its edge parts them.
-            if np.isfinite(above):
-                return float(np.nextafter(self.typed([above]), self.typed([-np.inf]))[0]), above
-            return self.extremes[1], above
+        if self.grid and np.isfinite(below):
+            below = float(self.grid.high_of(self.typed([below]))[0])
         return below, above
 
     def quantile_cuts(self, shares_below: Array, of_class: int | None = None) -> Array:

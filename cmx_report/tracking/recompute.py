@@ -76,7 +76,6 @@ def check_data(result: Result, stored: dict[str, Any], folder: Path, audit: Audi
         audit.mismatches.append(f"The review cannot be run again: {error}")
         return
     is_alike = all(result.provenance.versions.get(name) == version(name) for name in ("cmx-report", "numpy", "scipy"))
-    is_alike &= config.engine == "local"
     compared = "every result is" if is_alike else "the counts, values and verdict are"
     audit.expect(
         _differences(stored, to_jsonable_python(fresh), "", is_firm=is_alike),
