@@ -1,0 +1,58 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
+TRIALS ?= 2000
+
+.PHONY: setup demo lint test test-full simulate bench
+
+setup: .venv/.base
+	@scripts/system-packages pango
+
+demo: setup
+	$(BIN)/cmx-report run configs/cancer.yaml
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	@scripts/system-packages pango
+	$(PYTEST)
+
+test-full: .venv/.full .tools/verapdf/bin/verapdf .tools/axe/node_modules/axe-core/axe.min.js
+	@scripts/system-packages pango fonts chromium java postgres
+	PATH="$$PATH:$$(ls -d /usr/lib/postgresql/*/bin 2>/dev/null | tail -1):$(CURDIR)/.tools/verapdf/bin" $(PYTEST) -m full
+
+simulate: .venv/.dev
+	$(BIN)/python benchmarks/simulate.py --trials $(TRIALS)
+
+bench: .venv/.full .tools/peers/.ready
+	@scripts/system-packages pango java
+	$(BIN)/python benchmarks/bench.py --peers .tools/peers/bin/python $(PARTS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
+	@touch $@
+
+.venv/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e '.[$*]'
+	@touch $@
+
+# Evidently needs an older pandas than the tests do, so the peers have an environment of their own.
+.tools/peers/.ready: benchmarks/peers.txt
+	$(PYTHON) -m venv .tools/peers
+	.tools/peers/bin/python -m pip install -q -r $<
+	@touch $@
+
+.tools/verapdf/bin/verapdf:
+	@command -v micromamba >/dev/null || { echo "Install micromamba: it fetches veraPDF from conda-forge." >&2; exit 2; }
+	micromamba create -y -q -p $(CURDIR)/.tools/verapdf -c conda-forge verapdf
+
+.tools/axe/node_modules/axe-core/axe.min.js:
+	@scripts/system-packages npm
+	npm install --silent --no-audit --no-fund --prefix .tools/axe axe-core@4

@@ -1,0 +1,127 @@
+"""Simulated populations whose truth is known, and samples of them as the review sees them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from cmx_report.config import Config, load
+from cmx_report.data.local import LocalSample
+from cmx_report.data.parts import Data, Part
+from cmx_report.data.roles import amounts
+from cmx_report.data.rows import CLUSTER, LABEL, WEIGHT, Batch, Key, Store
+from cmx_report.review.study import Study
+from cmx_report.stats.arrays import Array
+
+
+@dataclass(frozen=True)
+class World:
+    """Normal scores, turned into calibrated probabilities. All of its models are equally good."""
+
+    positives: int
+    prevalence: float = 0.2
+    auroc: float = 0.85
+    # Scores are rounded to this many standard deviations.
+    ties: float = 0
+    # Negatives are sampled one in five, and every weight varies besides.
+    weighted: bool = False
+    cluster_size: int = 1
+    models: int = 2
+    slices: int = 0
+    # How far the first slice's positives fall, in standard deviations.
+    weakness: float = 0
+    classes: int = 2
+
+    def __str__(self) -> str:
+        size = (
+            f"{self.positives:,} positives"
+            if self.classes == 2
+            else f"{self.classes} classes, the smallest of {self.positives}"
+        )
+        traits = [
+            size,
+            f"prevalence {self.prevalence:.0%}" * (self.prevalence != 0.2),
+            f"AUROC {self.auroc}" * (self.classes == 2),
+        ]
+        traits += [
+            "heavy ties" * bool(self.ties),
+            "weights" * self.weighted,
+            f"clusters of {self.cluster_size}" * (self.cluster_size > 1),
+        ]
+        return ", ".join(filter(None, traits))
+
+    @property
+    def gap(self) -> float:
+        return float(np.sqrt(2) * special.ndtri(self.auroc))
+
+    @property
+    def shares(self) -> Array:
+        """Each class's share of the sample."""
+        if self.classes > 2:
+            sizes = np.linspace(1, 5, self.classes)
+        else:
+            sizes = np.array([(1 - self.prevalence) / (5 if self.weighted else 1), self.prevalence])
+        return np.asarray(sizes / sizes.sum())
+
+    def probability(self, score: Any) -> Any:
+        return special.expit(self.gap * score - self.gap**2 / 2 + special.logit(self.prevalence))
+
+    def config(self, **keys: Any) -> Config:
+        names = [f"m{index}" for index in range(self.models)]
+        classes = [str(index) for index in range(self.classes)]
+        model = {"score": "s"} if self.classes == 2 else {"scores": dict(zip(classes, classes, strict=True))}
+        plain = {"label": "y", "classes": classes, "datasets": {"test": "none"}, "models": dict.fromkeys(names, model)}
+        return load(plain | keys).config
+
+    def study(self, config: Config, random: np.random.Generator, rows: int | None = None) -> Study:
+        rows = rows or round(self.positives / self.shares[1 if self.classes == 2 else 0])
+        cluster = np.arange(rows) // self.cluster_size
+        labels = random.choice(self.classes, cluster[-1] + 1, p=self.shares)[cluster].astype(np.int8)
+        columns: dict[Key, Array] = {LABEL: labels}
+        if self.cluster_size > 1:
+            columns[CLUSTER] = cluster
+        if self.weighted:
+            columns[WEIGHT] = random.lognormal(0, 0.5, rows) * np.where(labels == 0, 5, 1)
+        if self.slices:
+            columns["slice", "part"] = random.integers(self.slices, size=cluster[-1] + 1)[cluster]
+        for name, amount in amounts(config).items():
+            columns["amount", name] = random.lognormal(2.5, 1, rows) * (labels == amount.of_class)
+
+        def noise() -> Array:
+            shape = (self.classes if self.classes > 2 else 1,)
+            own = random.normal(size=(*shape, rows))
+            return (
+                own
+                if self.cluster_size == 1
+                else (own + random.normal(size=(*shape, cluster[-1] + 1))[:, cluster]) / np.sqrt(2)
+            )
+
+        # Models err alike, as real ones do.
+        shared = noise()
+        for model in config.models:
+            scores = (shared + noise()) / np.sqrt(2)
+            if self.classes > 2:
+                logits = self.gap * (scores + self.gap * (labels == np.arange(self.classes)[:, None]))
+                columns |= {("score", model, index): row for index, row in enumerate(special.softmax(logits, axis=0))}
+                continue
+            is_weak = columns["slice", "part"] == 0 if self.weakness and model == "m1" else 0
+            score = scores[0] + (self.gap - self.weakness * is_weak) * labels
+            columns["score", model, 1] = self.probability(
+                np.round(score / self.ties) * self.ties if self.ties else score
+            )
+        names = {"part": [str(index) for index in range(self.slices)]}
+        sample = LocalSample([Batch(Store(), columns)], self.classes, dict.fromkeys(config.models, ">="), names, 0)
+        part = Part("test", sample, [], rows, {}, self.weighted, sample.cluster_count())
+        seeded = config.model_copy(update={"seed": int(random.integers(2**31))})
+        return Study(seeded, Data(config.classes or [], {"test": part}, "test", []))
+
+    def rates(self, threshold: float) -> dict[str, float]:
+        """The exact figures of a threshold in the population."""
+        clipped = min(max(threshold, 0.0), 1.0)
+        cut = (special.logit(clipped) - special.logit(self.prevalence)) / self.gap + self.gap / 2
+        cut = (np.ceil(cut / self.ties - 1e-9) - 0.5) * self.ties if self.ties else cut
+        recall, fpr = float(special.ndtr(self.gap - cut)), float(special.ndtr(-cut))
+        tp, fp = recall * self.prevalence, fpr * (1 - self.prevalence)
+        precision, npv = tp / (tp + fp) if tp else 1, (1 - self.prevalence - fp) / max(1 - tp - fp, 1e-300)
+        return {"recall": recall, "fpr": fpr, "precision": precision, "npv": npv, "alert_rate": tp + fp}

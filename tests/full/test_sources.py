@@ -1,0 +1,159 @@
+"""PostgreSQL, an S3-compatible store and MLflow, each really running."""
+
+import io
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import urllib.request
+from pathlib import Path
+
+import polars as pl
+import pytest
+from servers import free_port, serving
+from support import FROZEN, cells, command, counts, refusal, review_file, write_config
+
+from cmx_report import limits
+
+pytestmark = pytest.mark.full
+FRAME, WANTED, SECRET = pl.DataFrame(cells(40, 3, 2, 55)), (40, 3, 2, 55), "s3cr3t-word"
+
+
+def query(sql, connection):
+    return review_file(None, datasets={"test": {"sql": sql, "connection": connection}})
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    import psycopg
+
+    # PostgreSQL refuses to run as root.
+    user, port = {"user": "nobody"} if os.geteuid() == 0 else {}, free_port()
+    url = f"postgresql://reviewer:{SECRET}@127.0.0.1:{port}/postgres"
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "password").write_text(SECRET)
+        if user:
+            shutil.chown(folder, "nobody")
+        subprocess.run(
+            ["initdb", "-D", "data", "-U", "reviewer", "--pwfile=password", "-A", "scram-sha-256"],
+            cwd=folder,
+            check=True,
+            **user,
+        )
+        arguments = ["postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", ""]
+        with serving(arguments, lambda: psycopg.connect(url).close(), cwd=folder, **user):
+            with psycopg.connect(url) as database:
+                database.execute("CREATE TABLE scored (y boolean, s numeric, r real DEFAULT 0.7)")
+                database.cursor().executemany("INSERT INTO scored VALUES (%s = 1, %s)", FRAME.rows())
+            yield url
+
+
+def test_postgres(postgres):
+    result = query("select y, s::float8 from scored where y::text like '%'", postgres)
+    assert counts(result) == counts(query("select * from scored", postgres)) == WANTED
+    assert not any(SECRET.encode() in path.read_bytes() for path in result.write("out", "html,csv,md,junit"))
+
+
+def test_postgres_errors_hold_no_secret(postgres):
+    assert "nowhere" in refusal(query, "select * from nowhere", postgres)
+    refusal(query, "with gone as (delete from scored returning *) select * from gone", postgres)
+    assert counts(query("select * from scored", postgres)) == WANTED
+    message = refusal(query, "select 1", postgres.replace(SECRET, "wrong-word"))
+    assert "authentication" in message and "wrong-word" not in message
+
+
+@pytest.fixture
+def silent_port(monkeypatch):
+    monkeypatch.setattr(limits, "SOURCE_SECONDS", 1)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        yield server.getsockname()[1]
+
+
+def test_a_database_that_never_answers(silent_port):
+    assert "no answer" in refusal(query, "select 1", f"postgresql://a:{SECRET}@127.0.0.1:{silent_port}/x")
+
+
+def point_s3_at(monkeypatch, port):
+    for name in [name for name in os.environ if name.startswith("AWS_") and name != "AWS_EC2_METADATA_DISABLED"]:
+        monkeypatch.delenv(name)
+    settings = {
+        "ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "ACCESS_KEY_ID": "dummy",
+        "SECRET_ACCESS_KEY": SECRET,
+        "DEFAULT_REGION": "us-east-1",
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+
+
+def test_s3(monkeypatch):
+    import boto3
+
+    port = free_port()
+    point_s3_at(monkeypatch, port)
+    with serving(
+        [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port],
+        lambda: socket.create_connection(("127.0.0.1", port)).close(),
+    ):
+        client = boto3.client("s3", endpoint_url=f"http://127.0.0.1:{port}")
+        client.create_bucket(Bucket="reviews")
+        client.put_object(Bucket="reviews", Key="p.csv", Body=FRAME.write_csv())
+        for (label,), part in FRAME.group_by("y"):
+            part.drop("y").write_parquet(content := io.BytesIO())
+            client.put_object(Bucket="reviews", Key=f"scored/y={label}/0.parquet", Body=content.getvalue())
+        for source in ("s3://reviews/p.csv", "s3://reviews/scored", {"glob": "s3://reviews/scored/*/*.parquet"}):
+            assert counts(review_file(None, datasets={"test": source})) == WANTED
+        assert "not there" in refusal(review_file, None, "s3://reviews/absent.csv")
+
+
+def test_a_store_that_never_answers(monkeypatch, silent_port):
+    point_s3_at(monkeypatch, silent_port)
+    message = refusal(review_file, None, "s3://reviews/p.csv")
+    assert "cannot be read" in message and SECRET not in message
+
+
+def test_mlflow(monkeypatch):
+    import mlflow
+
+    port = free_port()
+    uri = f"http://127.0.0.1:{port}"
+    monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    server = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", "sqlite:///mlflow.db", "--workers", 1]
+    with serving(
+        [*server, "--host", "127.0.0.1", "--port", port],
+        lambda: urllib.request.urlopen(f"{uri}/health", timeout=5).close(),
+    ):
+        client = mlflow.MlflowClient(uri)
+        training = client.create_run(client.create_experiment("training")).info.run_id
+        write_config(
+            FRAME,
+            models={"m (v2) ✓": FROZEN["m"]},
+            gates=["recall >= 0.99"],
+            mlflow={"experiment": "reviews"},
+            datasets={"test": f"runs:/{training}/scores/p.csv"},
+        )
+        client.log_artifact(training, "p.csv", "scores")
+        done = command("run", "c.yaml", "--format", "html", MLFLOW_TRACKING_URI=uri)
+        (logged,) = client.search_runs([client.get_experiment_by_name("reviews").experiment_id])
+        assert done.stdout.startswith("INCONCLUSIVE") and "View run" not in done.stdout
+        assert (logged.info.status, logged.data.tags["cmx.verdict"]) == ("FINISHED", "inconclusive")
+        assert logged.data.metrics["test/m_v2/recall"] == pytest.approx(40 / 42)
+        assert {each.path for each in client.list_artifacts(logged.info.run_id, "cmx-report")} == {
+            "cmx-report/results.json",
+            "cmx-report/report.html",
+        }
+        result = review_file(None, f"runs:/{training}/scores", mlflow={"tracking_uri": uri, "run_id": training})
+        result.write("out", "json")
+        assert (counts(result), client.get_run(training).data.tags["cmx.run_id"]) == (WANTED, result.provenance.run_id)
+        assert "MLflow" in refusal(review_file, None, f"runs:/{training}/absent.csv", mlflow={"tracking_uri": uri})
+
+
+def test_with_mlflow_down_the_reports_are_still_written():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        target = {"experiment": "reviews", "tracking_uri": f"http://ann:{SECRET}@127.0.0.1:{closed.getsockname()[1]}"}
+        done = command("run", write_config(FRAME, mlflow=target), "--format", "csv")
+    assert done.returncode == 0 and "not logged" in done.stderr
+    assert SECRET not in done.stderr + Path("reports/c/results.json").read_text()

@@ -1,0 +1,103 @@
+"""Short ways to run a review and read its result."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import special
+
+import cmx_report
+
+ROOT = Path(__file__).parents[1]
+COMMAND = [sys.executable, "-c", "from cmx_report.cli import main; main()"]
+PLAIN = {"label": "y", "models": {"m": {"score": "s"}}}
+FROZEN = {"m": {"score": "s", "threshold": 0.5}}
+
+
+def review(columns, **config):
+    return cmx_report.run(PLAIN | config, data={"test": pl.DataFrame(columns)})
+
+
+def review_file(content, name="p.csv", options=None, **config):
+    if content is not None:
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return cmx_report.run(PLAIN | {"models": FROZEN, "datasets": {"test": {"path": name, **(options or {})}}} | config)
+
+
+def write_config(columns, name="c.yaml", **config):
+    pl.DataFrame(columns).write_csv("p.csv")
+    Path(name).write_text(json.dumps(PLAIN | {"datasets": {"test": "p.csv"}} | config))
+    return name
+
+
+def command(*arguments, **variables):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, env=os.environ | variables)
+
+
+def refusal(action, *arguments, **keywords):
+    with pytest.raises(cmx_report.Error) as caught:
+        action(*arguments, **keywords)
+    return str(caught.value)
+
+
+def costs(miss, false_alarm=1, **more):
+    return {"p": {"costs": {"false_negative": miss, "false_positive": false_alarm}, **more}}
+
+
+def cells(tp, fp, fn, tn):
+    """Rows with this confusion matrix at the threshold 0.5."""
+    return {"y": [1] * tp + [0] * fp + [1] * fn + [0] * tn, "s": [0.9] * (tp + fp) + [0.1] * (fn + tn)}
+
+
+def scored(rows, seed=0, gaps=None, prevalence=0.3):
+    random = np.random.default_rng(seed)
+    labels = (random.random(rows) < prevalence).astype(int)
+    scores = {
+        name: special.expit(random.normal(size=rows) + gap * labels - 1) for name, gap in (gaps or {"s": 1.5}).items()
+    }
+    return {"y": labels, **scores}
+
+
+def point(result, threshold=0.5, model="m", dataset="test", part=None):
+    return next(each for each in result.evaluation(dataset, model, part).points if each.threshold == threshold)
+
+
+def counts(result, *arguments, **keywords):
+    found = point(result, *arguments, **keywords).counts
+    return found.tp, found.fp, found.fn, found.tn
+
+
+def codes(result):
+    return {finding.code for finding in result.findings}
+
+
+def leaves(tree, path=""):
+    if isinstance(tree, dict | list):
+        for key, value in tree.items() if isinstance(tree, dict) else enumerate(tree):
+            yield from leaves(value, f"{path}.{key}")
+    else:
+        yield path, tree
+
+
+def assert_same(first, second, fields=("evaluations", "recommendations", "comparisons", "gates"), keys=None, rel=1e-7):
+    """`keys` narrows the comparison to leaves of these names."""
+    one, other = (dict(leaves(each.model_dump(include=set(fields)))) for each in (first, second))
+    one, other = (
+        {at: value for at, value in each.items() if not keys or at.rpartition(".")[2] in keys} for each in (one, other)
+    )
+    assert one
+    assert one == {
+        at: pytest.approx(value, rel=rel, abs=1e-10) if isinstance(value, float) else value
+        for at, value in other.items()
+    }
+
+
+def pdf_pages(path):
+    import pypdfium2
+
+    return [" ".join(page.get_textpage().get_text_range().split()) for page in pypdfium2.PdfDocument(path)]

@@ -1,0 +1,140 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import FROZEN, ROOT, cells, command, refusal, review, write_config
+
+from cmx_report.render import pdf, publish
+
+HEAVY = {"numpy", "polars", "matplotlib", "weasyprint", "scipy"}
+
+
+def held(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+@pytest.mark.parametrize(("hits", "code", "word"), [(99, 0, "PASS"), (50, 1, "FAIL"), (91, 3, "INCONCLUSIVE")])
+def test_the_exit_code_matches_the_verdict(hits, code, word):
+    done = command(
+        "run", write_config(cells(hits, 5, 100 - hits, 95), models=FROZEN, gates=["recall >= 0.9"]), "--format", "md"
+    )
+    assert (done.returncode, done.stdout.partition(":")[0]) == (code, word)
+    assert set(held("reports/c")) == {"results.json", "summary.md"}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["run", "absent.yaml"],
+        ["run", "c.yaml", "--format", "docx"],
+        ["run"],
+        ["render", "c.yaml"],
+        ["verify", "c.yaml"],
+        ["history", "c.yaml"],
+    ],
+)
+def test_what_cannot_be_done_exits_with_2(arguments):
+    write_config(cells(1, 1, 1, 1))
+    done = command(*arguments)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "Traceback" not in done.stderr and "fault" not in done.stderr
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["run", "c.yaml"]])
+def test_help_and_config_errors_load_no_heavy_library(arguments):
+    write_config(cells(1, 1, 1, 1), tresholds=[0.5])
+    lines = command(*arguments, PYTHONPROFILEIMPORTTIME="1").stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "typer" in imported
+    assert not imported & HEAVY
+
+
+def test_check_computes_and_writes_nothing():
+    assert "4 of 4 rows" in command("check", write_config(cells(1, 1, 1, 1))).stdout
+    assert command("check", "c.yaml", "--set", "label=z").returncode == 2
+    assert not Path("reports").exists()
+
+
+def test_the_same_inputs_give_the_same_bytes_from_any_folder_and_again_from_the_results():
+    config = Path(write_config(cells(30, 5, 5, 60), thresholds=[0.3, 0.5])).absolute()
+    command("run", "c.yaml", "--out", "first", SOURCE_DATE_EPOCH="1700000000", PYTHONHASHSEED="1")
+    Path("elsewhere").mkdir()
+    os.chdir("elsewhere")
+    command("run", config, "--out", "second", SOURCE_DATE_EPOCH="1700000000", PYTHONHASHSEED="2", TZ="Asia/Tokyo")
+    command("render", "../first/report.pdf", "--out", "third", SOURCE_DATE_EPOCH="1700000000")
+    assert set(held("second")) == {"results.json", "report.html", "report.pdf", "metrics.csv"}
+    assert held("../first") == held("second") == held("third")
+
+
+def test_a_failure_while_writing_leaves_the_previous_report(monkeypatch):
+    review(cells(5, 1, 1, 5)).write("out", "csv,md")
+    before, replace, calls = held("out"), os.replace, iter(range(100))
+
+    def failing(source, target):
+        if next(calls) == 4:
+            raise OSError(28, "No space left on device")
+        replace(source, target)
+
+    monkeypatch.setattr(publish.os, "replace", failing)
+    assert "No space" in refusal(review(cells(9, 1, 1, 5)).write, "out", "csv,md")
+    assert held("out") == before
+
+
+def test_an_older_runs_outputs_go_and_other_files_stay():
+    review(cells(5, 1, 1, 5)).write("out", "csv,md")
+    Path("out/junit.xml").write_text("another tool's")
+    review(cells(9, 1, 1, 5)).write("out", "csv")
+    assert set(held("out")) == {"results.json", "metrics.csv", "junit.xml"}
+
+
+def test_without_pango_the_rest_is_written_and_the_old_pdf_goes(monkeypatch):
+    Path("broken/weasyprint").mkdir(parents=True)
+    Path("broken/weasyprint/__init__.py").write_text("raise OSError('cannot load library libpango-1.0-0')")
+    Path("out").mkdir()
+    Path("out/report.pdf").write_text("old")
+    done = command("run", write_config(cells(5, 1, 1, 5)), "--out", "out", PYTHONPATH="broken")
+    assert done.returncode == 2
+    assert str(pdf.PangoMissing()) in done.stderr
+    assert set(held("out")) == {"results.json", "report.html", "metrics.csv"}
+
+
+def test_a_result_shows_itself_in_a_notebook():
+    assert review(cells(5, 1, 1, 5), title="Shown")._repr_html_().count("Shown") >= 2
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_outside_the_checkout_runs_the_demo(source):
+    def call(*arguments, **keywords):
+        return subprocess.run(list(map(str, arguments)), check=True, capture_output=True, text=True, **keywords).stdout
+
+    # A repository of the working tree, so that what is tested is what is about to be committed.
+    git = ("git", "--git-dir", Path("copy/.git").absolute(), "--work-tree", ROOT)
+    call("git", "init", "-q", "copy")
+    call(*git, "add", "-A", cwd=ROOT)
+    call(*git, "-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-qm", "Copy", cwd=ROOT)
+    target = f"git+{Path('copy').absolute().as_uri()}"
+    if source == "wheel":
+        call("git", "clone", "-q", "copy", "clone")
+        call(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", "clone")
+        (target,) = Path("dist").glob("*.whl")
+    call(
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-index",
+        "--no-deps",
+        "--no-build-isolation",
+        "--target",
+        "site",
+        target,
+    )
+    environment = os.environ | {"PYTHONPATH": str(Path("site").absolute())}
+    found = call(sys.executable, "-c", "import cmx_report.templates as t; print(t.__file__)", env=environment)
+    assert found.startswith(environment["PYTHONPATH"])
+    call(sys.executable, "site/bin/cmx-report", "run", ROOT / "configs/cancer.yaml", env=environment)
+    assert json.loads(held("reports/cancer")["results.json"])["verdict"] == "pass"
+    assert held("reports/cancer")["report.pdf"].startswith(b"%PDF")
