@@ -1,6 +1,7 @@
 """The data and configs that the benchmarks time: continuous scores, with 5% positives."""
 
 import json
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,7 @@ class Case:
             "thresholds": np.linspace(0.1, 0.9, self.thresholds).round(3).tolist(),
             "priorities": {"catch": {"costs": {"false_negative": 10, "false_positive": 1}, "search": "all"}},
         }
-        path = folder / "case.yaml"
-        path.write_text(json.dumps(config | more))
+        content = json.dumps(config | more)
+        path = folder / f"{zlib.crc32(content.encode())}.yaml"
+        path.write_text(content)
         return path

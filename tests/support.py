@@ -90,11 +90,13 @@ def assert_same(first, second, fields=("evaluations", "recommendations", "compar
     one, other = (
         {at: value for at, value in each.items() if not keys or at.rpartition(".")[2] in keys} for each in (one, other)
     )
-    assert one
-    assert one == {
-        at: pytest.approx(value, rel=rel, abs=1e-10) if isinstance(value, float) else value
-        for at, value in other.items()
-    }
+    assert one and one.keys() == other.keys(), sorted(one.keys() ^ other.keys())[:5]
+    for at, value in other.items():
+        assert one[at] == (pytest.approx(value, rel=rel, abs=1e-10) if isinstance(value, float) else value), (
+            at,
+            one[at],
+            value,
+        )
 
 
 def pdf_pages(path):

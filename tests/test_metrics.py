@@ -132,13 +132,13 @@ def test_weights_are_not_a_sample_size():
 
 def test_copies_within_a_cluster_add_no_certainty():
     data = scored(300) | {"c": np.arange(300)}
-    copied = {name: column.repeat(10) for name, column in data.items()}
-    results = [review(data, models=FROZEN), *(review(each, cluster="c", models=FROZEN) for each in (data, copied))]
+    copied = ({name: column.repeat(times) for name, column in data.items()} for times in (2, 20))
+    results = [review(data, models=FROZEN), *(review(each, cluster="c", models=FROZEN) for each in copied)]
     for key in ("recall", "cost", "auroc"):
         estimates = (each.measured("m").estimate(key, "equal costs") for each in results)
-        independent, one_a_cluster, ten_a_cluster = (each.high - each.low for each in estimates)
-        assert ten_a_cluster > 0.95 * independent
-        assert ten_a_cluster == pytest.approx(one_a_cluster, rel=0.1)
+        independent, two_a_cluster, twenty_a_cluster = (each.high - each.low for each in estimates)
+        assert two_a_cluster > 0.95 * independent
+        assert twenty_a_cluster == pytest.approx(two_a_cluster, rel=0.05)
 
 
 def test_costs_by_case_and_a_restated_prevalence():
@@ -172,6 +172,16 @@ def test_multiclass_agrees_with_scikit_learn(is_weighted):
         wanted |= dict(zip((f"{kind}_precision", f"{kind}_recall", f"{kind}_f1"), three, strict=True))
         wanted[f"{kind}_auroc"] = oracle.roc_auc_score(y, p, multi_class="ovr", average=kind, sample_weight=w)
     assert {key: found[key] for key in wanted} == pytest.approx(wanted)
+
+
+def test_the_interval_of_multiclass_log_loss_is_that_of_a_mean():
+    random = np.random.default_rng(0)
+    y = random.integers(3, size=50_000)
+    p = special.softmax(random.normal(size=(50_000, 3)) + 2 * np.eye(3)[y], axis=1)
+    columns = {"y": y} | {str(index): p[:, index] for index in range(3)}
+    loss = review(columns, models={"m": {"scores": {name: name for name in "012"}}}).measured("m").metrics["log_loss"]
+    error = np.log(p[np.arange(50_000), y]).std() / np.sqrt(50_000)
+    assert loss.high - loss.low == pytest.approx(2 * 1.96 * error, rel=0.06)
 
 
 def test_an_average_says_what_it_left_out():

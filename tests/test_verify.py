@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -93,11 +94,15 @@ def test_a_changed_number_on_a_page(report):
     )
 
     def edit(writer):
-        writer.pages[0].replace_contents(pypdf.PdfReader(io.BytesIO(other)).pages[0].get_contents())
+        charts, forged = (
+            each.pages[0]["/Resources"]["/XObject"] for each in (writer, pypdf.PdfReader(io.BytesIO(other)))
+        )
+        for name in charts:
+            charts[name].set_data(forged[name].get_data())
 
     found = edited(edit)
-    assert "Page 1 was changed" in found
-    assert "shows '31' where the results give '13'" in found
+    assert "chart or picture that the pages draw with was changed" in found
+    assert re.search(r"Page 1, .* shows '31\b[^']*' where the results give '13\b", found)
 
 
 def test_a_changed_number_under_a_new_seal(report):
@@ -108,7 +113,13 @@ def test_a_changed_number_under_a_new_seal(report):
     assert "Page 2" in mismatch and "'98.7%'" in mismatch
 
 
-def test_covered_and_removed_pages(report):
+def test_covered_redrawn_and_removed_pages(report):
+    def cover(writer):
+        contents = writer.pages[1].get_contents()
+        contents.set_data(contents.get_data() + b" 1 g 50 500 99 20 re f")
+        writer.pages[1].replace_contents(contents)
+
+    assert "Page 2 was changed" in edited(cover)
     assert "annotations" in edited(
         lambda writer: writer.add_annotation(0, FreeText(text="99%", rect=(50, 500, 99, 520)))
     )

@@ -148,10 +148,10 @@ class LocalSample:
 
     def _influences(self, batch: Batch, figures: Sequence[Sequence[Term]]) -> Array:
         # Differences from one baseline share its terms, which are looked up once.
-        uses: dict[int, list[tuple[int, Term]]] = {}
+        uses: dict[tuple[ScoreKey, int], list[tuple[int, Term]]] = {}
         for index, terms in enumerate(figures):
             for term in terms:
-                uses.setdefault(id(term.at), []).append((index, term))
+                uses.setdefault((term.key, id(term.at)), []).append((index, term))
         influences, labels = np.zeros((len(figures), batch.size)), batch[LABEL]
         for shared in uses.values():
             key, at, _ = shared[0][1]

@@ -8,6 +8,7 @@ from cmx_report.render.view import View
 from cmx_report.result import Priority, Recommendation
 
 _MOST_CHARTS = 5
+_SIZE = (240, 140)
 
 
 def remarks(view: View, priority: Priority, record: Recommendation) -> str:
@@ -75,7 +76,7 @@ def priority_charts(view: View, priority: Priority) -> list[tuple[str, Markup]]:
             metric.is_percent,
         )
         charts.append(
-            (title, line_chart(Chart(f"{title}, under {priority.name}", Axis("Threshold", limits), y, lines)))
+            (title, line_chart(Chart(f"{title}, under {priority.name}", Axis("Threshold", limits), y, lines, _SIZE)))
         )
     return charts + _stability_chart(view, priority)
 
@@ -92,6 +93,7 @@ def _stability_chart(view: View, priority: Priority) -> list[tuple[str, Markup]]
         Axis("Cost of a false negative, in false positives", (ratios[0], ratios[-1]), is_log=True),
         Axis("Cost above the lowest", (0, top), is_percent=True),
         [*lines, Line(GUIDE, ratios, stability.kept)],
+        _SIZE,
         uprights=[priority.cost_ratio],
         band=(stability.rule_from or ratios[0], stability.rule_to or ratios[-1]),
     )

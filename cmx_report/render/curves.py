@@ -39,13 +39,9 @@ def curves_lead(view: View) -> str:
         if best
         else f"On {view.result.measured_on}, {name} puts"
     )
-    negative, positive = view.result.classes
     off = list(dict.fromkeys(each.model or "" for each in view.result.findings if each.code == "miscalibrated"))
     calibration = f" The scores of {text.listed(off)} should not be read as probabilities." if off else ""
-    return (
-        f"{opening} a case labelled {positive} ahead of one labelled {negative} {text.percent(value)} of the "
-        f"time.{calibration}"
-    )
+    return f"{opening} a positive case ahead of a negative one {text.percent(value)} of the time.{calibration}"
 
 
 def _against(view: View, x: str, y: str, steps: str = "default") -> list[Line]:

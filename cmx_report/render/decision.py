@@ -45,9 +45,10 @@ class Decision(View):
     def basis(self) -> str:
         result, chosen = self.result, self.recommendation(self.result.candidate)
         dataset = next(each for each in result.datasets if each.name == result.measured_on)
-        size = text.counted(dataset.cases, "case") + (
-            f", {dataset.class_cases[1]:,} of them {result.classes[1]}" if self.is_binary else ""
-        )
+        size = text.counted(dataset.cases, "case")
+        if self.is_binary:
+            is_flag = result.classes[1].lower() in ("0", "1", "-1", "true", "false", "yes", "no")
+            size += f", {dataset.class_cases[1]:,} of them {'labelled ' * is_flag}{result.classes[1]}"
         size += ", weighted" if dataset.weighted else ""
         if self.rule is None:
             return f"Sought on {result.tuned_on}. No threshold is recommended."
@@ -155,6 +156,15 @@ class Decision(View):
             lines.append(GateLine(worst.check, worst.status, ", ".join(scope), reason))
         return lines
 
+    def listed_gates(self, most: int) -> list[Gate]:
+        """All of them or, of too many, those that decide and then the slices nearest their limit."""
+        gates = self.result.gates
+        if len(gates) <= most:
+            return gates
+        ranked = sorted(gates, key=lambda gate: (gate.status != "fail", bool(gate.slice), _severity(gate)))
+        pressing = sum(not gate.slice or gate.status in ("fail", "inconclusive") for gate in gates)
+        return ranked[: min(most, pressing + 5)]
+
     def gate_figures(self, gate: Gate) -> list[str]:
         """Its value, bound and limit, with enough digits to tell them apart."""
         show, limit = metrics.lookup(gate.metric).show, gate.limit
@@ -190,6 +200,5 @@ class Decision(View):
 
 def _severity(gate: Gate) -> tuple[int, float]:
     margin = 0.0 if gate.value is None or gate.limit is None else gate.value - gate.limit
-    return _WORST_FIRST.index(gate.status), margin if ">" in gate.check.replace("≥", ">").rpartition("]")[
-        2
-    ] else -margin
+    is_floor = ">" in gate.check.replace("≥", ">").rpartition("]")[2]
+    return _WORST_FIRST.index(gate.status), margin if is_floor else -margin

@@ -200,11 +200,11 @@ def overview_heatmap(matrix: Matrix, actual_rows: bool, caption: str) -> Markup:
     zoom = max(1, 600 // len(counts))
 
     def draw(figure: Figure) -> None:
-        axes = figure.add_axes((0.11, 0.11, 0.87, 0.87))
+        axes = figure.add_axes((0.13, 0.13, 0.84, 0.84))
         picture = (pixels if actual_rows else pixels.transpose(1, 0, 2)).repeat(zoom, 0).repeat(zoom, 1)
         axes.imshow(picture, interpolation="none", extent=(0.5, len(counts) + 0.5, len(counts) + 0.5, 0.5))
         across, down = ("Predicted", "Actual") if actual_rows else ("Actual", "Predicted")
         axes.set(xlabel=f"{across} class, in the config’s order", ylabel=f"{down} class")
         axes.grid(False)
 
-    return drawn(320, 320, f"Confusion matrix of {caption} for all {len(counts)} classes", draw)
+    return drawn(260, 260, f"Confusion matrix of {caption} for all {len(counts)} classes", draw)

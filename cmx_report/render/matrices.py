@@ -24,13 +24,19 @@ class Block:
     rows: list[Point]
     drawn: list[Point]
 
+    @property
+    def is_side_by_side(self) -> bool:
+        """One or two heatmaps leave room for the table, which need not repeat their counts."""
+        return len(self.drawn) == len(self.rows) <= 2 and self.rows[0].counts is not None
+
 
 def _spread(points: list[Point], most: int) -> list[Point]:
     """The chosen points, and others evenly between them."""
     chosen = [index for index, point in enumerate(points) if point.chosen_for][:most]
     others = [index for index in range(len(points)) if index not in chosen]
     room = min(most - len(chosen), len(others))
-    spaced = [others[round(step * (len(others) - 1) / max(1, room - 1))] for step in range(room)]
+    # The middles of equal stretches, since the very ends flag everything or nothing.
+    spaced = [others[int((step + 0.5) * len(others) / room)] for step in range(room)]
     return [points[index] for index in sorted({*chosen, *spaced})]
 
 
@@ -67,7 +73,11 @@ def heatmap(view: View, evaluation: Evaluation, point: Point, on_page_one: bool 
         matrix = _matrix(point)
         shown = matrix.most_confused(NAMED_CLASSES if len(matrix.classes) <= NAMED_CLASSES else 20)
         return class_heatmap(
-            matrix, shown, view.actual_rows, caption, *((235, 240) if len(shown) <= 10 else (490, 520))
+            matrix,
+            shown,
+            view.actual_rows,
+            caption,
+            *((380, 215) if len(shown) <= 10 else (490, min(350, 14 * len(shown) + 30))),
         )
     # Both matrices of page one show the candidate's worst classes, so that they can be compared.
     shown = _matrix(view.point(view.result.candidate) or point).most_confused(page_one_classes(view))

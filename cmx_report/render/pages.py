@@ -1,6 +1,7 @@
 """Fills the templates. They run in a sandbox, and everything that they print is escaped."""
 
 import base64
+import re
 import traceback
 from functools import cache
 from importlib import resources
@@ -9,7 +10,7 @@ from typing import Any
 
 import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from markupsafe import escape
+from markupsafe import Markup, escape
 from pydantic import BaseModel
 
 from cmx_report import metrics, text
@@ -18,6 +19,8 @@ from cmx_report.render import view
 from cmx_report.render.decision import slice_name
 from cmx_report.render.report import Report
 from cmx_report.render.seal import digest
+
+_CONFIG_KEY = re.compile(r"`(where|tune_on|priorities|positive|positive_when)`")
 
 
 def built_in_templates() -> Path:
@@ -47,6 +50,11 @@ def _font(name: str) -> str:
     return "data:font/woff2;base64," + base64.b64encode((built_in_templates() / "fonts" / name).read_bytes()).decode()
 
 
+def _prose(sentence: str) -> Markup:
+    """Messages mark a config key with backticks, which suits a terminal and not a page."""
+    return Markup(_CONFIG_KEY.sub(r"<code>\1</code>", str(escape(sentence))))
+
+
 def _environment(theme: Path | None) -> jinja2.Environment:
     if theme is not None and not theme.is_dir():
         raise Error(f"report.templates: there is no folder {theme}.")
@@ -63,6 +71,7 @@ def _environment(theme: Path | None) -> jinja2.Environment:
     environment.filters.update(
         percent=text.percent, number=text.number, cases=text.count, exact=text.exact, p_value=text.p_value,
         counted=text.counted, listed=text.listed, capital=text.capital, level=text.level, slice_name=slice_name,
+        prose=_prose,
     )  # fmt: skip
     environment.globals.update(
         metric=metrics.lookup, short_rule=view.short_rule, span=view.span, change=view.change, ruler=view.Ruler.around,
@@ -78,11 +87,16 @@ class Pages:
 
     def html(self, medium: str, page_one_scale: float = 1, only_page_one: bool = False) -> str:
         report = self.report
-        sections = {} if only_page_one else report.sections(medium, self.is_themed)
+        sections = report.sections(medium, self.is_themed)
         try:
             template = self._environment.get_template("base.html.j2")
             return template.render(
-                result=report.result, medium=medium, sections=sections, view=report, scale=page_one_scale
+                result=report.result,
+                medium=medium,
+                sections=sections,
+                view=report,
+                scale=page_one_scale,
+                only_page_one=only_page_one,
             )
         except jinja2.TemplateNotFound as error:
             raise Error(f"there is no template {error.name}. Add it under `report.templates`.") from None

@@ -13,8 +13,11 @@ from typing import Any
 from cmx_report.errors import Error
 from cmx_report.render.pages import Pages, built_in_layout
 from cmx_report.render.seal import THEMED, add_seal
+from cmx_report.render.shaping import shape_chart_text
 
 _SCALES = (1.14, 1.06, 1, 0.92, 0.84, 0.76, 0.68, 0.6, 0.5)
+# When only a closing space overflows a line, WeasyPrint breaks that line after its first word.
+_TRAILING_SPACE = re.compile(r"(?<![ \n])[ \n]+(?=</(?:p|td|th|figcaption)>)")
 _MISSING_GLYPH = re.compile(r"\.notdef glyph.*\(U\+([0-9A-F]+)\)", re.DOTALL)
 
 
@@ -57,6 +60,7 @@ def _weasyprint() -> Any:
             import weasyprint
     except OSError:
         raise PangoMissing from None
+    shape_chart_text()
     return weasyprint
 
 
@@ -85,7 +89,7 @@ def write_pdf(pages: Pages) -> bytes:
         ]
         content: bytes = document.write_pdf(
             attachments=attachments,
-            finisher=lambda _, pdf: add_seal(pdf, report.results_sha256, _layout(pages)),
+            finisher=lambda _, pdf: _finish(pdf, pages),
             **options,
         )
     finally:
@@ -93,6 +97,13 @@ def write_pdf(pages: Pages) -> bytes:
         logger.propagate = was_propagating
     complaints.warn()
     return content
+
+
+def _finish(pdf: Any, pages: Pages) -> None:
+    # PDF/A forbids smoothing of images, which WeasyPrint asks for.
+    for each in pdf.objects:
+        getattr(each, "extra", {}).pop("Interpolate", None)
+    add_seal(pdf, pages.report.results_sha256, _layout(pages))
 
 
 def _layout(pages: Pages) -> str:
@@ -109,7 +120,9 @@ def _laid_out(weasyprint: Any, pages: Pages, options: dict[str, Any]) -> Any:
     fetcher, fonts = weasyprint.URLFetcher(allowed_protocols=["data"]), FontConfiguration()
 
     def render(scale: float, only_page_one: bool) -> Any:
-        html = weasyprint.HTML(string=pages.html("pdf", scale, only_page_one), url_fetcher=fetcher)
+        html = weasyprint.HTML(
+            string=_TRAILING_SPACE.sub("", pages.html("pdf", scale, only_page_one)), url_fetcher=fetcher
+        )
         return html.render(font_config=fonts, **options)
 
     def fits(document: Any) -> bool:

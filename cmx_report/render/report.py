@@ -119,6 +119,9 @@ class Report(Decision):
         most = f"{'lowest' if key == 'cost' else 'highest'} {metrics.lookup(key).phrase}"
         lead = f"On {dataset}, {best} has the {most}, {self.with_unit(key, values[best])}"
         lead += "." if self.recommendation(best).status == "ok" else ", but it does not meet the requirements."
+        chosen = next((name for name in self.models if self.recommendation(name).best), best)
+        if chosen != best and dataset != self.result.tuned_on:
+            lead += f" The choice was made on {self.result.tuned_on}, where {chosen} came first."
         tested = {
             each.model: gap
             for each in self.comparisons
@@ -144,6 +147,16 @@ class Report(Decision):
         known = metrics.BINARY if self.is_binary else metrics.MULTICLASS
         present = (key for key in known if any(self.estimate(self.measured(name), key) for name in self.models))
         return [key for key in present if key != "cost" or self.governing.has_costs]
+
+    @property
+    def metric_tables(self) -> list[tuple[list[str], list[str]]]:
+        """The models and metrics of each table. Three models fill a page's width, and a lone one fills half."""
+        names, keys = list(self.models), self.metric_keys
+        if len(names) == 1:
+            half = (len(keys) + 1) // 2
+            return [(names, keys[:half]), (names, keys[half:])]
+        across = 2 if len(names) == 4 else 3
+        return [(names[start : start + across], keys) for start in range(0, len(names), across)]
 
     @property
     def methods(self) -> dict[str, list[str]]:

@@ -51,7 +51,8 @@ class View:
         self.governing = result.priorities[0]
         self.is_binary = result.task == "binary"
         self.confidence = text.level(result.confidence)
-        self._looks = {name: look(index) for index, name in enumerate(self.models)}
+        # The first look is a baseline's grey dashes, which a lone model has no use for.
+        self._looks = {name: look(index) for index, name in enumerate(self.models, len(self.models) == 1)}
 
     @cached_property
     def options(self) -> Report:

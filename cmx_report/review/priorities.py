@@ -83,7 +83,9 @@ def _matrix_costs(study: Study, goal: Goal) -> str:
         f"taking {actual} for {named} costs {text.typed(cost)}{unit}"
         for cost, actual, named in sorted(cells, key=lambda cell: -cell[0])
     ]
-    return f"{text.capital(text.listed(dearest, 4))}. An error with no stated cost costs 1{unit}.".lstrip(". ")
+    stated = f"{text.capital(text.listed(dearest[:3]))}. " if dearest else ""
+    rest = f"{text.counted(len(dearest) - 3, 'more cost is', 'more costs are')} stated. " if len(dearest) > 3 else ""
+    return f"{stated}{rest}Any other error costs 1{unit}."
 
 
 def _summary(study: Study, goal: Goal, options: dict[str, Option], best: str | None) -> str:

@@ -60,9 +60,9 @@ def stability(study: Study, goal: Goal, options: dict[str, Option], best: str) -
 
     is_listed = options[best].record.origin == "fixed" or options[best].record.best_of_all is not None
     among = " among the rules on offer" * is_listed
-    summary = f"This choice stays within 1% of the lowest cost{among} {_stretch(study, *rule)}."
+    summary = f"This choice stays within 1% of the lowest cost{among} {_stretch(study, ratio, *rule)}."
     if len(hulls) > 1 and model != rule:
-        summary += f" With its threshold chosen again, {best} does so {_stretch(study, *model, brief=True)}."
+        summary += f" With its threshold chosen again, {best} does so {_stretch(study, ratio, *model, brief=True)}."
     return Stability(
         rule_from=rule[0] or None,
         rule_to=rule[1] if math.isfinite(rule[1]) else None,
@@ -75,7 +75,11 @@ def stability(study: Study, goal: Goal, options: dict[str, Option], best: str) -
     )
 
 
-def _stretch(study: Study, low: float, high: float, brief: bool = False) -> str:
+def _stretch(study: Study, ratio: float, low: float, high: float, brief: bool = False) -> str:
+    """In terms of the dearer error, as the priority itself is worded."""
+    dearer, cheaper = study.words.false_negative, study.words.false_positive
+    if ratio < 1:
+        dearer, cheaper, low, high = cheaper, dearer, 1 / high, 1 / low if low else math.inf
     if low <= 0 and math.isinf(high):
         return "at any ratio of the two costs"
     span = f"from {text.number(low, 2)} to {text.number(high, 2)}"
@@ -84,9 +88,7 @@ def _stretch(study: Study, low: float, high: float, brief: bool = False) -> str:
     )
     if brief:
         return f"while that ratio is {span}"
-    return (
-        f"while one {study.words.false_negative.one} costs {span} times as much as one {study.words.false_positive.one}"
-    )
+    return f"while one {dearer.one} costs {span} times as much as one {cheaper.one}"
 
 
 def out_of_bag_cost(study: Study, goal: Goal, option: Option) -> float | None:

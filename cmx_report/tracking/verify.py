@@ -144,10 +144,10 @@ def _words(words: str) -> str:
 
 def _absent_facts(pdf: SignedPdf, result: Result) -> Iterator[str]:
     """What page one holds in every version."""
-    decision, shown = Decision(result), "".join(pdf.words(0))
+    decision, shown = Decision(result), "".join(pdf.words(0)).replace("`", "")
     point = decision.point(result.candidate)
     counts = map(text.count, point.counts.model_dump().values()) if point and point.counts else ()
     for fact in (result.provenance.run_id, decision.verdict, result.verdict_reason, decision.rule or "", *counts):
         # Text in other scripts comes out of a PDF reordered or reshaped.
-        if fact.isascii() and "".join(fact.split()) not in shown:
+        if fact.isascii() and "".join(fact.split()).replace("`", "") not in shown:
             yield f"Page one does not show {quoted(fact)}."

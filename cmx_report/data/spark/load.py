@@ -90,7 +90,8 @@ def _class_codes(drafts: list[Draft], classes: Classes) -> tuple[dict[Key, Any],
         codes[key], is_flags = (
             classes.of_predictions(spellings) if key[0] == "decision" else (classes.of_labels(spellings), False)
         )
-        read_as_flags += [str(key[1])] * is_flags
+        if is_flags:
+            read_as_flags.append(str(key[1]))
     return codes, read_as_flags
 
 

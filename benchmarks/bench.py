@@ -1,0 +1,141 @@
+"""Times whole processes beside each other, and prints the tables of docs/performance.md."""
+
+import argparse
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+from cases import Case
+from past_runs import fill_history
+from spark_sizes import spark_row
+
+ENVIRONMENT = os.environ | {"DO_NOT_TRACK": "true", "MLFLOW_DISABLE_TELEMETRY": "true", "PYTHONDONTWRITEBYTECODE": ""}
+SMALL, MEDIUM, LARGE = Case(10_000), Case(1_000_000), Case(10_000_000)
+Table = Iterator[list[str]]
+
+
+class Usage(NamedTuple):
+    seconds: float
+    gib: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.gib:.2f} GiB"
+
+
+def apart(work: Callable[..., Any], *arguments: Any) -> Any:
+    """In another process, since a child's peak memory starts from that of its parent."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def timed(command: Sequence[str | Path]) -> Usage:
+    with tempfile.TemporaryDirectory() as out, open(Path(out, "log"), "w") as log:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, cwd=out, env=ENVIRONMENT, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            sys.exit(f"{command} failed:\n{Path(out, 'log').read_text()}")
+    return Usage(seconds, usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20))
+
+
+@dataclass(frozen=True)
+class Bench:
+    folder: Path
+    peers_python: Path
+    repeats: int
+
+    def ours(self, case: Case, **more: str) -> list[str | Path]:
+        apart(case.data, self.folder)
+        return [Path(sys.executable).with_name("cmx-report"), "run", case.config(self.folder, **more)]
+
+    def medians(self, *commands: Sequence[str | Path], repeats: int | None = None) -> list[Usage]:
+        """The commands take turns, so that a slow spell of the machine falls on them all."""
+        rounds = [list(map(timed, commands)) for _ in range(repeats or self.repeats)]
+        return [Usage(*map(median, zip(*each, strict=True))) for each in zip(*rounds, strict=True)]
+
+    def peers(self) -> Table:
+        yield ["Rows", "Peer", "Peer's", "Ours", "Times faster", "Share of its memory"]
+        everyone, script = ("script", "evidently", "mlflow"), Path(__file__).absolute().with_name("peers.py")
+        for case, names in ((SMALL, everyone), (MEDIUM, everyone), (LARGE, everyone[:1])):
+            command = self.ours(case)
+            theirs = [[self.peers_python, script, name, case.data(self.folder), "."] for name in names]
+            ours, *others = self.medians(command, *theirs)
+            for name, other in zip(names, others, strict=True):
+                ratios = f"{other.seconds / ours.seconds:.1f}", f"{ours.gib / other.gib:.0%}"
+                yield [f"{case.rows:,}", name, str(other), str(ours), *ratios]
+
+    def _against(self, plain: Case, changes: dict[str, dict[str, Any]]) -> Table:
+        base, *others = self.medians(
+            self.ours(plain), *(self.ours(replace(plain, **each)) for each in changes.values())
+        )
+        for name, usage in zip(["plain", *changes], [base, *others], strict=True):
+            yield [name, str(usage), f"{usage.seconds / base.seconds:.2f}"]
+
+    def variants(self) -> Table:
+        yield ["10 million rows", "Ours", "Times the plain case"]
+        changes: dict[str, dict[str, Any]] = {
+            "CSV": {"is_csv": True},
+            "weights": {"is_weighted": True},
+            "100,000 clusters": {"clusters": 100_000},
+        }
+        yield from self._against(LARGE, changes)
+
+    def scaling(self) -> Table:
+        yield ["1 million rows", "Ours", "Times the plain case"]
+        keys = ("rows", "models", "thresholds", "slices")
+        yield from self._against(MEDIUM, {f"10 × the {key}": {key: 10 * getattr(MEDIUM, key)} for key in keys})
+
+    def memory(self) -> Table:
+        yield ["Partitioned Parquet", "Ours"]
+        yield ["100 million rows", str(*self.medians(self.ours(Case(100_000_000)), repeats=1))]
+
+    def history(self) -> Table:
+        yield ["10,000 rows", "Ours", "Times the plain case"]
+        commands = {"no history": self.ours(SMALL)}
+        for runs in (30, 1000):
+            path = self.folder / f"history-{runs}.sqlite"
+            commands[f"{runs:,} runs recorded"] = self.ours(SMALL, history=path.name)
+            apart(fill_history, SMALL.config(self.folder, history=path.name), path, runs)
+        usages = self.medians(*commands.values(), repeats=3 * self.repeats)
+        for name, usage in zip(commands, usages, strict=True):
+            yield [name, str(usage), f"{usage.seconds / usages[0].seconds:.2f}"]
+
+    def spark(self) -> Table:
+        yield ["Rows", "Partitions", "Seconds", "Shuffled in all", "Largest shuffle of a task", "Largest answer"]
+        for case in (Case(4_000_000), Case(16_000_000)):
+            yield apart(spark_row, case, self.ours(case)[-1])
+
+
+def main() -> None:
+    parts = ["peers", "variants", "scaling", "memory", "history", "spark"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; left out, all")
+    parser.add_argument("--peers", type=Path, default=shutil.which("python"), help="a Python that has peers.txt")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--data", type=Path, help="a folder in which to keep the generated data, about 5 GB")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"there is no part {unknown.pop()}")
+    with nullcontext(options.data) if options.data else tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder).absolute(), options.peers.absolute(), options.repeats)
+        for part in options.parts or parts:
+            header = next(rows := getattr(bench, part)())
+            print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+            for row in rows:
+                print(f"| {' | '.join(row)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
