@@ -7,6 +7,7 @@ from cmx_report.stats.arrays import Array
 _FEW_CUTS = 12
 _FEW_SCORES = 20_000
 _MOST_BUCKET_BITS = 22
+_STEPS = 6
 
 
 def ordered_bits(values: Array) -> Array:
@@ -20,6 +21,7 @@ class Ranker:
 
     def __init__(self, cuts: Array) -> None:
         self._cuts = cuts
+        self._ended = cuts[:0]
         self._buckets: tuple[int, int, Array] | None = None
 
     def __call__(self, scores: Array) -> Array:
@@ -37,18 +39,26 @@ class Ranker:
         buckets -= first
         found = ranks.take(buckets, mode="clip")
         unsure = np.flatnonzero(found < 0)
-        doubtful = scores[unsure]
-        # Searching in order avoids a cache miss at each step.
-        order = np.argsort(doubtful)
-        found[unsure[order]] = np.searchsorted(self._cuts, doubtful[order], "right")
+        found[unsure] = self._searched(scores[unsure], ~found[unsure])
         return np.asarray(found)
 
+    def _searched(self, scores: Array, ranks: Array) -> Array:
+        """From the first cut of each score's bucket. Most buckets hold so few that stepping beats a binary search."""
+        for _ in range(_STEPS):
+            ranks += self._ended.take(ranks) <= scores
+        further = np.flatnonzero(self._ended.take(ranks) <= scores)
+        ranks[further] = np.searchsorted(self._cuts, scores[further], "right")
+        return ranks
+
     def _bucketed(self) -> tuple[int, int, Array]:
-        bits = ordered_bits(self._cuts)
+        # No score reaches NaN, so stepping stops at the end.
+        self._ended, bits = np.append(self._cuts, self._cuts.dtype.type(np.nan)), ordered_bits(self._cuts)
         # A few outlying cuts, such as 0 or infinity, would stretch the buckets.
         margin = 2 + len(bits) // 5000
         low, high = int(bits[margin]), int(bits[-1 - margin])
         shift = max(2, (high - low).bit_length() - min(_MOST_BUCKET_BITS, len(bits).bit_length() + 7))
         first, last = (low >> shift) - 1, (high >> shift) + 1
         inside = np.bincount(((bits >> shift) - first).clip(0, last - first), minlength=last - first + 1)
-        return shift, first, np.where(inside > 0, -1, np.cumsum(inside)).astype(np.int32)
+        reached = np.cumsum(inside)
+        # A bucket that holds cuts has the complement of its first one's index.
+        return shift, first, np.where(inside > 0, ~(reached - inside), reached).astype(np.int32)
