@@ -1,4 +1,4 @@
-"""Writes the example data under examples/data. It needs scikit-learn: run it after `make setup`."""
+"""Writes the example data under examples/data. It needs scikit-learn: run it after `make test`."""
 
 from pathlib import Path
 
