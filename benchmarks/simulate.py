@@ -24,7 +24,7 @@ from cmx_report.review.weak_slices import SliceWatch
 from cmx_report.stats.figure import Figure
 
 COVERAGE, ERROR_RATE = 0.93, 0.05
-_POPULATION_ROWS = 3_000_000
+_POPULATION_ROWS = 12_000_000
 
 FIGURE_WORLDS = [
     World(30),

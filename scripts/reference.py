@@ -92,7 +92,9 @@ TABLES = {
     "at_threshold": lambda: _metrics([*metrics.AT_THRESHOLD.values(), metrics.COST]),
     "without_threshold": lambda: _metrics(metrics.WITHOUT_THRESHOLD.values()),
     "averages": lambda: _metrics(metrics.AVERAGES.values()),
-    "limits": lambda: _table("What | At most", ((what, f"{getattr(limits, name):,.0f}") for name, what in LIMITS.items())),
+    "limits": lambda: _table(
+        "What | At most", ((what, f"{getattr(limits, name):,.0f}") for name, what in LIMITS.items())
+    ),
 }
 
 

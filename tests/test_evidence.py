@@ -10,6 +10,8 @@ from statsmodels.stats.proportion import proportion_confint
 from support import FROZEN, cells, codes, costs, point, review, scored
 from worlds import World
 
+from cmx_report.review.assess import Setting
+
 PAIR = {"old": {"score": "a", "threshold": 0.5}, "new": {"score": "b", "threshold": 0.5}}
 
 
@@ -129,6 +131,19 @@ def test_a_sound_model_raises_no_finding():
 def test_intervals_cover_and_gates_rarely_pass_wrongly(world):
     row = simulate.intervals_and_gates(world, trials=120, population_rows=400_000)
     assert row.holds, row.cells
+
+
+def test_the_upper_bound_on_a_cost_of_skewed_amounts_is_rarely_too_low():
+    world, random = World(1000, prevalence=0.5, auroc=0.95), np.random.default_rng(0)
+    config = world.config(priorities=costs({"column": "amount"}))
+    rule, rates = Setting("m1", 0.5), world.rates(0.5)
+    truth = ((1 - rates["recall"]) * stats.lognorm.mean(1, scale=np.exp(2.5)) + rates["fpr"]) / 2
+    too_low = 0
+    for _ in range(2000):
+        study = world.study(config, random)
+        cost = study.tuning.decisions(study.tuning.table(rule), study.governing.pricing, 2000).figure("cost")
+        too_low += cost.bounds(0.05)[1] < truth
+    assert too_low / 2000 <= 0.05
 
 
 def test_a_bound_keeps_its_requirement_where_an_estimate_does_not():

@@ -15,7 +15,7 @@ from pydantic_core import to_json
 from cmx_report.errors import Error, quoted
 from cmx_report.result import Provenance
 
-_PACKAGES = ("cmx-report", "numpy", "scipy", "polars", "matplotlib", "weasyprint")
+_LIBRARIES = ("numpy", "scipy", "polars", "matplotlib", "weasyprint")
 
 
 def provenance(content: dict[str, Any], config: dict[str, Any], seed: int, folder: Path) -> Provenance:
@@ -26,9 +26,18 @@ def provenance(content: dict[str, Any], config: dict[str, Any], seed: int, folde
         created=f"{created:%Y-%m-%dT%H:%M:%SZ}",
         config_sha256=config_digest(config),
         git_commit=_git_commit(folder),
-        versions={name: version(name) for name in _PACKAGES} | {"python": platform.python_version()},
+        versions=software_versions(),
         seed=seed,
     )
+
+
+def software_versions() -> dict[str, str]:
+    """Our own carries a digest of the code, since two commits can share a number and compute differently."""
+    package = Path(__file__).parents[1]
+    sources = sorted(package.rglob("*.py"), key=lambda path: path.parts)
+    code = hashlib.sha256("".join(path.read_text("utf-8") for path in sources).encode()).hexdigest()
+    libraries = {name: version(name) for name in _LIBRARIES}
+    return {"cmx-report": f"{version('cmx-report')}+{code[:8]}", **libraries, "python": platform.python_version()}
 
 
 def config_digest(config: dict[str, Any]) -> str:

@@ -115,12 +115,10 @@ class Resampler:
 
     @cached_property
     def pseudo_prices(self) -> Array:
-        """What one more case would cost in each cell. Of amounts that vary, it takes one of the large ones."""
+        """What one more case would cost in each cell."""
         prices = self.prices.copy()
         for cell, name in self.pricing.varying.items():
-            sums, of_class = self.table.amounts[name], self.table.actual == CELLS[cell][0]
-            cross = sums.cross[of_class].sum()
-            prices[CELLS[cell]] = sums.squares[of_class].sum() / cross if cross else 0.0
+            prices[CELLS[cell]] = _large_amount(self.table, name, CELLS[cell][0])
         return prices
 
     def variances(self, gradient: Array) -> tuple[float, float]:
@@ -241,6 +239,19 @@ class Resampled:
             return self._limits
         low, negated_high = (_quantile(draws, tail) for draws in self._distributions(growth))
         return max(self._limits[0], min(low, self.value)), min(self._limits[1], max(-negated_high, self.value))
+
+
+def _large_amount(table: Table, name: str, actual: int) -> float:
+    """The skew of a sum of amounts a calls for Σa³ / Σa². A sample seldom holds its own far tail, so this
+    continues the rise from the mean to Σa² / Σa instead, which is exact for log-normal amounts."""
+    of_class, sums = table.actual == actual, table.amounts[name]
+    cross, squares = float(sums.cross[of_class].sum()), float(sums.squares[of_class].sum())
+    if not cross:
+        return 0.0
+    mean, by_size = cross / float(table.weight.squares[of_class].sum()), squares / cross
+    # One outlier would carry that far past itself. The root of Σa² is at least the largest amount.
+    ceiling = math.sqrt(squares) / float(table.typical_weights()[actual])
+    return max(by_size, min(by_size**2 / mean, ceiling))
 
 
 def _quantile(ascending: Array, tail: float) -> float:

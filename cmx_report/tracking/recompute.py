@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -20,6 +19,7 @@ from cmx_report.data.locate import File, open_path, partition_of
 from cmx_report.errors import Error
 from cmx_report.result import Gate, InputFile, Previous, Result, SliceKey
 from cmx_report.review.conduct import conduct
+from cmx_report.review.provenance import software_versions
 from cmx_report.tracking.audit import Audit
 
 # Other software may word things differently and draw other random numbers, but it has to agree on these.
@@ -75,7 +75,8 @@ def check_data(result: Result, stored: dict[str, Any], folder: Path, audit: Audi
     except Error as error:
         audit.mismatches.append(f"The review cannot be run again: {error}")
         return
-    is_alike = all(result.provenance.versions.get(name) == version(name) for name in ("cmx-report", "numpy", "scipy"))
+    here = software_versions()
+    is_alike = all(result.provenance.versions.get(name) == here[name] for name in ("cmx-report", "numpy", "scipy"))
     compared = "every result is" if is_alike else "the counts, values and verdict are"
     audit.expect(
         _differences(stored, to_jsonable_python(fresh), "", is_firm=is_alike),
