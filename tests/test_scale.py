@@ -8,7 +8,7 @@ from support import assert_same, codes, costs, counts, review, scored
 
 from cmx_report import limits
 from cmx_report.data import piece
-from cmx_report.stats import lookup, threads
+from cmx_report.stats import arrays, lookup, threads
 
 ROWS = 30_000
 RANDOM = np.random.default_rng(0)
@@ -35,6 +35,12 @@ def test_the_ranker_equals_a_binary_search(values, kind):
         ]
     scores = np.resize(near, 20_001)
     np.testing.assert_array_equal(lookup.Ranker(cuts)(scores), np.searchsorted(cuts, scores, "right"))
+
+
+def test_searching_by_blocks_equals_one_search():
+    random = np.random.default_rng(0)
+    rising, ascending = (np.sort(random.integers(top, size=10_000)) for top in (900, 500))
+    np.testing.assert_array_equal(arrays.places_of(rising, ascending), np.searchsorted(ascending, rising))
 
 
 def test_threads_pieces_and_a_temporary_file_change_nothing(monkeypatch):

@@ -58,7 +58,8 @@ class Ranker:
         low, high = int(bits[margin]), int(bits[-1 - margin])
         shift = max(2, (high - low).bit_length() - min(_MOST_BUCKET_BITS, len(bits).bit_length() + 7))
         first, last = (low >> shift) - 1, (high >> shift) + 1
-        inside = np.bincount(((bits >> shift) - first).clip(0, last - first), minlength=last - first + 1)
-        reached = np.cumsum(inside)
+        held = ((bits >> shift) - first).clip(0, last - first)
+        ranks = np.repeat(np.arange(len(held) + 1, dtype=np.int32), np.diff(held, prepend=-1, append=last - first))
         # A bucket that holds cuts has the complement of its first one's index.
-        return shift, first, np.where(inside > 0, ~(reached - inside), reached).astype(np.int32)
+        ranks[held] = ~ranks[held]
+        return shift, first, ranks

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmx_report.metrics import Counts
-from cmx_report.stats.arrays import Array, blocks, distinct, remaining_total, running_total
+from cmx_report.stats.arrays import Array, blocks, distinct, places_of, remaining_total, running_total
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class ClassScores:
 
     def between(self, cuts: Array, values: Array | None) -> Array:
         """Sums of `values` below the first rising cut, between neighbours, and from the last one up."""
-        edges = np.r_[0, np.searchsorted(self.scores, cuts), len(self.scores)]
+        edges = np.r_[0, places_of(cuts, self.scores), len(self.scores)]
         sizes = np.diff(edges)
         if values is None:
             return np.asarray(sizes, np.float64)
