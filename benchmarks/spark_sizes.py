@@ -21,14 +21,12 @@ def spark_row(case: Case, config: Path) -> list[str]:
         with loopback_session(Path(folder), {f"spark.eventLog.{key}": each for key, each in logging.items()}) as spark:
             source, copy = str(config.parent / settings.pop("datasets")["test"]), str(Path(folder, "rows"))
             spark.read.parquet(source).repartition(partitions).write.parquet(copy)
-            spark.sparkContext.setJobGroup("review", "")
-            frame, start = spark.read.parquet(copy), time.perf_counter()
+            frame, start = spark.read.parquet(copy), time.time()
             cmx_report.run(settings | {"engine": "spark"}, data={"test": frame})
-            seconds, partitions = time.perf_counter() - start, frame.rdd.getNumPartitions()
+            seconds, partitions = time.time() - start, frame.rdd.getNumPartitions()
         events = [json.loads(line) for log in Path(folder).glob("app-*") for line in log.read_text().splitlines()]
-    jobs = (each for each in events if each["Event"] == "SparkListenerJobStart")
-    stages = {stage for job in jobs if job["Properties"].get("spark.jobGroup.id") for stage in job["Stage IDs"]}
-    tasks = [each for each in events if each["Event"] == "SparkListenerTaskEnd" and each["Stage ID"] in stages]
+    ended = (each for each in events if each["Event"] == "SparkListenerTaskEnd")
+    tasks = [task for task in ended if task["Task Info"]["Launch Time"] >= start * 1000]
     shuffled = [task["Task Metrics"]["Shuffle Write Metrics"]["Shuffle Bytes Written"] for task in tasks]
     answers: Counter[int] = Counter()
     for task in tasks:
