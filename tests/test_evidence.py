@@ -146,6 +146,13 @@ def test_the_upper_bound_on_a_cost_of_skewed_amounts_is_rarely_too_low():
     assert too_low / 2000 <= 0.05
 
 
+def test_the_upper_bound_on_a_calibration_slope_is_rarely_too_low():
+    world, random = World(30, auroc=0.99), np.random.default_rng(5)
+    config, key = world.config(), "calibration_slope"
+    slopes = [world.study(config, random).tuning.scores.figures("m1", [key])[key] for _ in range(2000)]
+    assert np.mean([slope.bounds(0.05)[1] < 1 for slope in slopes]) <= 0.05
+
+
 def test_a_bound_keeps_its_requirement_where_an_estimate_does_not():
     row = simulate.recommendations((World(100, models=3), ["recall >= 0.9"]), trials=200)
     assert row.holds, row.cells

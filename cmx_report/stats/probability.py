@@ -154,7 +154,11 @@ def calibration_fit(key: ScoreKey, tally: Tally, name: str) -> Influenced | Unde
         for index, each in enumerate(tally.classes)
     ]
     drop, rise = max(0.0, -float(np.min(ends))), max(0.0, float(np.max(ends)))
-    return _figure(key, tally, float(point[int(fits_slope)]), influence, drop, rise, name)
+    figure = _figure(key, tally, float(point[int(fits_slope)]), influence, drop, rise, name)
+    if not (fits_slope and figure.value > 0 and figure.variance):
+        return figure
+    # A slope's spread grows with it, so one that came out low also looks too sure. This skews it as a log scale would.
+    return replace(figure, rise=rise + figure.variance * figure.value / (figure.value**2 + figure.variance))
 
 
 def _starting_point(tally: Tally, fits_slope: bool) -> Array:
