@@ -13,6 +13,7 @@ import polars as pl
 from cmx_report.config.schema import ReaderOptions
 from cmx_report.data.piece import HEADER_SEARCH_ROWS, Piece, Wanted, numbered, text_frame
 from cmx_report.errors import Error
+from cmx_report.text import counted
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _BLOCK_CHARACTERS = 1 << 25
@@ -135,7 +136,7 @@ def _read_any(
                 if len(row) > named
                 else "Is it cut short?"
             )
-            raise Error(f"{source}, line {line}: {len(row)} fields, where the header has {named}. {hint}")
+            raise Error(f"{source}, line {line}: {counted(len(row), 'field')}, where the header has {named}. {hint}")
         rows.append(row)
         numbers.append(line)
     return rows, numbers, before + reader.line_num

@@ -116,7 +116,9 @@ def line_chart(chart: Chart) -> Markup:
                 **style,
             )
             if line.whiskers:
-                axes.vlines(*_numbers(line.whiskers).T, color=colour, linewidth=0.8, alpha=0.6)
+                # One broken line is laid out much faster than a line for each.
+                ends = [point for at, low, high in line.whiskers for point in ((at, low), (at, high), (at, None))]
+                axes.plot(*_numbers(ends).T, color=colour, linewidth=0.8, alpha=0.6, solid_capstyle="butt")
             if line.marked:
                 size = 5.5 if len(line.marked) == 1 else 3.8
                 axes.plot(
