@@ -12,8 +12,9 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from manual import only_block, run_config
 from servers import free_port, serving
-from support import FROZEN, cells, command, counts, refusal, review_file, write_config
+from support import FROZEN, ROOT, cells, command, counts, refusal, review_file, write_config
 
 from cmx_report import limits
 
@@ -106,6 +107,9 @@ def test_s3(monkeypatch):
         for source in ("s3://reviews/p.csv", "s3://reviews/scored", {"glob": "s3://reviews/scored/*/*.parquet"}):
             assert counts(review_file(None, datasets={"test": source})) == WANTED
         assert "not there" in refusal(review_file, None, "s3://reviews/absent.csv")
+        pl.read_csv(ROOT / "examples/data/fraud.csv").write_parquet(content := io.BytesIO())
+        client.put_object(Bucket="reviews", Key="scored/fraud.parquet", Body=content.getvalue())
+        assert "p_new >=" in run_config(only_block("yaml", "s3://"))
 
 
 def test_a_store_that_never_answers(monkeypatch, silent_port):
@@ -148,6 +152,9 @@ def test_mlflow(monkeypatch):
         result.write("out", "json")
         assert (counts(result), client.get_run(training).data.tags["cmx.run_id"]) == (WANTED, result.provenance.run_id)
         assert "MLflow" in refusal(review_file, None, f"runs:/{training}/absent.csv", mlflow={"tracking_uri": uri})
+        client.log_artifact(training, ROOT / "examples/data/fraud.csv", "scores")
+        run_config(only_block("yaml", "runs:/"), TRAINING_RUN=training, MLFLOW_TRACKING_URI=uri)
+        assert client.search_runs([client.get_experiment_by_name("fraud-reviews").experiment_id])
 
 
 def test_with_mlflow_down_the_reports_are_still_written():

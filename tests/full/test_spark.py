@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 import pytest
 from cluster import loopback_session
+from manual import only_block
 from scipy import special
 from servers import free_port, serving
-from support import FROZEN, PLAIN, assert_same, codes, command, costs, counts, refusal, scored, write_config
+from support import FROZEN, PLAIN, ROOT, assert_same, codes, command, costs, counts, refusal, scored, write_config
 
 import cmx_report
 from cmx_report import limits
@@ -141,6 +142,12 @@ def test_bad_input_is_refused(spark, change, config, words):
     FRAME.write_parquet("own.parquet")
     FRAME.with_columns(**change).write_parquet("p.parquet")
     assert words in refusal(cmx_report.run, PLAIN | {"engine": "spark", "datasets": {"test": "p.parquet"}} | config)
+
+
+def test_the_config_in_the_docs(spark):
+    pl.read_csv(ROOT / "examples/data/fraud.csv").write_parquet("scored.parquet")
+    Path("c.yaml").write_text(only_block("yaml", "engine: spark"))
+    assert cmx_report.run("c.yaml").datasets[0].files[0].kind != "file"
 
 
 def test_the_command_line_through_spark_connect():

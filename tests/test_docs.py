@@ -1,0 +1,90 @@
+import re
+import shutil
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import reference
+import yaml
+from manual import NEEDS_A_SERVER, PAGES, blocks, enter_checkout, only_block, run_config, save_named, shell
+from support import ROOT
+
+from cmx_report import limits
+from cmx_report.config import schema
+
+SECTIONS = {each for each in vars(schema).values() if isinstance(each, type) and issubclass(each, schema.Section)}
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "yaml", "sh")], ids=lambda page: page.name)
+def test_a_page_can_be_followed(page):
+    enter_checkout()
+    with closing(sqlite3.connect("warehouse.db")) as database:
+        pd.read_csv("examples/data/fraud.csv").to_sql("scored", database)
+    for language, text in blocks(page, "yaml", "sh"):
+        if language == "sh":
+            for line in text.splitlines():
+                done = shell(line)
+                assert done.returncode == line.endswith("# exits with 1"), line + done.stdout + done.stderr
+        elif not (save_named(text) or "\njobs:" in text or any(each in text for each in NEEDS_A_SERVER)):
+            assert "Rule for" in run_config(text, WAREHOUSE_URL="sqlite:///warehouse.db")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the recipes use GNU date")
+def test_the_scheduled_recipes_review_the_week_and_the_query_lists_them():
+    enter_checkout()
+    save_named(only_block("yaml", "# weekly.yaml"))
+    Path("reviews").symlink_to(".")
+    Path(".venv").symlink_to(Path(shell("command -v cmx-report").stdout).parents[1])
+    steps = yaml.safe_load(only_block("yaml", "\njobs:"))["jobs"]["review"]["steps"]
+    workflow = " && ".join(step["run"] for step in steps if "report" in step.get("run", ""))
+    cron = only_block("crontab").split(maxsplit=5)[5].replace(r"\%", "%")
+    places = {"HOME": str(Path.cwd()), "GITHUB_STEP_SUMMARY": "job.md"}
+    on = 'date() {{ command date -d {} "$3"; }}; '.format
+    assert shell(on("2025-01-12") + workflow, **places).returncode == 0
+    assert "## Pass" in Path("job.md").read_text("utf-8")
+    assert shell(on("2025-02-09") + cron, **places).stdout == "Week 6 needs attention: exit code 1\n"
+    with closing(sqlite3.connect("reviews.sqlite")) as database:
+        first, last = (row[1] for row in database.execute(only_block("sql")))
+    assert first > 0.8 > last
+
+
+def test_the_python_and_template_examples(capsys):
+    enter_checkout()
+    exec(only_block("python"), {})
+    assert capsys.readouterr().out.startswith("pass 0 0.")
+    shutil.copytree("examples/theme", "own")
+    Path("own/base.html.j2").write_text(only_block("jinja"))
+    assert shell("cmx-report render reports/from-python/results.json --format html --templates own").returncode == 0
+    assert "is confidential" in Path("reports/from-python/report.html").read_text("utf-8")
+
+
+def test_the_generated_tables_are_current_and_whole():
+    for page in PAGES:
+        text = page.read_text("utf-8")
+        assert reference.refreshed(text) == text, "run scripts/reference.py"
+    assert set(reference.PLACES.values()) == {
+        each for each in SECTIONS if each.model_fields and each.__name__[0] != "_"
+    }
+    assert set(reference.LIMITS) <= set(vars(limits))
+
+
+def test_every_finding_is_documented():
+    source = "".join(
+        (ROOT / "cmx_report/review" / name).read_text("utf-8") for name in ("findings.py", "weak_slices.py")
+    )
+    documented = set(re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs/findings.md").read_text("utf-8"), re.MULTILINE))
+    assert documented == {*re.findall(r'"([a-z]+(?:-[a-z]+)+)"', source), "exploratory", "miscalibrated"}
+
+
+def test_links_lead_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+    for page in PAGES:
+        for path, anchor in re.findall(r'(?:\]\(|src=")([^)"#]*)#?([^)"]*)', page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), (page.name, path, anchor)
