@@ -1,6 +1,7 @@
 """Intervals, paired tests, gates and findings."""
 
 import numpy as np
+import polars as pl
 import pytest
 import simulate
 from scipy import stats
@@ -10,6 +11,7 @@ from statsmodels.stats.proportion import proportion_confint
 from support import FROZEN, cells, codes, costs, point, review, scored
 from worlds import World
 
+import cmx_report
 from cmx_report.review.assess import Setting
 
 PAIR = {"old": {"score": "a", "threshold": 0.5}, "new": {"score": "b", "threshold": 0.5}}
@@ -119,6 +121,15 @@ def test_one_slice_holds_back_the_overall_winner():
 )
 def test_findings(code, columns, config):
     assert code in codes(review(columns, models=FROZEN, **config))
+
+
+@pytest.mark.parametrize(("hits", "is_raised"), [(89, False), (70, True)])
+def test_fresh_rows_can_contradict_a_requirement(hits, is_raised):
+    data = {"tuning": pl.DataFrame(cells(99, 5, 1, 95)), "test": pl.DataFrame(cells(hits, 5, 100 - hits, 95))}
+    priorities = {"p": {"costs": {"false_negative": 2, "false_positive": 1}, "require": ["recall >= 0.9"]}}
+    result = cmx_report.run({"label": "y", "models": FROZEN, "tune_on": "tuning", "priorities": priorities}, data=data)
+    assert "On tuning, recall must be at least 90%" in result.priorities[0].statement
+    assert ("requirement-broken" in codes(result), result.exit_code) == (is_raised, 0)
 
 
 def test_a_sound_model_raises_no_finding():

@@ -68,7 +68,12 @@ def conduct(
     for evaluation in evaluations:
         if evaluation.dataset in watched and evaluation.slice is None:
             found += findings.of_model(study, evaluation, running[evaluation.model], evaluation.model == candidate)
-    found += [*weak, *findings.of_choice(study, chosen, was_picked, outcomes), *findings.of_data(study)]
+    found += [
+        *findings.of_requirements(judge, chosen),
+        *weak,
+        *findings.of_choice(study, chosen, was_picked, outcomes),
+        *findings.of_data(study),
+    ]
     found += [*findings.of_history(study, outcomes), *findings.of_grids(study, evaluations)]
     status, reason = verdict(study, chosen, outcomes)
     return {

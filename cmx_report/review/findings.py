@@ -1,13 +1,16 @@
 """Checks that nobody has to ask for. Their codes are stable, and docs/findings.md lists them."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Literal
 
 import numpy as np
 
 from cmx_report import metrics, text
+from cmx_report.config import schema
 from cmx_report.result import Evaluation, Finding, Gate, Point, Recommendation
 from cmx_report.review.assess import Setting
+from cmx_report.review.gates import Judge, Scene
 from cmx_report.review.study import Study
 from cmx_report.stats.rules import ScoreKey
 
@@ -115,6 +118,24 @@ def of_choice(study: Study, candidate: Recommendation, was_picked: bool, gates: 
             "often leave it open. Require a little more than the gate asks."
         )
         yield Finding(code="tight-gate", severity="note", message=message)
+
+
+def of_requirements(judge: Judge, candidate: Recommendation) -> Iterator[Finding]:
+    """A requirement is settled on the tuning rows, and other rows can still contradict it."""
+    study = judge.study
+    if candidate.status != "ok":
+        return
+    checks, others = study.governing.spec.require, [name for name in study.judged if name != study.data.tuning]
+    for name, check in product(others, checks):
+        scene = Scene(study.assessors[name], name, siblings=len(others) * len(checks))
+        outcome = judge.judge(schema.Gate.model_construct(check=check), scene)
+        if outcome.status == "fail":
+            message = (
+                f"{candidate.model} met {check.text} on {study.data.tuning}, and breaks it on {name}. {outcome.reason}"
+            )
+            yield Finding(
+                code="requirement-broken", severity="serious", message=message, dataset=name, model=candidate.model
+            )
 
 
 def of_grids(study: Study, evaluations: list[Evaluation]) -> Iterator[Finding]:

@@ -127,9 +127,9 @@ class Judge:
                 f"{show(bound)}; {needs}."
             )
             if not is_failed and (chosen := self._chosen_here(scene, key)):
-                reason += (
-                    f" But these rows chose the {chosen}, which flatters it. Judge it on other rows with `tune_on`."
-                )
+                way_out = "Name the `candidate` beforehand, or judge" if chosen == "candidate" else "Judge"
+                reason += f" But these rows chose the {chosen}, which flatters it."
+                reason += f" {way_out} it on other rows with `tune_on`."
                 return fields | {"status": "inconclusive", "reason": reason}
             return fields | {"status": "fail" if is_failed else "pass", "reason": reason}
         is_hopeful = check.met_by(figure.value, limit)

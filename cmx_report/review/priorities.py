@@ -32,17 +32,13 @@ def _statement(study: Study, goal: Goal) -> list[str]:
     elif spec.costs:
         sentences.append(_binary_costs(study, goal) if study.is_binary else _matrix_costs(study, goal))
     if spec.require:
-        how = (
-            f"with {text.level(study.config.confidence)} confidence"
-            if spec.evidence == "bound"
-            else "in the tuning sample"
-        )
+        how = f"with {text.level(study.config.confidence)} confidence" if spec.evidence == "bound" else "as measured"
         wants = (
             f"{metrics.lookup(study.key(check)).phrase} must be {text.COMPARISONS[check.comparison]} "
             f"{text.limit(check.offset, metrics.ALL[check.metric].is_percent)}"
             for check in spec.require
         )
-        sentences.append(f"{text.capital(text.listed(wants, 8))}, {how}.")
+        sentences.append(f"On {study.data.tuning}, {text.listed(wants, 8)}, {how}.")
     if spec.prevalence is not None:
         sentences.append(f"Figures are restated for {text.level(spec.prevalence)} of cases being {study.classes[1]}.")
     return sentences
