@@ -20,7 +20,7 @@ from cmx_report.render.decision import slice_name
 from cmx_report.render.report import Report
 from cmx_report.render.seal import digest
 
-_CONFIG_KEY = re.compile(r"`(where|tune_on|priorities|positive|positive_when)`")
+_CONFIG_KEY = re.compile(r"`(where|tune_on|candidate|priorities|positive|positive_when)`")
 
 
 def built_in_templates() -> Path:
