@@ -8,7 +8,7 @@ from cmx_report.render.view import View
 from cmx_report.result import Priority, Recommendation
 
 _MOST_CHARTS = 5
-_SIZE = (240, 140)
+_SIZE = (240, 128)
 
 
 def remarks(view: View, priority: Priority, record: Recommendation) -> str:

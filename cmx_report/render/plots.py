@@ -77,7 +77,7 @@ def _axes(figure: Figure, x: Axis, y: Axis) -> Axes:
     axes = figure.add_axes((left / width, 27 / height, 1 - (left + 13) / width, 1 - 33 / height))
     if x.is_log:
         axes.set_xscale("log")
-    for side, axis, ticks in ((axes.xaxis, x, 5 if width > 200 else 4), (axes.yaxis, y, 5 if height > 130 else 3)):
+    for side, axis, ticks in ((axes.xaxis, x, 5 if width > 200 else 4), (axes.yaxis, y, 5 if height > 120 else 3)):
         spaced = LogLocator(numticks=6) if axis.is_log else MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10])
         side.set_major_locator(FixedLocator(list(axis.names)) if axis.names else spaced)
         side.set_minor_locator(NullLocator())
