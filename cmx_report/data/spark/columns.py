@@ -1,6 +1,6 @@
 """Reads a Spark column as its role asks. Names are settled on the driver, by the local engine's own rules."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -67,13 +67,17 @@ def as_key(field: Field) -> Column:
     return sql.nullif(sql.regexp_replace(field.column.cast("string"), r"(?U)^\s+|\s+$", ""), sql.lit(""))
 
 
-def reached(value: Column, cuts: Sequence[float], first: int = 0) -> Column:
-    """How many of the rising cuts a value reaches, as a binary search."""
-    if not cuts:
-        return sql.lit(first)
-    middle = len(cuts) // 2
-    above = reached(value, cuts[middle + 1 :], first + middle + 1)
-    return sql.when(value >= cuts[middle], above).otherwise(reached(value, cuts[:middle], first))
+def reached(value: Column, cuts: Sequence[float], then: Callable[[Column], Column] | None = None) -> Column:
+    """How many of the rising cuts a value reaches. The binary search is a loop, since nested conditions for a few
+    scores already pass the size of method that Java can compile."""
+    strides = sql.lit([1 << bit for bit in range(max(1, len(cuts).bit_length()) - 1, -1, -1)])
+    rising = sql.lit([float(each) for each in cuts]).cast("array<double>")
+
+    def advance(count: Column, stride: Column) -> Column:
+        # Past the last cut, `get` gives null, which no value reaches.
+        return sql.when(value >= sql.get(rising, count + stride - 1), count + stride).otherwise(count)
+
+    return sql.aggregate(strides, sql.lit(0), advance, then)
 
 
 def _in_own_precision(field: Field, numbers: Sequence[float]) -> list[float]:

@@ -128,10 +128,14 @@ class SparkSample:
         knots = sorted({knot for each in by_class for knot in each or ()})
         if values <= limits.SPARK_EXACT_SCORES or len(knots) < 2:
             return score
-        stretch, steps = reached(score, knots[1:-1]), max(1, limits.GRID_BINS // len(knots))
-        start, width = (sql.get(sql.lit(each), stretch) for each in (knots[:-1], np.diff(knots).tolist()))
-        step = sql.least(sql.greatest((score - start) / width * steps, sql.lit(0.0)), sql.lit(steps - 1.0))
-        return stretch * steps + sql.floor(step)
+        steps = max(1, limits.GRID_BINS // len(knots))
+
+        def place(stretch: Column) -> Column:
+            start, width = (sql.get(sql.lit(each), stretch) for each in (knots[:-1], np.diff(knots).tolist()))
+            step = sql.least(sql.greatest((score - start) / width * steps, sql.lit(0.0)), sql.lit(steps - 1.0))
+            return stretch * steps + sql.floor(step)
+
+        return reached(score, knots[1:-1], place)
 
     def _decide(self, rule: Rule) -> Column:
         match rule:
