@@ -71,11 +71,11 @@ def curve_panels(view: View) -> list[Panel]:
         [chance, *_against(view, "recall", "precision", "steps-pre")],
     )
     return [
-        Panel("ROC curve", line_chart(roc), "Nearer the top left is better. The dotted line is chance."),
+        Panel("ROC curve", line_chart(roc), "Nearer the top left is better. The thin grey line is chance."),
         Panel(
             "Precision against recall",
             line_chart(by_recall),
-            "Nearer the top right is better. The dotted line is chance.",
+            "Nearer the top right is better. The thin grey line is chance.",
         ),
         *_calibration(view),
         *_net_benefit(view),
@@ -98,7 +98,9 @@ def _calibration(view: View) -> list[Panel]:
     axes = Axis("Mean predicted probability", (0, top), True), Axis("Share that is positive", (0, top), True)
     chart = Chart(f"Calibration on {view.result.measured_on}", *axes, [Line(GUIDE, _UNIT, _UNIT), *lines])
     capped = f" Only {len(lines)} models are drawn." if len(calibrated) > len(lines) else ""
-    return [Panel("Calibration", line_chart(chart), f"On the dotted line, probabilities mean what they say.{capped}")]
+    return [
+        Panel("Calibration", line_chart(chart), f"On the thin grey line, probabilities mean what they say.{capped}")
+    ]
 
 
 def _net_benefit(view: View) -> list[Panel]:
@@ -115,7 +117,7 @@ def _net_benefit(view: View) -> list[Panel]:
     )
     chart = Chart(f"Decision curves on {view.result.measured_on}", *axes, lines)
     return [
-        Panel("Decision curve", line_chart(chart), "Higher is better. The dotted lines flag everything and nothing.")
+        Panel("Decision curve", line_chart(chart), "Higher is better. The thin grey lines flag everything and nothing.")
     ]
 
 
