@@ -221,7 +221,8 @@ def _of_binary_scores(study: Study, evaluation: Evaluation) -> Iterator[tuple[st
         yield (
             "miscalibrated",
             "note",
-            f"Read as probabilities, the scores of {name} are {text.listed(faults)}. Its thresholds still hold.",
+            f"Read as probabilities, the scores of {name} are {text.listed(faults)}. "
+            "The counts at its thresholds do not rely on that reading.",
         )
     sample, frozen = study.assessors[evaluation.dataset].sample, study.models[name].frozen_threshold
     low, high = sample.tally(ScoreKey(name)).extremes
