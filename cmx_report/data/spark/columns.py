@@ -69,7 +69,8 @@ def as_key(field: Field) -> Column:
 
 def reached(value: Column, cuts: Sequence[float], then: Callable[[Column], Column] | None = None) -> Column:
     """How many of the rising cuts a value reaches. The binary search is a loop, since nested conditions for a few
-    scores already pass the size of method that Java can compile."""
+    scores already pass the size of method that Java can compile. `then` is given the count, and can use it
+    several times for one search."""
     strides = sql.lit([1 << bit for bit in range(max(1, len(cuts).bit_length()) - 1, -1, -1)])
     rising = sql.lit([float(each) for each in cuts]).cast("array<double>")
 
