@@ -20,7 +20,7 @@ from cmx_report.review.subsets import Subset, Subsets, subset_of
 from cmx_report.stats.threads import in_threads
 
 # Slices' intervals are solved together, about this many at a time.
-_STATISTICS_TOGETHER = 5_000
+_STATISTICS_TOGETHER = 10_000
 
 
 @dataclass

@@ -27,10 +27,11 @@ class ScoreScale:
         return 1 if self.positive_when.startswith(">") else -1
 
     def oriented(self, threshold: float) -> float:
-        kind = np.float32 if self.is_float32 else np.float64
+        signed, is_inclusive = float(self.sign * threshold), self.positive_when.endswith("=")
+        if not self.is_float32:
+            return signed if is_inclusive else math.nextafter(signed, math.inf)
         with np.errstate(over="ignore"):
-            signed = kind(self.sign * threshold)
-            return float(signed if self.positive_when.endswith("=") else np.nextafter(signed, kind("inf")))
+            return float(np.float32(signed) if is_inclusive else np.nextafter(np.float32(signed), np.float32("inf")))
 
     def shortest_threshold(self, highest_unflagged: float, lowest_flagged: float) -> float:
         """The decimal with fewest digits that parts two oriented scores, either of which may be infinite."""

@@ -11,6 +11,7 @@ Array = NDArray[Any]
 # Temporaries of this many values stay in the processor's cache.
 _BLOCK = 1 << 16
 _FEW_CODES = 16
+_SEARCHED_TOGETHER = 4096
 
 
 def blocks(length: int, size: int = _BLOCK) -> Iterator[slice]:
@@ -29,8 +30,15 @@ def remaining_total(values: Array) -> Array:
     return running_total(values[..., ::-1])[..., ::-1]
 
 
+def starts_run(ascending: Array) -> Array:
+    """Whether each value is the first of its equals."""
+    starts = np.ones(len(ascending), bool)
+    np.not_equal(ascending[1:], ascending[:-1], out=starts[1:])
+    return starts
+
+
 def distinct(ascending: Array) -> Array:
-    return ascending[np.r_[True, ascending[1:] != ascending[:-1]]] if len(ascending) else ascending
+    return np.asarray(ascending[starts_run(ascending)])
 
 
 def merged(*ascending: Array) -> Array:
@@ -47,8 +55,10 @@ def count_codes(codes: Array, size: int) -> Array:
 
 def places_of(rising: Array, ascending: Array) -> Array:
     """`np.searchsorted`, twice as fast for many values: each block searches only the stretch that it spans."""
+    if len(rising) <= _SEARCHED_TOGETHER:
+        return ascending.searchsorted(rising)
     places = np.empty(len(rising), np.intp)
-    for block in blocks(len(rising), 4096):
+    for block in blocks(len(rising), _SEARCHED_TOGETHER):
         start, end = np.searchsorted(ascending, rising[block][[0, -1]])
         places[block] = start + np.searchsorted(ascending[start:end], rising[block])
     return places

@@ -11,7 +11,7 @@ from scipy import special
 
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.combined import Combined
-from cmx_report.stats.score_test import upper_bounds
+from cmx_report.stats.score_test import ValueAndGradient, upper_bounds
 from cmx_report.stats.statistic import Bounds, Design, Statistic
 
 
@@ -105,29 +105,37 @@ def _solved(problems: Sequence[_Problem]) -> list[Bounds]:
     """The statistics have the same number of cells. Each is solved twice: for its upper bound and its negative's."""
     statistics = [problem.statistic for problem in problems]
     growths = np.repeat([problem.growth for problem in problems], 2)
-    by_function: dict[CellFunction, list[int]] = {}
-    for index, statistic in enumerate(statistics):
-        by_function.setdefault(statistic.function, []).extend((2 * index, 2 * index + 1))
-    places, signs = {function: np.array(at) for function, at in by_function.items()}, np.tile([-1, 1], len(statistics))
+    functions: dict[CellFunction, int] = {}
+    kinds = np.repeat([functions.setdefault(one.function, len(functions)) for one in statistics], 2)
+    in_order, signs = list(functions), np.tile([-1, 1], len(statistics))
 
-    def signed(weights: Array) -> tuple[Array, Array]:
-        values, gradient = np.empty(len(signs)), np.empty(weights.shape)
-        for function, at in places.items():
-            values[at], gradient[:, at] = function.value_and_gradient(weights[:, at])
-        return signs * values, signs * gradient
+    def signed_function_of(chosen: Array) -> ValueAndGradient:
+        order, own_signs = np.argsort(kinds[chosen], kind="stable"), signs[chosen]
+        present, starts = np.unique(kinds[chosen][order], return_index=True)
+        groups = [(in_order[kind], at) for kind, at in zip(present, np.split(order, starts[1:]), strict=True)]
+
+        def signed(weights: Array) -> tuple[Array, Array]:
+            values, gradient = np.empty(len(chosen)), np.empty(weights.shape)
+            for function, at in groups:
+                values[at], gradient[:, at] = function.value_and_gradient(weights[:, at])
+            return own_signs * values, own_signs * gradient
+
+        return signed
 
     def stacked(of: Callable[[CellStatistic], Array | float]) -> Array:
         return np.repeat(np.array(list(map(of, statistics))).T, 2, axis=-1)
 
     totals, squares = (
         stacked(lambda one: one.totals),
-        stacked(lambda one: one.squares * max(one.design.inflation, one.design.unit)) / growths,
+        stacked(lambda one: one.squares) * stacked(lambda one: max(one.design.inflation, one.design.unit)) / growths,
     )
     units = np.divide(squares, totals, out=np.ones(totals.shape), where=squares > 0)
     z = -special.ndtri(np.repeat([one.design.alpha(alpha, growth) for one, alpha, growth in problems], 2))
     is_bounded = np.isfinite(z)
-    spare_units = stacked(lambda one: one.unseen_weights * one.design.unit) / growths
-    reached = upper_bounds(signed, totals / units, units, spare_units, np.where(is_bounded, z, 1).clip(1e-9))
+    spare_units = stacked(lambda one: one.unseen_weights) * stacked(lambda one: one.design.unit) / growths
+    reached = upper_bounds(
+        signed_function_of, totals / units, units, spare_units, np.where(is_bounded, z, 1).clip(1e-9)
+    )
     ends = (signs * np.where(is_bounded & ~np.isnan(reached), reached, math.inf)).reshape(-1, 2).tolist()
     return [
         (

@@ -1,5 +1,6 @@
 """Joint counts of the label and some decisions: the summary behind every figure at a fixed rule."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -44,10 +45,8 @@ class ContingencyTable:
     @cached_property
     def is_plain(self) -> bool:
         """Whether the cells are counts of independent cases, so that exact methods apply."""
-        is_unweighted = np.array_equal(self.cases, self.weight.total) and np.array_equal(
-            self.cases, self.weight.squares
-        )
-        return is_unweighted and self.weight.by_cluster is None
+        weights = self.weight.total, self.weight.squares
+        return self.weight.by_cluster is None and all(own is self.cases or (own == self.cases).all() for own in weights)
 
     @property
     def has_review(self) -> bool:
@@ -99,20 +98,25 @@ class ContingencyTable:
         return Counts(tp, fp, fn, tn)
 
     def sweep(self, thresholds: Array, weights: Array, amounts: Mapping[str, Array]) -> ThresholdSweep:
-        """From a table of `ThresholdBins`, these totals of its cells at each of its thresholds."""
+        """From a table of `ThresholdBins`, these totals of its cells at each of its thresholds.
+
+        Totals that are [resample, cell] give counts that are [resample, threshold].
+        """
 
         def counts(totals: Array) -> Counts:
-            by_bin = np.zeros((2, len(thresholds) + 1))
-            np.add.at(by_bin, (self.actual, self.actions[0]), totals)
-            (fp, tp), (tn, fn) = remaining_total(by_bin)[:, 1:-1], running_total(by_bin)[:, 1:-1]
+            size, rows = 2 * (len(thresholds) + 1), math.prod(totals.shape[:-1])
+            places = size * np.arange(rows)[:, np.newaxis] + (size // 2 * self.actual + self.actions[0])
+            by_bin = np.bincount(places.ravel(), totals.ravel(), rows * size).reshape(*totals.shape[:-1], 2, -1)
+            (fp, tp), (tn, fn) = (sums(by_bin)[..., 1:-1].swapaxes(0, -2) for sums in (remaining_total, running_total))
             return Counts(tp, fp, fn, tn)
 
         return ThresholdSweep(thresholds, counts(weights), {name: counts(totals) for name, totals in amounts.items()})
 
     def at_threshold(self, index: int) -> "ContingencyTable":
         """From a table of `ThresholdBins`, the binary table of one of its thresholds."""
-        codes, cell = np.unique(self.actual * 2 + (self.actions[0] > index), return_inverse=True)
-        merge = np.eye(len(codes))[cell]
+        cells = self.actual * 2 + (self.actions[0] > index)
+        codes = np.flatnonzero(np.bincount(cells))
+        merge = np.eye(4)[:, codes].take(cells, axis=0)
 
         def merged(sums: Sums) -> Sums:
             by_cluster = None if sums.by_cluster is None else sums.by_cluster @ merge

@@ -1,6 +1,6 @@
 """Choosing among thresholds: the optimum, how far it holds as costs change, and its out-of-bag cost."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -19,6 +19,8 @@ def lowest(keys: Sequence[Array], allowed: Array) -> int | None:
     if not len(tied):
         return None
     for key in keys:
+        if len(tied) == 1:
+            break
         values = key[tied]
         # A tie-breaker can be undefined, as a restated cost is without one of the classes.
         if not np.isnan(values).all():
@@ -62,26 +64,23 @@ def joined_around(start: tuple[float, float], others: Sequence[tuple[float, floa
 def out_of_bag(
     grouped: ContingencyTable,
     thresholds: Array,
-    choose: Callable[[ThresholdSweep], int | None],
+    choose: Callable[[ThresholdSweep], Iterable[int | None]],
     cost: Callable[[ThresholdSweep], Array],
     seed: int,
 ) -> float | None:
-    """The mean cost, on the groups that a resample left out, of the threshold chosen on that resample."""
+    """The mean cost, on the groups that a resample left out, of the threshold chosen on that resample.
+
+    `choose` and `cost` take the counts of all the resamples at once, as [resample, threshold].
+    """
     groups = grouped.weight.by_cluster.shape[0]
     drawn = np.random.default_rng([seed, 3]).multinomial(groups, np.full(groups, 1 / groups), _RESAMPLES)
 
-    def sweeps(times: Array) -> Iterator[ThresholdSweep]:
+    def sweep(times: Array) -> ThresholdSweep:
         """Takes how often each resample has each group."""
-        weights = times @ grouped.weight.by_cluster
         amounts = {name: times @ sums.by_cluster for name, sums in grouped.amounts.items()}
-        for index, totals in enumerate(weights):
-            yield grouped.sweep(thresholds, totals, {name: sums[index] for name, sums in amounts.items()})
+        return grouped.sweep(thresholds, times @ grouped.weight.by_cluster, amounts)
 
-    inside, outside = sweeps(drawn.astype(np.float64)), sweeps((drawn == 0).astype(np.float64))
-    costs = [
-        cost(left_out)[chosen]
-        for own, left_out in zip(inside, outside, strict=True)
-        if (chosen := choose(own)) is not None
-    ]
+    choices, left_out = choose(sweep(drawn.astype(np.float64))), cost(sweep((drawn == 0).astype(np.float64)))
+    costs = [own[chosen] for own, chosen in zip(left_out, choices, strict=True) if chosen is not None]
     defined = [value for value in costs if not np.isnan(value)]
     return float(np.mean(defined)) if len(defined) >= _RESAMPLES / 2 else None

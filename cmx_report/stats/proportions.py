@@ -1,7 +1,7 @@
 """Proportions: Clopper-Pearson, in a form that extends to weights and clusters."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -9,7 +9,7 @@ from scipy import special
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.clusters import cluster_shape
 from cmx_report.stats.contingency import ContingencyTable
-from cmx_report.stats.statistic import Bounds, Design, Statistic, Undefined
+from cmx_report.stats.statistic import INDEPENDENT, Bounds, Design, Statistic, Undefined
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Proportion:
 
     def bounds(self, alpha: float, growth: float = 1) -> Bounds:
         alpha, variance = self.design.alpha(alpha, growth), self.variance * self.design.inflation / growth
-        outside, inside = (step * self.design.unit / growth for step in self.steps)
+        outside, inside = self.steps[0] * self.design.unit / growth, self.steps[1] * self.design.unit / growth
         return _lower(self.value, variance, outside, alpha), 1 - _lower(1 - self.value, variance, inside, alpha)
 
 
@@ -53,27 +53,36 @@ def proportion(
 ) -> Statistic:
     """The weight of the `inside` cells over that of both. `steps` weigh one more case outside and inside."""
     weight = table.weight
-    hits, misses = float(weight.total[inside].sum()), float(weight.total[outside].sum())
-    total = hits + misses
-    if total <= 0:
-        return Undefined(undefined_when)
-    influence = (inside * misses - outside * hits) / total**2
-    variance = float(weight.squares @ influence**2)
-    design = Design()
-    if weight.by_cluster is not None:
-        counted = inside | outside
-        events = min(table.cases[inside].sum(), table.cases[outside].sum())
-        by_clusters = float(np.sum((weight.by_cluster @ influence) ** 2))
-        design = Design.of_clusters(variance, by_clusters, *cluster_shape(table, counted), float(events))
-    method = "Clopper-Pearson" if table.is_plain else "Clopper-Pearson, approximate"
-    return Proportion(hits / total, variance, (steps[0] / total, steps[1] / total), design, method)
+    (hits, misses), squares = (
+        (float(values[inside].sum()), float(values[outside].sum())) for values in (weight.total, weight.squares)
+    )
+    share = of_independent_cases((hits, misses), squares, steps, table.is_plain)
+    if share is None or weight.by_cluster is None:
+        return share or Undefined(undefined_when)
+    influence = (inside * misses - outside * hits) / (hits + misses) ** 2
+    events = min(table.cases[inside].sum(), table.cases[outside].sum())
+    by_clusters = float(np.sum((weight.by_cluster @ influence) ** 2))
+    shape = cluster_shape(table, inside | outside)
+    return replace(share, design=Design.of_clusters(share.variance, by_clusters, *shape, float(events)))
+
+
+def of_independent_cases(
+    weights: tuple[float, float], squares: tuple[float, float], steps: tuple[float, float], is_plain: bool
+) -> Proportion | None:
+    """From the sums of the weights and of their squares, inside and outside. It is None if there is no weight."""
+    hits, misses = weights
+    if (total := hits + misses) <= 0:
+        return None
+    variance = squares[0] * (misses / total**2) ** 2 + squares[1] * (hits / total**2) ** 2
+    method = "Clopper-Pearson" if is_plain else "Clopper-Pearson, approximate"
+    return Proportion(hits / total, variance, (steps[0] / total, steps[1] / total), INDEPENDENT, method)
 
 
 def of_counts(hits: float, total: float, typical_weight: float = 1) -> Proportion:
     """A proportion of independent cases that weigh about the same."""
     value, step = hits / total, typical_weight / total
     method = "Clopper-Pearson" if typical_weight == 1 else "Clopper-Pearson, approximate"
-    return Proportion(value, value * (1 - value) * step, (step, step), Design(), method)
+    return Proportion(value, value * (1 - value) * step, (step, step), INDEPENDENT, method)
 
 
 def mcnemar(fixed: float, broken: float) -> float:

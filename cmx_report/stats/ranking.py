@@ -76,7 +76,7 @@ def _lookup(steps: Steps, influence: Array) -> Callable[[bool, Array], Array]:
     thresholds = steps.thresholds
     if not steps.weights[0, 1::2].any():
         # No negative ties with a positive, so each class needs only half of the steps, which are faster to search.
-        thresholds, influence = thresholds[::2].copy(), np.stack([influence[0, ::2], np.r_[0, influence[1, 1::2]]])
+        thresholds, influence = thresholds[::2].copy(), np.array([influence[0, ::2], np.append(0, influence[1, 1::2])])
     step_of = Ranker(thresholds)
     return lambda is_positive, scores: influence[int(is_positive)].take(step_of(scores))
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cmx_report.stats.arrays import Array, places_of
+from cmx_report.stats.arrays import Array, places_of, starts_run
 from cmx_report.stats.sorted_scores import ScoreKey, SortedScores
 
 Found = TypeVar("Found")
@@ -28,7 +28,7 @@ class Steps:
     @classmethod
     def of(cls, sorted_scores: SortedScores) -> "Steps":
         negatives, positives = sorted_scores.classes
-        starts = np.flatnonzero(np.r_[True, positives.scores[1:] != positives.scores[:-1]][: len(positives.scores)])
+        starts = np.flatnonzero(starts_run(positives.scores))
         marks = positives.scores[starts]
         tops = sorted_scores.grid.high_of(marks) if sorted_scores.grid else marks
         is_blurred = np.zeros(2 * len(marks) + 1, bool)
@@ -42,7 +42,7 @@ class Steps:
         places = of_negatives, np.repeat(np.append(starts, len(positives.scores)), 2)[1:-1]
 
         def by_step(values: Array | None, others: Array | None) -> Array:
-            return np.stack([negatives.between_places(places[0], values), positives.between_places(places[1], others)])
+            return np.array([negatives.between_places(places[0], values), positives.between_places(places[1], others)])
 
         weights = by_step(negatives.weights, positives.weights)
         squares = weights if positives.squares is None else by_step(negatives.squares, positives.squares)

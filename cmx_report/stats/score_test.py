@@ -18,31 +18,42 @@ _TOLERANCE = 1e-8
 _MOST_STEPS = 80
 
 
-def upper_bounds(function: ValueAndGradient, counts: Array, units: Array, spare_units: Array, z: Array) -> Array:
-    """The upper bound of each problem, at `z` standard errors.
+def upper_bounds(
+    function_of: Callable[[Array], ValueAndGradient], counts: Array, units: Array, spare_units: Array, z: Array
+) -> Array:
+    """The upper bound of each problem, at `z` standard errors. `function_of` takes the indexes of some problems.
 
     A cell holds `counts` cases that each weigh `units`. It may also gain cases of a kind that was not seen, which
     weigh `spare_units`. That is what keeps the interval wide when a sample holds no errors.
     """
-    seen, rest = counts * units, np.zeros(len(z))
+    problems: Array = np.arange(len(z))
+    function, seen, rest = function_of(problems), counts * units, np.zeros(z.shape)
     start, gradient = function(seen)
-    bounds, last_move = start, np.zeros(len(z))
-    step, is_active = np.ones(len(z)), np.ones(len(z), bool)
-    unseen, last_gain = _UnseenCases(spare_units * gradient), np.zeros(len(z))
+    bounds, last_move, step = start.copy(), np.zeros(z.shape), np.ones(z.shape)
+    unseen, last_gain = _UnseenCases(spare_units * gradient), np.zeros(z.shape)
     for _ in range(_MOST_STEPS):
         next_seen, next_rest = _tilted(counts, units, spare_units, gradient, z)
         seen, rest = seen + step * (next_seen - seen), rest + step * (next_rest - rest)
         values, gradient = function(seen + rest * unseen.shares * spare_units)
-        move, bounds = values - bounds, np.where(is_active, values, bounds)
+        move, bounds[problems], own_start = values - bounds[problems], values, start[problems]
         gain = unseen.share_out(spare_units * gradient, rest)
-        # A problem stops on its own, so its bound does not depend on the others that are solved with it.
-        is_active &= np.abs(move) + gain > _TOLERANCE * np.abs(bounds - start) + 1e-15 * np.abs(start)
-        if not is_active.any():
-            break
         # Small tables can make the steps overshoot. A swing that comes from the shares is damped there.
         swings = (move * last_move < 0) & (np.abs(move) > np.abs(last_move) / 2)
         overshoots = swings & (np.abs(move) > 8 * np.maximum(gain, last_gain))
         step, last_move, last_gain = np.where(overshoots, step / 2, step), move, gain
+        # A problem stops on its own, so its bound does not depend on the others that are solved with it.
+        moving = np.flatnonzero(
+            np.abs(move) + gain > _TOLERANCE * np.abs(values - own_start) + 1e-15 * np.abs(own_start)
+        )
+        if not len(moving):
+            break
+        if len(moving) < len(problems):
+            problems, z, rest, step, last_move, last_gain, counts, units, spare_units, seen, gradient = (
+                array.take(moving, axis=-1)
+                for array in (problems, z, rest, step, last_move, last_gain, counts, units, spare_units, seen, gradient)
+            )
+            function = function_of(problems)
+            unseen.keep(moving)
     return np.asarray(np.maximum(bounds, start))
 
 
@@ -57,6 +68,11 @@ class _UnseenCases:
         self._best, self._problems = effects.argmax(axis=0), np.arange(effects.shape[1])
         self.shares, self._step = np.zeros(effects.shape), np.ones(effects.shape[1])
         self.shares[self._best, self._problems] = 1
+
+    def keep(self, problems: Array) -> None:
+        """Drops every problem but those at these indexes."""
+        self._best, self._step, self.shares = self._best[problems], self._step[problems], self.shares[:, problems]
+        self._problems = np.arange(len(problems))
 
     def share_out(self, effects: Array, cases: Array) -> Array:
         """Moves some from the cell of least effect to that of most, and says about how much that adds to the value."""

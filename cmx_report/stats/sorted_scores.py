@@ -82,8 +82,8 @@ class ClassScores:
 
     def between_places(self, places: Array, values: Array | None) -> Array:
         """The same, given how many scores lie below each threshold."""
-        edges = np.r_[0, places, len(self.scores)]
-        sizes = np.diff(edges)
+        edges = np.concatenate(([0], places, [len(self.scores)]))
+        sizes = edges[1:] - edges[:-1]
         if values is None:
             return np.asarray(sizes, np.float64)
         sums = np.zeros(len(sizes))
@@ -124,6 +124,11 @@ class ThresholdSweep:
             tuple(sweep.take(chosen) for sweep in self.repeats),
             self.reviewed and (self.reviewed[0][chosen], self.reviewed[1][chosen]),
         )
+
+    def of_resample(self, index: int) -> "ThresholdSweep":
+        """One of the sweeps in a sweep whose counts are [resample, threshold]."""
+        amounts = {name: Counts(*(cell[index] for cell in sums)) for name, sums in self.amounts.items()}
+        return ThresholdSweep(self.thresholds, Counts(*(cell[index] for cell in self.counts)), amounts)
 
 
 class Grid(NamedTuple):
@@ -189,9 +194,9 @@ class SortedScores:
 
     def gap(self, threshold: float) -> tuple[float, float]:
         """The highest score below a threshold and the lowest at or above it."""
-        below, above = -np.inf, np.inf
+        below, above, typed = -np.inf, np.inf, self.typed([threshold])[0]
         for side in self.classes:
-            index = int(np.searchsorted(side.scores, self.typed([threshold]))[0])
+            index = int(side.scores.searchsorted(typed))
             below = max(below, float(side.scores[index - 1])) if index else below
             above = min(above, float(side.scores[index])) if index < len(side.scores) else above
         if self.grid and np.isfinite(below):

@@ -102,6 +102,9 @@ class Design:
         )
 
 
+INDEPENDENT = Design()
+
+
 def growth_to_settle(statistic: Statistic, limit: float, alpha: float, power: float = 0.8) -> float | None:
     """By what factor the data must grow to put a bound on the value's side of `limit` with this probability."""
     side = 0 if statistic.value > limit else 1

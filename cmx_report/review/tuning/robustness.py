@@ -1,6 +1,6 @@
 """How far a choice holds: across cost ratios, and on rows that did not make it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -117,13 +117,18 @@ def out_of_bag_cost(context: ReviewContext, priority: Priority, result: TuningRe
         return None
     tried = np.unique(np.r_[result.tried[thinned(len(result.tried), _MOST_THRESHOLDS)], result.chosen.thresholds])
 
-    def choose(sweep: ThresholdSweep) -> int | None:
+    def choose(resamples: ThresholdSweep) -> Iterator[int | None]:
         met = [
-            requirement.check.met_by(priority.costs.along(sweep, requirement.metric), _limit_in_effect(requirement))
+            requirement.check.met_by(priority.costs.along(resamples, requirement.metric), _limit_in_effect(requirement))
             for requirement in result.choice.requirements
         ]
-        ranked = result.smoother.smoothed(sweep) if result.smoother else sweep
-        return optimum.lowest(sort_keys(context, priority, ranked), np.all([np.ones(len(tried), bool), *met], axis=0))
+        keys = sort_keys(context, priority, resamples)
+        for index, allowed in enumerate(np.all([np.ones(keys[0].shape, bool), *met], axis=0)):
+            if result.smoother:
+                smoothed = result.smoother.smoothed(resamples.of_resample(index))
+                yield optimum.lowest(sort_keys(context, priority, smoothed), allowed)
+            else:
+                yield optimum.lowest([key[index] for key in keys], allowed)
 
     grouped = context.tuning.sample.table([ThresholdBins(result.choice.model, tuple(tried.tolist()))], _GROUPS)
     return optimum.out_of_bag(
