@@ -17,7 +17,6 @@ from cmx_report.data.sources.deadline import DEFAULT_TIMEOUT
 from cmx_report.data.sources.managed_tables import Probe, refuse_managed_tables
 from cmx_report.data.sources.mlflow_runs import download
 from cmx_report.data.sources.object_stores import Bucket
-from cmx_report.data.sources.web import open_web
 from cmx_report.errors import Error, suggestion
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -155,6 +154,9 @@ def _remote(location: str, shown: str, is_pattern: bool, timeout: float) -> list
     if location.partition("://")[0].lower() in WEB_SCHEMES:
         if is_pattern:
             raise Error(f"{shown} cannot be listed, being on a web server. Use `path`.")
+        # Python's HTTP and TLS modules are slow to load.
+        from cmx_report.data.sources.web import open_web
+
         return [File(public_address(location), partial(open_web, location, timeout))]
     bucket = Bucket(location, timeout)
     keys = [bucket.key] if not is_pattern and bucket.holds(bucket.key) else _listed(bucket, shown, is_pattern)

@@ -1,5 +1,8 @@
 """What only large inputs reach, brought about with small limits."""
 
+import tempfile
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -103,3 +106,18 @@ def test_scores_with_few_values_lose_nothing_to_a_grid(coarse_grid):
     exact = review(data, **CONFIG)
     coarse_grid()
     assert_same(exact, review(data, **CONFIG), keys={"value", "threshold", "tp", "fp"})
+
+
+def test_without_room_for_the_temporary_file_the_rows_stay_in_memory(monkeypatch):
+    whole = review(DATA, **CONFIG)
+    monkeypatch.setattr(limits, "ROW_MEMORY", 100_000)
+    monkeypatch.setattr(tempfile, "TemporaryFile", partial(open, "/dev/full", "r+b"))
+    with pytest.warns(UserWarning, match="the rows stay in memory.*No space left on device.*TMPDIR"):
+        assert_same(whole, review(DATA, **CONFIG))
+
+
+def test_each_of_many_slices_has_its_own_rows():
+    data = DATA | {"r": np.random.default_rng(1).integers(47, size=ROWS)}
+    result = review(data, models={"a": {"score": "a", "threshold": 0.5}}, slices=["r"])
+    found = {int(one.slice["r"]): one.points[0].counts.tp for one in result.evaluations if one.slice}
+    assert found == {r: ((data["r"] == r) & (data["y"] == 1) & (data["a"] >= 0.5)).sum() for r in range(47)}

@@ -2,6 +2,7 @@
 
 import tempfile
 import threading
+import warnings
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
@@ -26,21 +27,34 @@ class Store:
     """A store keeps arrays in memory up to `limits.ROW_MEMORY`, and spills the rest to a temporary file."""
 
     def __init__(self) -> None:
-        self._held = 0
+        self._held, self._lacks_room = 0, False
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
 
     def put(self, values: Array) -> Array | _Spilled:
         """Stores an array, and returns the handle that `get` takes."""
-        if self._held + values.nbytes <= limits.ROW_MEMORY:
-            self._held += values.nbytes
-            return values
+        if self._held + values.nbytes > limits.ROW_MEMORY and not self._lacks_room:
+            try:
+                return self._spilled(values)
+            except OSError as error:
+                self._lacks_room = True
+                warnings.warn(
+                    f"the rows stay in memory, since the temporary folder cannot take them ({error}). "
+                    "To use less memory, set TMPDIR to a folder with room.",
+                    stacklevel=1,
+                )
+        self._held += values.nbytes
+        return values
+
+    def _spilled(self, values: Array) -> _Spilled:
         with self._lock:
             if self._file is None:
-                self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the store)
+                # Unbuffered, so that a write that fails leaves nothing behind to fail again.
+                self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (it lives as long as the store)
                 weakref.finalize(self, self._file.close)
-            offset = self._file.seek(0, 2)
-            self._file.write(np.ascontiguousarray(values).data)
+            offset, unwritten = self._file.seek(0, 2), np.ascontiguousarray(values).view(np.uint8).data
+            while unwritten:
+                unwritten = unwritten[self._file.write(unwritten) :]
         return _Spilled(offset, len(values), values.dtype)
 
     def get(self, stored: Array | _Spilled) -> Array:

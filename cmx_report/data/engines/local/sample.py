@@ -25,6 +25,8 @@ from cmx_report.stats.threads import in_threads
 
 # The most influences, of all statistics together, that are held at once.
 _MOST_INFLUENCES = 4_000_000
+# About so many passes over the rows pick out all the slices of a column, however many there are.
+_PASSES_FOR_A_COLUMN = 10
 
 
 @dataclass
@@ -40,6 +42,7 @@ class LocalSample:
     _sorted_scores: dict[ScoreKey, SortedScores] = field(default_factory=dict, init=False)
     _sums_to_one: dict[str, bool] = field(default_factory=dict, init=False)
     _slice_values: dict[str, list[str]] = field(default_factory=dict, init=False)
+    _latest_run: tuple[tuple[str, int], list[Batch]] | None = field(default=None, init=False)
 
     @property
     def rows(self) -> int:
@@ -84,7 +87,10 @@ class LocalSample:
                 self.batches, lambda batch: self.oriented_scores(batch, key), key.of_class
             )
         elif key not in self._sorted_scores:
-            negatives, positives = self._sorted(key, False), self._sorted(key, True)
+            if self._extras:
+                negatives, positives = self._sorted(key, False), self._sorted(key, True)
+            else:
+                negatives, positives = map(ClassScores, self._sorted_alone(key))
             ends = [
                 float(score) for side in (negatives, positives) if len(side.scores) for score in side.scores[[0, -1]]
             ]
@@ -92,8 +98,6 @@ class LocalSample:
         return self._sorted_scores[key]
 
     def _sorted(self, key: ScoreKey, is_positive: bool) -> ClassScores:
-        if not self._extras:
-            return ClassScores(self._sorted_alone(key, is_positive))
         masks = [self.is_of_class(batch, key.of_class) == is_positive for batch in self.batches]
 
         def concatenated(arrays: Iterator[Array]) -> Array:
@@ -115,20 +119,19 @@ class LocalSample:
         """The columns that have to be sorted along with a score."""
         return [column for column in self.batches[0] if column in (COUNT, WEIGHT) or column[0] == "amount"]
 
-    def _sorted_alone(self, key: ScoreKey, is_positive: bool) -> Array:
-        places = [np.flatnonzero(self.is_of_class(batch, key.of_class)) for batch in self.batches]
-        parts = (self.oriented_scores(batch, key) for batch in self.batches)
-        if is_positive:
-            sort_in_place(scores := np.concatenate([part[own] for part, own in zip(parts, places, strict=True)]))
-            return scores
+    def _sorted_alone(self, key: ScoreKey) -> tuple[Array, Array]:
+        """The negatives' scores and the positives'."""
         # Positives are usually few. Sorting them to the end and cutting them off is faster than picking out the rest.
-        scores, start = np.empty(self.rows, self.batches[0].dtype(("score", *key))), 0
-        for part, own in zip(parts, places, strict=True):
-            scores[start : start + len(part)] = part
-            scores[start + own] = np.inf
-            start += len(part)
+        scores, start, parts = np.empty(self.rows, self.batches[0].dtype(("score", *key))), 0, []
+        for batch in self.batches:
+            own, places = scores[start : start + batch.size], np.flatnonzero(self.is_of_class(batch, key.of_class))
+            own[:] = self.oriented_scores(batch, key)
+            parts.append(own[places])
+            own[places], start = np.inf, start + batch.size
+        positives = np.concatenate(parts)
         sort_in_place(scores)
-        return scores[: self.rows - sum(map(len, places))]
+        sort_in_place(positives)
+        return scores[: len(scores) - len(positives)], positives
 
     def table(self, rules: Sequence[Grouping], groups: int | None = None) -> ContingencyTable:
         if (groups or 1) == 1 and (table := self._from_sorted_scores(rules)):
@@ -243,7 +246,19 @@ class LocalSample:
 
     def where(self, column: str, value: str) -> "LocalSample":
         key, code = ("slice", column), self.slice_names[column].index(value)
-        return replace(self, batches=select_rows(self.batches, lambda batch: np.flatnonzero(batch[key] == code)))
+        batches = select_rows(self._around(column, code), lambda batch: np.flatnonzero(batch[key] == code))
+        return replace(self, batches=batches)
+
+    def _around(self, column: str, code: int) -> list[Batch]:
+        """The rows of a slice and of its neighbours. Slices are asked for in order, so these serve several of them."""
+        width = len(self.slice_names[column]) // _PASSES_FOR_A_COLUMN
+        if width < 2:
+            return self.batches
+        key, run, latest = ("slice", column), code // width, self._latest_run
+        if latest is None or latest[0] != (column, run):
+            batches = select_rows(self.batches, lambda batch: np.flatnonzero(batch[key] // width == run))
+            latest = self._latest_run = (column, run), batches
+        return latest[1]
 
     def in_folds(self, folds: Collection[str]) -> "LocalSample":
         is_wanted = np.isin(self.slice_names[FOLD], list(folds))

@@ -7,10 +7,11 @@ from cmx_report.stats.arrays import Array
 
 # NumPy sorts twice as fast as Polars, and needs no copy. But with AVX-512, it is five times slower on AMD's processors.
 _HAS_AVX_512 = "AVX512" in str(np.show_config("dicts").get("SIMD Extensions", {}).get("found"))
+_WORTH_A_COPY = 1_000
 
 
 def sort_in_place(scores: Array) -> None:
-    if not _HAS_AVX_512:
+    if not _HAS_AVX_512 or len(scores) < _WORTH_A_COPY:
         scores.sort()
         return
     bits = scores.view(f"i{scores.itemsize}")
