@@ -85,14 +85,15 @@ class Bench:
         for case, names in ((SMALL, everyone), (MEDIUM, everyone), (LARGE, everyone[:1])):
             command = self.ours(case)
             theirs = [[self.peers_python, script, name, case.data(self.folder), "."] for name in names]
-            ours, *others = self.medians(command, *theirs)
+            # Short runs are the noisiest, and cost little to repeat.
+            ours, *others = self.medians(command, *theirs, repeats=self.repeats * (5 if case is SMALL else 1))
             for name, other in zip(names, others, strict=True):
                 ratios = f"{other.seconds / ours.seconds:.1f}", f"{ours.gib / other.gib:.0%}"
                 yield [f"{case.rows:,}", name, str(other), str(ours), *ratios]
 
-    def _against(self, plain: Case, changes: dict[str, dict[str, Any]]) -> Table:
+    def _against(self, plain: Case, changes: dict[str, dict[str, Any]], repeats: int | None = None) -> Table:
         base, *others = self.medians(
-            self.ours(plain), *(self.ours(replace(plain, **item)) for item in changes.values())
+            self.ours(plain), *(self.ours(replace(plain, **item)) for item in changes.values()), repeats=repeats
         )
         for name, usage in zip(["plain", *changes], [base, *others], strict=True):
             yield [name, str(usage), f"{usage.seconds / base.seconds:.2f}"]
@@ -113,7 +114,10 @@ class Bench:
 
     def wide(self) -> Table:
         yield ["10,000 rows", "Ours", "Times the plain case"]
-        yield from self._against(SMALL, {"1,001 thresholds": {"thresholds": 1001}, "299 slices": {"slices": 299}})
+        for models in (2, 3):
+            changes = {"1,001 thresholds": {"thresholds": 1001}, "299 slices": {"slices": 299}}
+            for name, *figures in self._against(replace(SMALL, models=models), changes, 3 * self.repeats):
+                yield [f"{models} models, {name}", *figures]
 
     def jobs(self) -> Table:
         yield ["Job", "Ours", "Ten times", "Ours, at that size", "Ratio"]

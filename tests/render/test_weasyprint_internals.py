@@ -7,10 +7,12 @@ import io
 from pathlib import Path
 
 import pypdf
+import pytest
 import weasyprint
 from PIL import Image
 from support import ROOT, cells, review
 
+from cmx_report.render.charts.svg import Drawing
 from cmx_report.render.writers import weasyprint_internals
 from cmx_report.verify.report_pdf import ReportPdf
 
@@ -45,6 +47,20 @@ def test_a_label_in_the_reports_font_is_set_as_one_run_and_other_text_is_left_al
     weasyprint_internals.shape_chart_text()
     assert runs("Report") == 1, CHANGED + "patching svg.Node.text no longer sets a label as one run."
     assert runs("serif") == len("label"), CHANGED + "it sets SVG text in runs itself, so the patch may be needless."
+
+
+@pytest.mark.parametrize("name", ["a < b & “c”", "bell \x07"])
+def test_charts_that_are_read_as_xml_draw_as_they_do_when_read_as_html(name):
+    drawing = Drawing(90, 30, name)
+    drawing.write(45, 12, name)
+    drawing.stroke("M0 20L90 25", "red", 1)
+    source = f"<style>p > svg {{ width: 50% }}</style><p>{drawing.svg()} and {drawing.svg()}</p>"
+    ours = weasyprint_internals.parsed_html(source, weasyprint.URLFetcher())
+    drawn, plain = (
+        pypdf.PdfReader(io.BytesIO(html.write_pdf())).pages[0] for html in (ours, weasyprint.HTML(string=source))
+    )
+    assert drawn.get_contents().get_data() == plain.get_contents().get_data(), CHANGED + "a parsed tree is not drawn."
+    assert drawn.get_contents().get_data().count(b"90 25 l") == 2
 
 
 def test_the_quick_search_for_libraries_skips_only_names_that_find_nothing():

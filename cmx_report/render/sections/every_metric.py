@@ -1,11 +1,19 @@
-"""This module has the section that sets the models side by side."""
+"""This module has the appendix of every metric."""
 
+import re
+
+from cmx_report import metrics
+from cmx_report.render.charts.text_width import text_width
 from cmx_report.render.sections.base import Section
+from cmx_report.wording.numbers import span
 from cmx_report.wording.sections.every_metric import EveryMetricWording
+
+# What a value and its interval may take up in the PDF's columns of set widths, in ems.
+_VALUE_ROOM, _INTERVAL_ROOM = 5.2, 9.2
 
 
 class EveryMetricSection(Section[EveryMetricWording]):
-    """This section shows each model's metrics, and its differences from the baseline."""
+    """This section shows every metric of each model, with its interval."""
 
     name = "metrics"
     title = "Appendix: every metric"
@@ -20,3 +28,19 @@ class EveryMetricSection(Section[EveryMetricWording]):
             return [(names, keys[:half]), (names, keys[half:])]
         across = 2 if len(names) == 4 else 3
         return [(names[start : start + across], keys) for start in range(0, len(names), across)]
+
+    @property
+    def has_short_figures(self) -> bool:
+        """Tells whether columns of set widths hold every figure. WeasyPrint then need not measure each cell."""
+
+        def fits(words: str, room: float) -> bool:
+            # In a table, every digit is as wide as a 4.
+            return text_width(re.sub(r"\d", "4", words), 1) <= room
+
+        view = self.view
+        return all(
+            fits(metrics.lookup(key).show(estimate.value), _VALUE_ROOM) and fits(span(estimate, key), _INTERVAL_ROOM)
+            for name in view.models
+            for key in view.metric_keys
+            if (estimate := view.estimate(view.measured(name), key)) and estimate.value is not None
+        )

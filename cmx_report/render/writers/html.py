@@ -71,6 +71,8 @@ def _environment(theme: Path | None) -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        # A template is drawn once or twice, so folding its constants costs more than it saves.
+        optimized=False,
         finalize=lambda value: "" if value is None else value,
     )
     environment.filters.update(

@@ -27,6 +27,8 @@ from cmx_report.render.writers.seal import THEMED, add_seal, stream_content
 from cmx_report.render.writers.signature_fields import add_signature_fields
 from cmx_report.result import Result
 
+# Those that nearly every report has.
+_USUAL_SECTIONS = ("decision", "gates", "models", "priorities", "matrices", "curves", "slices", "data", "metrics")
 _SCALES = (1.14, 1.06, 1, 0.92, 0.84, 0.76, 0.7)
 # Smaller type would be unreadable, so a page one that fits at none of them runs on, at this scale.
 _OVERFLOWING = 0.92
@@ -103,13 +105,17 @@ def warm_up(is_wanted_now: Callable[[], bool]) -> Any:
         weasyprint = _weasyprint()
     except PangoMissing:
         return None
-    templates = ("base", "parts", *(f"sections/{section}" for section in ("decision", *DEFAULT_SECTIONS)))
+
+    def compiling(*names: str) -> list[Callable[[], object]]:
+        return [partial(environment_for(None).get_template, f"{name}.html.j2") for name in names]
+
     steps: list[Callable[[], object]] = [
         Result.model_rebuild,
         *(partial(text_width, "", 1, is_bold) for is_bold in (False, True)),
-        *(partial(environment_for(None).get_template, f"{name}.html.j2") for name in templates),
+        *compiling("base", "parts", *(f"sections/{name}" for name in _USUAL_SECTIONS)),
         built_in_layout,
         lambda: weasyprint.HTML(string="<p>.</p>").write_pdf(pdf_variant="pdf/a-3a"),
+        *compiling(*(f"sections/{name}" for name in DEFAULT_SECTIONS if name != "explorer")),
     ]
     fonts = _fonts(weasyprint)
     for step in takewhile(lambda _: not is_wanted_now(), steps):
@@ -184,10 +190,8 @@ def _laid_out(weasyprint: Any, pages: Pages, fonts: Any, options: dict[str, Any]
     fetcher = weasyprint.URLFetcher(allowed_protocols=["data"])
 
     def render(scale: float, only_page_one: bool) -> Any:
-        html = weasyprint.HTML(
-            string=_TRAILING_SPACE.sub("", pages.html("pdf", scale, only_page_one)), url_fetcher=fetcher
-        )
-        return html.render(font_config=fonts, **options)
+        source = _TRAILING_SPACE.sub("", pages.html("pdf", scale, only_page_one))
+        return weasyprint_internals.parsed_html(source, fetcher).render(font_config=fonts, **options)
 
     def fits(document: Any) -> bool:
         return _decision_pages(document) == 1

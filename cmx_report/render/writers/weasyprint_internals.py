@@ -1,8 +1,9 @@
 """This module holds every use of WeasyPrint that its public interface does not cover.
 
-There are four: a short cut in its search for libraries, a patch of `weasyprint.svg.Node.text`, a call into
-`weasyprint.text.ffi`, and the wording of two log messages. tests/render/test_weasyprint_internals.py has a test of each
-one. Run it before raising the bound on WeasyPrint's version in pyproject.toml.
+There are five: a short cut in its search for libraries, a patch of `weasyprint.svg.Node.text`, a change to the tree of
+a parsed page, a call into `weasyprint.text.ffi`, and the wording of two log messages.
+tests/render/test_weasyprint_internals.py has a test of each one. Run it before raising the bound on WeasyPrint's
+version in pyproject.toml.
 """
 
 import ctypes.util
@@ -12,8 +13,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
+from xml.etree import ElementTree
 
 _MISSING_GLYPH = re.compile(r"\.notdef glyph.*\(U\+([0-9A-F]+)\)", re.DOTALL)
+_CHART = re.compile(r'<svg xmlns=[^>]* font-family="Report".*?</svg>', re.DOTALL)
 # `find_library` adds the prefix and the ending itself, so on Linux it finds nothing by these names.
 _NAME_OF_A_FILE = re.compile(r"lib.*|.*-(\d|0\.0)")
 
@@ -56,6 +59,27 @@ def shape_chart_text() -> None:
         return _OneRun(words) if words and node.get("font-family") == "Report" else words
 
     Node.text = property(text)
+
+
+def parsed_html(source: str, url_fetcher: Any) -> Any:
+    """Gives a `weasyprint.HTML`. Its own parser is slow on attributes, so the charts are read as XML and put in."""
+    import weasyprint
+
+    charts: dict[str, ElementTree.Element] = {}
+
+    def emptied(found: re.Match[str]) -> str:
+        try:
+            charts[mark := f"chart-{len(charts)}"] = ElementTree.fromstring(found[0])
+        # HTML allows control characters in a name, and XML does not.
+        except ElementTree.ParseError:
+            return found[0]
+        return f'<svg data-cmx="{mark}"></svg>'
+
+    html = weasyprint.HTML(string=_CHART.sub(emptied, source), url_fetcher=url_fetcher)
+    for element in html.etree_element.findall(".//*[@data-cmx]"):
+        chart = charts[element.get("data-cmx")]
+        element.attrib, element[:] = chart.attrib, chart
+    return html
 
 
 def pango_version() -> int:
