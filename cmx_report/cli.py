@@ -26,8 +26,8 @@ INTERRUPTED = 130
 
 app = typer.Typer(
     help="Turn saved predictions and the cost of errors into a model review that can be signed.",
-    epilog="Exit codes: 0 done, 1 a gate failed, 2 could not do the job, 3 the data cannot settle a gate, "
-    "130 interrupted.",
+    epilog="Exit codes: 0 done, 1 a gate failed or a PDF did not verify, 2 could not do the job, "
+    "3 the data cannot settle a gate, 130 interrupted.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -122,7 +122,7 @@ def init(
 
 @app.command()
 def check(config: ConfigPath, overrides: Overrides = None) -> None:
-    """Validate the config and the data's columns, and compute nothing."""
+    """Validate the config and the data, and write no report."""
     from cmx_report.config import load
 
     loaded = load(config, overrides or ())
@@ -190,7 +190,7 @@ def verify(
         bool, typer.Option("--require-signed", help="Exit with 1 unless every role has a trusted signature.")
     ] = False,
 ) -> None:
-    """Check that a PDF's pages say what its attached results say, and who signed it."""
+    """Check a PDF against its results, and its signatures."""
     from cmx_report.render.writers.terminal import say_lines
     from cmx_report.verify import verify
 

@@ -1,7 +1,7 @@
 """This module has the one exception that users meet, and the helpers that word it."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from cmx_report.addresses import public_location, without_credentials
 
@@ -26,12 +26,15 @@ def examples(values: Iterable[object], most: int = 6) -> str:
     return ", ".join(map(quoted, listed[:most])) + more
 
 
-def suggestion(word: str, choices: Iterable[str]) -> str:
-    """Gives a sentence that offers the nearest choice, or failing that all of them."""
+def suggestion(word: str, choices: Iterable[str], synonyms: Mapping[str, str] | None = None) -> str:
+    """Gives a sentence that offers the nearest choice, or failing that all of them.
+
+    `synonyms` has other words, in lower case, that each stand for a choice.
+    """
     by_lower = {choice.lower(): choice for choice in choices}
-    nearest = difflib.get_close_matches(word[:100].lower(), by_lower, n=1)
-    if nearest:
-        return f"Did you mean {quoted(by_lower[nearest[0]])}?"
+    meant = {**(synonyms or {}), **by_lower}
+    if nearest := difflib.get_close_matches(word[:100].lower(), meant, n=1):
+        return f"Did you mean {quoted(meant[nearest[0]])}?"
     return f"The choices are {examples(by_lower.values(), 30)}."
 
 

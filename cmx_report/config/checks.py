@@ -70,9 +70,12 @@ class Check:
 def metric_name(typed: str) -> str:
     """Gives the registered name of a metric that was typed in any case, or by an alias."""
     name = metrics.ALIASES.get(typed.lower(), typed.lower())
-    if name not in metrics.ALL:
-        raise ValueError(f"{quoted(typed)} is not a metric. {suggestion(typed, [*metrics.ALL, *metrics.ALIASES])}")
-    return name
+    if name in metrics.ALL:
+        return name
+    # A report shows titles, and the name that looks most like one can be that of another metric.
+    by_title = {re.sub(r"\W+", "_", metric.title.lower().replace("’", "")): key for key, metric in metrics.ALL.items()}
+    advice = suggestion(typed, [*metrics.ALL, *metrics.ALIASES], by_title)
+    raise ValueError(f"{quoted(typed)} is not a metric. {advice}")
 
 
 def parse_check(typed: object) -> Check:

@@ -26,7 +26,7 @@ from pydantic_core import PydanticCustomError
 
 from cmx_report import limits
 from cmx_report.config.checks import Check, parse_check
-from cmx_report.errors import quoted, suggestion
+from cmx_report.errors import quoted
 
 _DECIMAL = re.compile(r"[-+]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})([eE][-+]?\d{1,3})?( ?%)?", re.ASCII)
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
@@ -49,8 +49,7 @@ class Section(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given:
             if key not in known:
-                problem = f"unknown key {quoted(key)}. {suggestion(key, known)}"
-                raise PydanticCustomError("unknown_key", "{problem}", {"problem": problem, "key": key})
+                raise PydanticCustomError("unknown_key", "unknown key {key}", {"key": key, "known": known})
         return {key: value for key, value in given.items() if value is not None}
 
 

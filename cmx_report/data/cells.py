@@ -139,8 +139,11 @@ def _readings(chunk: RawChunk, name: str, decimal: str | None) -> dict[str, pl.S
         row = min(failures)[1]
         if problem := remedy(name, chunk.frame[name][row]):
             raise Error(f"{chunk.place(row)}, column {quoted(name)}: this {problem}")
+        if chunk.frame[name][row] == name:
+            raise cell_error(chunk, name, row, "repeats the header, as when files are joined. Remove that row.")
         hint = f"with {quoted(decimal)} as its `decimal` mark" if decimal else "written like the others"
-        raise cell_error(chunk, name, row, f"is not a number {hint}. Correct it, or leave the cell empty.")
+        fix = "Correct it, or empty the cell. With `missing: drop`, a row that lacks a needed value is left out."
+        raise cell_error(chunk, name, row, f"is not a number {hint}. {fix}")
     is_bare = ~is_percent & (next(iter(readings.values())).abs() > 1).fill_null(False)
     if is_percent.any() and is_bare.any():
         raise cell_error(chunk, name, int(is_bare.arg_max() or 0), "has no % sign, where others do. Write them alike.")

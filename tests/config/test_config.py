@@ -37,6 +37,14 @@ def test_a_range_of_thresholds_has_no_float_drift():
         ("thresholds: [high]", ["line 5", "high", "number"]),
         ("baseline: n", ["line 5", "'n' is not a model"]),
         ("gates: [recal >= 0.9]", ["line 5", "'recall'"]),
+        ("gates: [false_positive_rate <= 0.1]", ["Did you mean 'fpr'?"]),
+        ("gates: [score_drift <= 0.1]", ["Did you mean 'psi'?"]),
+        ("gates: [{recall: 0.8}]", ["'recall >= LIMIT'"]),
+        ("conditions: [recall >= 0.8]", ["Did you mean 'gates'?"]),
+        ("sign_off: [Owner]", ["under `report`"]),
+        ("priorities: {p: {costs: {false_negative: 1,000, false_positive: 1}}}", ["a comma starts a new key"]),
+        ("  n: {score:t}", ["space after the colon"]),
+        ("slices: [[a, b]]", ["{columns: [a, b]}"]),
         ("gates: [recall >= 90]", ["% sign"]),
         ("gates: [recall >= previous]", ["history"]),
         ("gates: [recall >= baseline]", ["itself"]),
@@ -154,3 +162,7 @@ def test_any_value_gives_a_config_or_our_error(key, value):
         assert load(yaml.safe_load(BASE) | {key: value}).config.label
     except Error as error:
         assert str(error).startswith("config")
+
+
+def test_a_lone_path_for_datasets_is_answered_with_an_example():
+    assert "as in {test: test.csv}" in refusal(loaded, BASE.replace("{test: p.csv}", "p.csv"))

@@ -40,3 +40,7 @@ def test_a_dataset_with_nothing_to_evaluate_is_refused():
     content = "y,s,x\n1,0.9,0\n0,,1\n"
     assert "no case is left" in refusal(review_file, content, weight="x", missing="drop")
     assert "`where` keeps none of the 2 rows" in refusal(review_file, content, options={"where": {"x": 5}})
+
+
+def test_a_repeated_header_is_named():
+    assert "line 3, column 's': 's' repeats the header" in refusal(review_file, "y,s\n1,0.9\ny,s\n0,0.1\n")

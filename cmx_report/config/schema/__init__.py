@@ -82,7 +82,7 @@ class Config(Section):
     baseline: Name | None = None
     """The model that the others are compared with. Left out, the first that is written out singly."""
     candidate: Name | None = None
-    """The model that the gates judge. Left out, the best one that `baseline` does not name."""
+    """The model that the gates judge. Left out, the best one other than a baseline that is named or gated against."""
     thresholds: Thresholds = []
     """Candidate thresholds: a list, or a range."""
     priorities: dict[Name, PriorityConfig] = {}

@@ -64,6 +64,8 @@ class CrossedSliceConfig(Section):
 
 
 def _to_slice(given: Any) -> Any:
+    if isinstance(given, list):
+        raise ValueError("to cross several columns, write {columns: [a, b]}.")
     if not (isinstance(given, dict) and "columns" in given):
         return SliceConfig.model_validate(shorthand_for("column")(given))
     if key := next((key for key in ("bins", "by", "reference") if key in given), None):
