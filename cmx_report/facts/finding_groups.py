@@ -1,20 +1,27 @@
 """The findings of a result, grouped and chosen as the reports list them."""
 
+from cmx_report.facts.findings import WORST_FIRST
 from cmx_report.result import Finding, Result
 
 _EACH_ITS_OWN = (
     "requirement-broken", "heavy-tailed-cost", "gate-loosened", "exception-expired", "exception-expiring",
-    "exception-unneeded",
+    "exception-unneeded", "reversed-gate",
 )  # fmt: skip
 
 
 def finding_groups(result: Result) -> list[list[Finding]]:
-    """The same finding about several models or datasets is one group, led by the worst. Each slice has its own."""
+    """The same finding about several models or datasets is one group. Each slice has its own.
+
+    A group is led by its worst finding and, among those as bad, by the candidate's.
+    """
     groups: dict[object, list[Finding]] = {}
     for index, finding in enumerate(result.findings):
         is_unique = finding.slice is not None or finding.label or finding.code in _EACH_ITS_OWN
         groups.setdefault(index if is_unique else finding.code, []).append(finding)
-    return list(groups.values())
+    return [
+        sorted(group, key=lambda one: (WORST_FIRST.index(one.severity), one.model != result.candidate))
+        for group in groups.values()
+    ]
 
 
 def finding_for_page_one(result: Result) -> Finding | None:

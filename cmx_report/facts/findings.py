@@ -167,6 +167,14 @@ class TightGate(Finding):
 
 
 @dataclass(frozen=True)
+class ReversedGate(Finding):
+    """A gate limits a metric only on its better side."""
+
+    code = "reversed-gate"
+    check: Check
+
+
+@dataclass(frozen=True)
 class RequirementBroken(Finding):
     """A judged dataset contradicts a requirement that the tuning rows met."""
 
@@ -271,6 +279,16 @@ class SuspiciouslyPerfect(Finding):
     code = "suspiciously-perfect"
     # None for a model without scores, which makes no error.
     auroc: float | None
+    # Set if the model's output is the very column of the labels.
+    label_column: str | None = None
+
+
+@dataclass(frozen=True)
+class StrayScores(Finding):
+    """A few of a model's scores lie far outside 0 to 1, where all the others are."""
+
+    code = "stray-scores"
+    farthest: float
 
 
 @dataclass(frozen=True)

@@ -179,12 +179,12 @@ class ResultView:
     def metric_keys(self) -> list[str]:
         """The metrics that some model has, apart from those of single classes."""
         keys = [*self.task.metrics, *(metrics.OF_REVIEW if self.has_review else ())]
-        keys = [key for key in keys if not metrics.ALL[key].is_specialist or key in self._asked_for]
+        keys = [key for key in keys if not metrics.ALL[key].is_specialist or key in self.asked_for]
         present = (key for key in keys if any(self.estimate(self.measured(name), key) for name in self.models))
         return [key for key in present if key != "cost" or self.primary.has_costs]
 
     @property
-    def _asked_for(self) -> set[str]:
+    def asked_for(self) -> set[str]:
         """The metrics that the config names, and those of the sections that it brings in."""
         result = self.result
         return {
@@ -209,6 +209,12 @@ class ResultView:
         gated = (one_or_many(gate.get("in_each", [])) for gate in config.get("gates", []))
         grouping = ([model["threshold_by"]["column"]] for model in config["models"].values() if "threshold_by" in model)
         return set(map(frozenset, chain(listed, gated, grouping)))
+
+    @cached_property
+    def periods(self) -> dict[str, str]:
+        """For each column of dates that is sliced, its calendar period."""
+        specs = (spec for entry in self.result.config.get("slices", []) for spec in entry.get("columns", [entry]))
+        return {spec["column"]: spec["by"] for spec in specs if "by" in spec}
 
     @property
     def slice_keys(self) -> list[str]:

@@ -25,11 +25,12 @@ _EVIDENCE = {
         "suspiciously-perfect",
         "thresholds-outside-scores",
         "certain-and-wrong",
+        "stray-scores",
     ),
     "matrices": ("accuracy-paradox", "no-better-than-trivial"),
     "priorities": ("exploratory", "assumed-costs", "requirement-broken", "tight-gate", "heavy-tailed-cost"),
     "drift": ("score-drift",),
-    "gates": ("exception-expiring",),
+    "gates": ("exception-expiring", "reversed-gate"),
     "trend": ("same-data-as-previous", "declining", "gate-loosened"),
     "data": (
         "selective-labels",

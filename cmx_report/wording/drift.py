@@ -5,7 +5,7 @@ from datetime import datetime
 from cmx_report import metrics, text
 from cmx_report.facts.drift import LARGE_SHIFT, SMALL_SHIFT
 from cmx_report.result import DriftReference, Evaluation
-from cmx_report.wording.terms import named, sentences, slice_clause
+from cmx_report.wording.terms import named, sentences
 from cmx_report.wording.vocabulary import Vocabulary
 
 
@@ -34,7 +34,7 @@ def shift(evaluation: Evaluation, priority: str, words: Vocabulary) -> str:
         verb = "are not shown to have shifted far"
     else:
         verb = "have shifted a lot" if value >= LARGE_SHIFT else "have shifted somewhat"
-    whose = f"where {slice_clause(evaluation.slice)}, the scores" if evaluation.slice else "the scores"
+    whose = f"where {words.slice_clause(evaluation.slice)}, the scores" if evaluation.slice else "the scores"
     now, before = alert_rate(evaluation, priority), reference.deciles.alert_rate
     return sentences(
         f"{text.capital(whose)} of {named(evaluation.model)} {verb} compared with {reference_name(reference)} "

@@ -3,8 +3,8 @@
 from cmx_report import metrics, text
 from cmx_report.config.checks import parse_check
 from cmx_report.facts.gate_groups import urgency
-from cmx_report.result import Gate, GateException
-from cmx_report.wording.terms import named, slice_clause
+from cmx_report.result import Gate, GateException, flat_slice
+from cmx_report.wording.terms import named
 
 
 def status_in_words(gate: Gate) -> str:
@@ -24,7 +24,7 @@ def exception_in_words(exception: GateException) -> str:
     if exception.status == "applied":
         return f"{who} approved an exception until {until}. Its milder limit, {limit}, is met."
     outcome = "is not met" if worst and worst.status == "fail" else "is not shown to be met"
-    place = f" where {slice_clause(worst.slice)}" if worst and worst.slice else ""
+    place = f" in the group {named(flat_slice(worst.slice)[1])}" if worst and worst.slice else ""
     return f"An exception that {who} approved until {until} does not apply, since its limit, {limit}, {outcome}{place}."
 
 

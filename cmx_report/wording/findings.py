@@ -11,9 +11,9 @@ from cmx_report.tasks import ONE_LABEL
 from cmx_report.wording.drift import shift
 from cmx_report.wording.gate_changes import gate_in_words
 from cmx_report.wording.gates import GateWording
-from cmx_report.wording.metrics import in_counts, share_of
-from cmx_report.wording.terms import REFRESH_DATA, SAME_DATA, all_named, named, sentences, slice_clause, vocabulary
+from cmx_report.wording.terms import REFRESH_DATA, SAME_DATA, all_named, named, sentences, vocabulary
 from cmx_report.wording.trend import decline_message, only_later_message
+from cmx_report.wording.weak_slices import WeakSliceWording
 
 # What a value below 1, and one above it, says of the probabilities.
 _MISCALIBRATIONS = {"observed_expected": ("too high", "too low"), "calibration_slope": ("too extreme", "too timid")}
@@ -58,7 +58,7 @@ def _(finding: findings.SelectiveLabels, review: ReviewFacts) -> str:
     else:
         what = f"{named(gap.model)} says {named(words.class_names[gap.action])} for"
     place = sentences(
-        f"In the dataset {named(finding.dataset)}", bool(finding.slice) and f"where {slice_clause(finding.slice)}"
+        f"In the dataset {named(finding.dataset)}", bool(finding.slice) and f"where {words.slice_clause(finding.slice)}"
     )
     shares = (
         f"{place}, {what} {text.percent(gap.labelled_rate)} of the rows with a label and "
@@ -300,6 +300,11 @@ def _(finding: findings.InvertedDecisions, review: ReviewFacts) -> str:
 
 @message.register
 def _(finding: findings.SuspiciouslyPerfect, review: ReviewFacts) -> str:
+    if finding.label_column:
+        return (
+            f"The figures for {named(finding.model)} mean nothing, because it reads {named(finding.label_column)}, "
+            "which is the column of true classes. Give it the column of its own output."
+        )
     evidence = "makes no error" if finding.auroc is None else "separates the classes all but perfectly"
     return f"{named(finding.model)} {evidence}, which is suspicious. Check that it never saw these labels."
 
@@ -322,6 +327,24 @@ def _(finding: findings.ThresholdsOutsideScores, review: ReviewFacts) -> str:
     return (
         f"The scores of {named(finding.model)} run from {ends}, "
         f"and no stated threshold lies among them. Check their scale."
+    )
+
+
+@message.register
+def _(finding: findings.StrayScores, review: ReviewFacts) -> str:
+    return (
+        f"The scores of {named(finding.model)} lie between 0 and 1, except for a few as far out as "
+        f"{text.typed(finding.farthest)}. Those were used as they are, so the metrics of probabilities are undefined. "
+        "Check whether they are mistakes, or stand for a missing score."
+    )
+
+
+@message.register
+def _(finding: findings.ReversedGate, review: ReviewFacts) -> str:
+    metric = vocabulary(review).metric(finding.check.metric)
+    return (
+        f"The condition {finding.check.text} is easier for a worse model to meet, "
+        f"since a {metric.better} {metric.phrase} is better. Check that its sign is the right way round."
     )
 
 
@@ -359,34 +382,7 @@ def _(finding: findings.AccuracyParadox, review: ReviewFacts) -> str:
 
 @message.register
 def _(finding: findings.WeakSlice, review: ReviewFacts) -> str:
-    words, metric = vocabulary(review), metrics.ALL[finding.metric]
-    # The counts of errors read better than those of cases left alone.
-    key = "fpr" if finding.metric == "specificity" else finding.metric
-
-    def done_by(model: str | None, value: float) -> str:
-        evaluation = review.evaluation(finding.dataset, model, finding.slice)
-        point = evaluation and evaluation.chosen(review.primary.name)
-        share = point and share_of(key, point)
-        clause = share and in_counts(key, *share, words)
-        shown = metric.show(value if key == finding.metric else 1 - value)
-        return (
-            f"{named(model)} {clause} ({shown})" if clause else f"{named(model)} has {metrics.ALL[key].phrase} {shown}"
-        )
-
-    elsewhere, extra = finding.elsewhere, finding.excess_cost
-    beside = "" if finding.of_baseline is None else f", and {done_by(review.baseline, finding.of_baseline)}"
-    is_against_elsewhere = elsewhere is not None and elsewhere >= (finding.of_baseline or 0)
-    standard = "it does elsewhere" if is_against_elsewhere else f"{named(review.baseline)} does"
-    return sentences(
-        f"Where {slice_clause(finding.slice)}, {done_by(finding.model, finding.value)}{beside}.",
-        elsewhere is not None
-        and f"Elsewhere, that share is {metric.show(elsewhere if key == finding.metric else 1 - elsewhere)} "
-        f"for {named(finding.model)}.",
-        extra is not None
-        and bool(review.primary.config.unit)
-        and f"If it did as well in this group as {standard}, its errors in this data would cost about "
-        f"{_cost(extra, review)} less, at the average cost of such an error.",
-    )
+    return WeakSliceWording(review, finding).message
 
 
 @message.register

@@ -9,7 +9,7 @@ from cmx_report.facts.review import ReviewFacts
 from cmx_report.result import flat_slice
 from cmx_report.wording.costs import counted_in
 from cmx_report.wording.metrics import as_share, in_counts, share_of
-from cmx_report.wording.terms import SAME_DATA, named, sentences, slice_clause, vocabulary
+from cmx_report.wording.terms import SAME_DATA, named, sentences, vocabulary
 from cmx_report.wording.vocabulary import Vocabulary
 
 _NO_PREVIOUS = {
@@ -60,7 +60,7 @@ class GateWording:
         outcome, judgement, check = self.outcome, self.outcome.deciding, self.outcome.gate.check
         places = [
             len(self.review.judged) > 1 and f"on the dataset {named(outcome.dataset)}",
-            bool(outcome.slice) and f"where {slice_clause(outcome.slice)}",
+            bool(outcome.slice) and f"where {self._words.slice_clause(outcome.slice)}",
             judgement is outcome.reweighted and "with the labelled rows reweighted to stand for all rows",
         ]
         does = as_share(outcome.metric, "only " * check.is_floor + self._value(judgement), self._words)
@@ -148,9 +148,9 @@ class GateWording:
         beside = [number for number in (judgement.value, judgement.bound) if number is not None]
         shown = max((text.apart(limit, number, self._shown) for number in beside), key=len)
         is_past, is_moved = check.reference == "previous", check.factor != 1 or bool(check.offset)
-        source = "the previous run" if is_past else named(self.review.baseline)
+        source = self._source
         if check.reference == "reference":
-            source = f"the reference group {named(flat_slice(self.review.reference_group(self.outcome.slice))[1])}"
+            source += f" {named(flat_slice(self.review.reference_group(self.outcome.slice))[1])}"
         verb = ("cost" if is_past else "costs") if check.metric == "cost" else "scored" if is_past else "scores"
         reference = self._shown((limit - check.offset) / check.factor) if is_moved else shown
         # In a close case the reader could not work the limit out from the rounded figures.
@@ -158,6 +158,27 @@ class GateWording:
         if check.reference == "reference":
             return f"This {self._relation} {source}, where it is {reference}{f', so the limit is {shown}' * is_moved}."
         return f"It {self._relation} {source}, which {verb} {reference}{exactly}."
+
+    @property
+    def _source(self) -> str:
+        others = {"previous": "the previous run", "reference": "the reference group"}
+        return others.get(self.outcome.gate.check.reference or "", named(self.review.baseline))
+
+    def _gap(self, judgement: Judgement, is_lower_bound: bool, extremes: tuple[str, str]) -> str:
+        """A bound on the gap to the reference, as in "at most 2.1 points below “old”".
+
+        `extremes` has the words for the least and for the most that the gap's size could be.
+        """
+        check = self.outcome.gate.check
+        assert judgement.bound is not None and judgement.limit is not None
+        gap, source = (
+            judgement.bound - judgement.limit + check.offset,
+            self._source if check.factor == 1 else "the limit",
+        )
+        if abs(gap) <= 1e-12 * abs(judgement.limit):
+            return f"level with {source}"
+        size = text.apart(abs(gap), abs(check.offset), self._shown).replace("%", " points")
+        return f"{extremes[(gap > 0) != is_lower_bound]} {size} {'above' if gap > 0 else 'below'} {source}"
 
     @property
     def _relation(self) -> str:
@@ -168,7 +189,7 @@ class GateWording:
             return f"must be {text.COMPARISONS[check.comparison]} {text.typed(check.factor)} times the figure of"
         good, bad = ("above", "below") if check.is_floor else ("below", "above")
         if not check.offset:
-            return f"must be {good}" if is_strict else f"may not be {bad}"
+            return f"must be {good}" if is_strict else f"must not be {bad}"
         size = text.typed(abs(check.offset) * (100 if metric.is_percent else 1))
         size = sentences(size, ("point" if size == "1" else "points") if metric.is_percent else self._unit)
         if (check.offset > 0) == check.is_floor:
@@ -184,13 +205,20 @@ class GateWording:
             return (
                 f"Its true figure cannot be bounded, since {judgement.undefined_reason or 'there is too little data'}."
             )
+        # Against a reference, it is the gap that was bounded, and that says nothing of the figure alone.
         bound = text.apart(judgement.bound, limit, self._shown)
         if judgement.cause in ("bound", "threshold_chosen_here", "candidate_chosen_here"):
-            side = "at least" if check.is_floor != (judgement.status == "fail") else "at most"
-            sure = f"{self._allowance(judgement)}, the true figure is {side} {bound}."
-            return sentences(sure, _WHY_STILL_OPEN.get(judgement.cause))
+            is_lower_bound = check.is_floor != (judgement.status == "fail")
+            if check.reference:
+                fact = f"it is {self._gap(judgement, is_lower_bound, ('at least', 'at most'))}"
+            else:
+                fact = f"the true figure is {'at least' if is_lower_bound else 'at most'} {bound}"
+            return sentences(f"{self._allowance(judgement)}, {fact}.", _WHY_STILL_OPEN.get(judgement.cause))
         is_met = check.met_by(value, limit)
-        extreme = f"as {'low' if check.is_floor else 'high'} as {bound}"
+        if check.reference:
+            extreme = self._gap(judgement, check.is_floor, ("as little as", "as much as"))
+        else:
+            extreme = f"as {'low' if check.is_floor else 'high'} as {bound}"
         doubt = (
             f"But the true figure could be {extreme}."
             if is_met

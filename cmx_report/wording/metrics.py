@@ -2,7 +2,7 @@
 
 from cmx_report import metrics, text
 from cmx_report.facts.confusions import cells_apart
-from cmx_report.result import Counts, Point
+from cmx_report.result import Counts, Dataset, Point
 from cmx_report.wording.vocabulary import Vocabulary
 
 _MEANINGS = {
@@ -142,3 +142,15 @@ def in_counts(key: str, part: float, whole: float, words: Vocabulary) -> str | N
         if name == "recall"
         else f"is right about {cases} that it calls “{of_class}”"
     )
+
+
+def in_counts_or_share(key: str, point: Point, dataset: Dataset, words: Vocabulary) -> str | None:
+    """As in "catches 43 of 94 frauds (45.7%)". Weighted or estimated totals are not counts, so they give the share."""
+    if (share := share_of(key, point)) is None or not share[1]:
+        return None
+    percent = text.percent(share[0] / share[1])
+    if dataset.labelled not in (None, dataset.cases):
+        return as_share(key, f"an estimated {percent}", words)
+    if dataset.weighted:
+        return as_share(key, f"a weighted {percent}", words)
+    return (clause := in_counts(key, *share, words)) and f"{clause} ({percent})"

@@ -19,9 +19,9 @@ REFRESH_DATA = "Check that the data is refreshed between runs."
 
 
 def vocabulary(review: ReviewFacts) -> Vocabulary:
-    words = Vocabulary(
-        review.config.report.words, review.config.label_name, review.config.task if review.label else review.task
-    )
+    config = review.config
+    periods = {spec.column: spec.by for spec in config.all_slices if spec.by}
+    words = Vocabulary(config.report.words, config.label_name, config.task if review.label else review.task, periods)
     return words.of_label(review.label) if review.label else words
 
 
@@ -42,8 +42,3 @@ def sentences(*parts: str | bool | None) -> str:
 def slice_name(conditions: SliceKey) -> str:
     """As in "region = west"."""
     return ", ".join(f"{column} = {value}" for column, value in (conditions or {}).items())
-
-
-def slice_clause(conditions: SliceKey) -> str:
-    """As in "region is “west”"."""
-    return " and ".join(f"{column} is {named(value)}" for column, value in (conditions or {}).items())

@@ -7,7 +7,7 @@ from cmx_report.facts.gates import GateOutcome
 from cmx_report.facts.review import ReviewFacts
 from cmx_report.wording.choices import choice_reason
 from cmx_report.wording.gates import GateWording
-from cmx_report.wording.terms import all_named, named, sentences, slice_clause, vocabulary
+from cmx_report.wording.terms import all_named, named, sentences, vocabulary
 
 _MOST_FAILURES = 2
 
@@ -139,7 +139,7 @@ def _failures(review: ReviewFacts) -> str:
     # Two gates on the same figure would state it twice.
     by_figure: dict[object, GateOutcome] = {}
     for _, outcome in worst.values():
-        by_figure.setdefault((outcome.metric, outcome.dataset, slice_clause(outcome.slice)), outcome)
+        by_figure.setdefault((outcome.metric, outcome.dataset, *(outcome.slice or {}).items()), outcome)
     facts = [GateWording(review, outcome).shortfall for outcome in list(by_figure.values())[:_MOST_FAILURES]]
     if len(facts) < len(failed):
         facts[0] = f"for example, {facts[0]}"
@@ -157,7 +157,8 @@ def _which(review: ReviewFacts) -> str:
     words, gates = vocabulary(review), review.verdict.gates
     topics = dict.fromkeys(
         sentences(
-            words.metric(gate.metric).phrase, bool(gate.slice) and f"in each {text.listed(gate.gate.slice_columns)}"
+            words.metric(gate.metric).phrase,
+            bool(gate.slice) and f"in each {text.listed(map(words.slice_unit, gate.gate.slice_columns))}",
         )
         for gate in gates
     )

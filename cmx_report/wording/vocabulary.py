@@ -1,15 +1,15 @@
 """The user's own words for cases, classes and errors."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from cmx_report import metrics, text
 from cmx_report.config.labels import Names, loose
 from cmx_report.config.schema import WordsConfig
 from cmx_report.metrics import Metric
-from cmx_report.result import Noun, Words
+from cmx_report.result import Noun, SliceKey, Words
 from cmx_report.tasks import ONE_LABEL, Task
 
 _YES = ("1", "true", "yes")
@@ -31,6 +31,8 @@ class Vocabulary:
     words: WordsConfig
     label: str
     task: Task
+    # For each column of dates that is sliced, its calendar period, such as "week".
+    periods: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def case(self) -> Noun:
@@ -89,7 +91,21 @@ class Vocabulary:
             "positive": [f"{name} {case.one}", f"{name} {case.many}"],
             "negative": [f"other {case.one}", f"other {case.many}"],
         }
-        return Vocabulary(self.words.model_copy(update=nouns), self.label, ONE_LABEL)
+        return Vocabulary(self.words.model_copy(update=nouns), self.label, ONE_LABEL, self.periods)
+
+    def slice_unit(self, column: str) -> str:
+        """What each slice of a column is, as in "in each region". A column of days that is sliced by week has weeks."""
+        period = self.periods.get(column, "day")
+        return column if period == "day" or period in column.casefold() else period
+
+    def slice_clause(self, conditions: SliceKey) -> str:
+        """As in "region is “west”", or "day is in week “2027-W06”"."""
+
+        def clause(column: str, value: str) -> str:
+            is_period = self.slice_unit(column) != column and value[:1].isdigit()
+            return f"{column} is {f'in {self.slice_unit(column)} ' * is_period}“{value}”"
+
+        return " and ".join(clause(*condition) for condition in (conditions or {}).items())
 
     def class_name(self, of_class: str) -> str:
         return self.class_names[self.task.classes.index(of_class)]

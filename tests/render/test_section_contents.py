@@ -89,7 +89,7 @@ def test_provenance_names_the_config_and_each_models_file():
         assert f"{model} | Its scores come from ../examples/data/spam-{model}.csv, in the column score." in lines
 
 
-def test_a_failed_condition_shows_its_best_likely_figure_and_the_corrected_level():
+def test_a_failed_condition_shows_its_upper_bound_and_the_corrected_level():
     rows = pl.concat(
         pl.DataFrame(cells(caught, 10, 100 - caught, 90)).with_columns(r=pl.lit(name))
         for name, caught in (("a", 40), ("b", 95))
@@ -97,9 +97,9 @@ def test_a_failed_condition_shows_its_best_likely_figure_and_the_corrected_level
     lines = section_lines(review(rows, models=FROZEN, gates=[{"check": "recall >= 0.8", "in_each": "r"}]), "gates")
     # The Clopper-Pearson bounds of 40 in 100 from above at 97.5%, and of 95 in 100 from below at 95%.
     assert lines[2:5] == [
-        "Status | Condition | Where | Measured | Worst likely | Required",
-        "Fail | recall >= 0.8 | test, r = a | 40.0% | 50.3% best likely, at 97.5% | 80.0%",
-        "Pass | recall >= 0.8 | test, r = b | 95.0% | 89.8% | 80.0%",
+        "Status | Condition | Where | Measured | Allowing for chance | Required",
+        "Fail | recall >= 0.8 | test, r = a | 40.0% | at most 50.3% 97.5% confidence | 80.0%",
+        "Pass | recall >= 0.8 | test, r = b | 95.0% | at least 89.8% | 80.0%",
     ]
 
 
@@ -116,6 +116,28 @@ def test_the_glossary_is_in_alphabetical_order_and_has_no_bare_abbreviation():
     terms = [entry.split(". ")[0].casefold() for entry in entries]
     assert terms == sorted(terms) and {"interval", "recall"} <= set(terms)
     assert not re.search(r"\b(TP|FP|FN|TN)\b", " ".join(entries))
+
+
+def test_the_glossary_leaves_out_metrics_that_no_section_shows():
+    result = review(scored(300), gates=["f2 >= 0.1"], report={"sections": ["gates", "glossary"]})
+    terms = {entry.split(". ")[0] for entry in section_lines(result, "glossary")[1:]}
+    assert {"Recall", "F2", "Out-of-bag cost"} <= terms and "Log loss" not in terms
+
+
+def test_findings_of_one_kind_are_led_by_the_candidates_and_do_not_claim_the_same_figures():
+    data = scored(3000)
+    data |= {"timid": 0.3 + (data["s"] - 0.3) / 10, "high": data["s"] ** 0.2}
+    models = {name: {"score": name, "threshold": 0.3} for name in ("high", "timid")}
+    (line,) = [
+        one for one in section_lines(review(data, models=models, candidate="timid"), "gates") if "(miscal" in one
+    ]
+    assert "the scores of timid as probabilities" in line and "also found something for high," in line
+
+
+def test_dates_that_are_sliced_by_week_are_called_weeks():
+    result = cmx_report.run(ROOT / "configs/decay.yaml")
+    assert "Where day is in week “2027-W06”" in result.verdict_reason
+    assert any(line.startswith("By week ") for line in section_lines(result, "slices"))
 
 
 @pytest.mark.parametrize("seed", range(4))

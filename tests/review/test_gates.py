@@ -25,7 +25,7 @@ def test_a_failing_slice_states_the_level_of_its_bound_and_skipped_slices_do_not
     assert (failed.confidence, passed.confidence) == pytest.approx((0.975, 0.95))
     assert failed.bound == pytest.approx(proportion_confint(70, 100, 0.05, "beta")[1])
     assert failed.reason.endswith("and for testing 2 groups, the true figure is at most 78.8%.")
-    assert "| 78.8% best likely, at 97.5% |" in " ".join(section_lines(result, "gates"))
+    assert "| at most 78.8% 97.5% confidence |" in " ".join(section_lines(result, "gates"))
 
 
 @pytest.mark.parametrize(("hits", "way"), [(92, "pass"), (88, "fail")])

@@ -1,6 +1,7 @@
 """Which side of its bound, and of its limit, a gate's reason names."""
 
 import pytest
+from scipy import optimize, stats
 from statsmodels.stats.proportion import proportion_confint
 from support import FROZEN, cells, costs, review
 
@@ -64,17 +65,51 @@ def test_a_gate_on_the_value_alone_names_its_limit_and_no_bound(check, status, w
 @pytest.mark.parametrize(
     ("check", "words"),
     [
-        ("recall >= baseline", "It may not be below “old”, which scores 70.0%."),
+        ("recall >= baseline", "It must not be below “old”, which scores 70.0%."),
         ("recall > baseline", "It must be above “old”, which scores 70.0%."),
         ("recall >= baseline - 0.02", "It may be at most 2 points below “old”, which scores 70.0%."),
         ("recall > baseline - 0.02", "It must be less than 2 points below “old”, which scores 70.0%."),
         ("recall >= baseline + 0.01", "It must be at least 1 point above “old”, which scores 70.0%."),
         ("fpr <= baseline + 0.05", "It may be at most 5 points above “old”, which scores 20.0%."),
         ("fpr < baseline - 0.05", "It must be more than 5 points below “old”, which scores 20.0%."),
-        ("cost <= baseline", "is 0.400 (counted in false alarms). It may not be above “old”, which costs 0.550."),
+        ("cost <= baseline", "is 0.400 (counted in false alarms). It must not be above “old”, which costs 0.550."),
         ("cost <= baseline * 1.1", "It must be at most 1.1 times the figure of “old”, which costs 0.550."),
     ],
 )
 def test_a_gate_against_the_baseline_says_how_the_two_must_stand(check, words):
     rows, models = ROWS | {"d": [0] * 10 + [1] * 90 + [0] * 100}, {"old": {"prediction": "d"}, **FROZEN}
     assert words in review(rows, models=models, candidate="m", priorities=costs(3), gates=[check]).gates[0].reason
+
+
+@pytest.mark.parametrize(
+    ("check", "status", "words"),
+    [
+        ("recall >= baseline", "pass", "With 95% confidence, it is at least {low:.1f} points above “old”."),
+        ("recall >= baseline + 0.3", "fail", "With 95% confidence, it is at most {high:.1f} points above “old”."),
+        ("recall >= baseline + 0.08", "inconclusive", "could be as little as {low:.1f} points above “old”."),
+        ("fnr <= baseline", "pass", "With 95% confidence, it is at least {low:.1f} points below “old”."),
+        ("fnr <= baseline - 0.3", "fail", "With 95% confidence, it is at most {high:.1f} points below “old”."),
+        ("fpr <= baseline + 0.05", "pass", "With 95% confidence, it is at most {unseen:.1f} points above “old”."),
+        ("fpr <= baseline", "inconclusive", "could be as much as {unseen:.1f} points above “old”."),
+    ],
+)
+def test_a_gate_against_the_baseline_bounds_the_gap_and_not_the_figure(check, status, words):
+    rows, models = ROWS | {"d": [0] * 10 + [1] * 90 + [0] * 100}, {"old": {"prediction": "d"}, **FROZEN}
+    gate = review(rows, models=models, candidate="m", gates=[check]).gates[0]
+    # With no case that only the baseline gets right, Tango's upper bound is Wilson's. The lower one is solved here.
+    high, unseen = (100 * proportion_confint(gained, 100, 0.1, "wilson")[1] for gained in (10, 0))
+    low = 100 * optimize.brentq(lambda gap: tango_score(10, 100, gap) - stats.norm.ppf(0.95), 0.001, 0.099)
+    assert gate.status == status
+    assert words.format(low=low, high=high, unseen=unseen) in gate.reason
+
+
+def tango_score(gained, cases, gap):
+    """Tango's (1998) statistic where no case was lost."""
+    lost = max(0, (gained - 2 * cases * gap + gained * gap) / (2 * cases))
+    return (gained - cases * gap) / (cases * (2 * lost + gap * (1 - gap))) ** 0.5
+
+
+def test_a_gate_with_a_factor_bounds_the_gap_to_its_limit():
+    rows, models = ROWS | {"d": [0] * 10 + [1] * 90 + [0] * 100}, {"old": {"prediction": "d"}, **FROZEN}
+    gate = review(rows, models=models, candidate="m", gates=["recall >= baseline * 0.9"]).gates[0]
+    assert gate.reason.endswith(f"it is at least {100 * (gate.bound - 0.63):.1f} points above the limit.")

@@ -14,7 +14,7 @@ def test_the_lead_names_the_winner_its_ties_and_counts_the_rest():
     first, second = (row.model for row in result.leaderboard[:2])
     lead = next(line for line in section_lines(result, "leaderboard") if line.startswith("On the dataset"))
     assert {first, second} == {"good", "twin"} and f"{first} has the highest AUROC of the 4 models" in lead
-    assert lead.endswith(f"{second} cannot be told from it. 2 others are behind by more than chance explains.")
+    assert lead.endswith(f"{second} cannot be told from it. Another 2 are behind by more than chance explains.")
 
 
 def test_the_rows_are_in_the_order_of_rank_and_a_cost_is_best_when_lowest():

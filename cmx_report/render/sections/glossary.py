@@ -1,5 +1,7 @@
 """This module has the glossary."""
 
+from cmx_report import metrics
+from cmx_report.config.schema.report import DEFAULT_SECTIONS
 from cmx_report.render.sections.base import Section
 from cmx_report.wording.sections.glossary import GlossaryWording
 
@@ -14,5 +16,11 @@ class GlossarySection(Section[GlossaryWording]):
     @property
     def keys(self) -> list[str]:
         """Names the metrics that are shown, and the metrics of decisions that their averages are made of."""
-        averaged = (metric.average.of for metric in self.view.task.metrics.values() if metric.average)
-        return list(dict.fromkeys([*self.view.metric_keys, *(metric.name for metric in averaged if metric.needs_rule)]))
+        view = self.view
+        keys = view.metric_keys
+        if "metrics" not in (view.options.sections or DEFAULT_SECTIONS):
+            keys = [key for key in keys if key in {*view.headline_keys(), *view.asked_for}]
+        averages = (metrics.ALL[key].average for key in keys)
+        parts = (average.of.name for average in averages if average and average.of.needs_rule)
+        of_data = (key for key in metrics.OF_DATA if any(key in one.metrics for one in view.evaluations))
+        return list(dict.fromkeys([*keys, *parts, *of_data]))

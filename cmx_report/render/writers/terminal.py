@@ -65,8 +65,8 @@ def summarise(result: Result, written: list[Path], quiet: bool) -> None:
     _say(f"{decision.verdict.upper()}: {result.verdict_reason}")
     if decision.candidate_rule:
         _say(f"Rule for {result.candidate}: {decision.candidate_rule}")
-    if decision.reviews:
-        _say(decision.reviews)
+    for line in filter(None, (decision.measured_objective, decision.reviews)):
+        _say(line)
     for priority in result.priorities:
         _say(f"Priority {priority.name}: {priority.summary}")
     for gate in decision.gates:

@@ -16,6 +16,7 @@ CHECKS: list[Callable[[CheckInputs], Iterable[Finding]]] = [
     choices.broken_requirements,
     models.weak_slices,
     exceptions.stale_exceptions,
+    choices.reversed_gates,
     choices.exploratory,
     choices.assumed_costs,
     choices.tight_gate,

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import product
 
+from cmx_report import metrics
 from cmx_report.config.schema import GateConfig
-from cmx_report.facts.findings import AssumedCosts, Exploratory, Finding, RequirementBroken, TightGate
+from cmx_report.facts.findings import AssumedCosts, Exploratory, Finding, RequirementBroken, ReversedGate, TightGate
 from cmx_report.review.findings.inputs import CheckInputs
 from cmx_report.review.subsets import subset_of
 
@@ -46,3 +47,12 @@ def tight_gate(inputs: CheckInputs) -> Iterator[Finding]:
         if outcome.status == "inconclusive" and (outcome.metric, outcome.observed.limit) in required:
             yield TightGate(outcome.gate.check, severity="note")
             return
+
+
+def reversed_gates(inputs: CheckInputs) -> Iterator[Finding]:
+    """A limit on the better side makes sense beside one on the worse side, or as a limit on a gap between groups."""
+    checks = [gate.check for gate in inputs.context.config.gates if metrics.ALL[gate.check.metric].better]
+    usual = [check for check in checks if check.is_floor == (metrics.ALL[check.metric].better == "higher")]
+    for check in dict.fromkeys(checks):
+        if check.reference != "reference" and all(check.metric != other.metric for other in usual):
+            yield ReversedGate(check, severity="warning")

@@ -17,13 +17,24 @@ from cmx_report.rules import DecisionRule
 from cmx_report.stats.probability import EPSILON
 from cmx_report.stats.sorted_scores import ScoreKey
 
+_MISREAD = (
+    findings.ConfidenceNotScore,
+    findings.InvertedDecisions,
+    findings.InvertedScores,
+    findings.ThresholdsOutsideScores,
+)
+_MOST_STRAY_SHARE = 0.01
+
 
 def weak_slices(inputs: CheckInputs) -> Iterator[Finding]:
     yield from inputs.weak_slices
 
 
 def model_faults(inputs: CheckInputs) -> Iterator[Finding]:
-    """What ails another model matters less than what ails the one that would ship, so it is a step milder."""
+    """What ails another model matters less than what ails the one that would ship, so it is a step milder.
+
+    A baseline that was misread is an exception if a gate compares with it, since any model would beat it.
+    """
     context = inputs.context
     for evaluation in inputs.measured.evaluations:
         selection = inputs.selection.on(evaluation.dataset)
@@ -42,12 +53,15 @@ def model_faults(inputs: CheckInputs) -> Iterator[Finding]:
             # It comes first, since it would explain the others.
             found[:0] = confidence_as_score(context, evaluation)
             found += [*_miscalibrated(evaluation), *_thresholds_outside_scores(context, evaluation)]
+            found += _stray_scores(context, evaluation)
         if point and (rule := selection.rule(model)):
             found += _of_rule(context, evaluation, point, rule)
+        is_gated = model == selection.baseline and "baseline" in (gate.check.reference for gate in context.config.gates)
         for finding in found:
-            rank = min(
-                len(WORST_FIRST) - 1, WORST_FIRST.index(finding.severity) + (model != inputs.selection.candidate)
-            )
+            if isinstance(finding, findings.SuspiciouslyPerfect) and (column := _label_read(context, evaluation)):
+                finding = replace(finding, severity="serious", label_column=column)
+            is_milder = model != inputs.selection.candidate and not (is_gated and isinstance(finding, _MISREAD))
+            rank = min(len(WORST_FIRST) - 1, WORST_FIRST.index(finding.severity) + is_milder)
             yield replace(finding, severity=WORST_FIRST[rank], dataset=evaluation.dataset, model=model)
 
 
@@ -82,6 +96,27 @@ def _of_ranking(context: ReviewContext, evaluation: Evaluation) -> Iterator[Find
         yield findings.InvertedScores(auroc.value, severity="serious")
     elif auroc.value >= 0.9995 and _could_have_erred(evaluation):
         yield findings.SuspiciouslyPerfect(auroc.value, severity="warning")
+
+
+def _label_read(context: ReviewContext, evaluation: Evaluation) -> str | None:
+    """The column of the labels, if that is what the model reads. In a file of its own, the name means nothing."""
+    config = context.config
+    model, dataset = config.models[evaluation.model], evaluation.dataset
+    label = config.label_of(dataset if dataset in config.datasets else next(iter(config.datasets)))
+    return label if isinstance(label, str) and not model.path and label in (model.score, model.prediction) else None
+
+
+def _stray_scores(context: ReviewContext, evaluation: Evaluation) -> Iterator[Finding]:
+    """A scale that merely runs past 0 or 1 would have scores just outside them too."""
+    sample = context.evaluators[evaluation.dataset].all_rows.sample
+    scores, sign = sample.sorted_scores(ScoreKey(evaluation.model)), sample.scale(evaluation.model).sign
+    ends = np.sort(scores.typed([0, sign]))
+    edges = np.r_[ends[0] - 0.5, ends[0], np.nextafter(ends[1:], scores.typed([np.inf])), ends[1] + 0.5]
+    by_class = [own.between(scores.typed(edges), own.weights) for own in scores.classes]
+    far_below, below, _, above, far_above = np.sum(by_class, axis=0)
+    if 0 < far_below + far_above <= _MOST_STRAY_SHARE * scores.total and not (below or above):
+        farthest = max((sign * end for end in scores.extremes), key=lambda end: abs(end - 0.5))
+        yield findings.StrayScores(farthest, severity="warning")
 
 
 def _could_have_erred(evaluation: Evaluation) -> bool:

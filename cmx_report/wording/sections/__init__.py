@@ -17,7 +17,7 @@ class SectionWording:
 
     def __init__(self, view: ResultView) -> None:
         self.view, self.result = view, view.result
-        self.words = Vocabulary(view.options.words, view.label, view.task)
+        self.words = Vocabulary(view.options.words, view.label, view.task, view.periods)
         self.confidence = text.level(view.result.confidence)
 
     def metric(self, key: str) -> Metric:

@@ -33,6 +33,11 @@ class DataWording(SectionWording):
                 for cause, rows in dataset.rows_left_out.items()
                 if rows
             ),
+            "id" in self.result.config
+            and any(model.sweep for model in self.result.models)
+            and any(file.rows > dataset.rows_read for file in dataset.files)
+            and f"An input with a row for each model and {self.words.case.one} "
+            f"counts here as one row for each {self.words.case.one}.",
             dataset.cases > dataset.rows_used
             and f"One row can count several {self.words.case.many}, which is why the rows are fewer.",
             dataset.labelled not in (None, dataset.cases)

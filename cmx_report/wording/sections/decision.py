@@ -19,11 +19,11 @@ from cmx_report.result import (
 )
 from cmx_report.wording.exceptions import exception_in_full, exception_in_words
 from cmx_report.wording.instructions import Instruction, instruction
-from cmx_report.wording.metrics import in_counts, share_of
+from cmx_report.wording.metrics import in_counts, in_counts_or_share, share_of
 from cmx_report.wording.priorities import requirements, requirements_statement
 from cmx_report.wording.sections.effect import EffectWording
 from cmx_report.wording.sections.labels import LabelsWording
-from cmx_report.wording.terms import REFRESH_DATA, SAME_DATA, VERDICTS, all_named, named, sentences, slice_clause
+from cmx_report.wording.terms import REFRESH_DATA, SAME_DATA, VERDICTS, all_named, named, sentences
 
 
 @dataclass(frozen=True)
@@ -163,6 +163,9 @@ class DecisionWording(EffectWording):
         """The trend's summary, without what a gate's line or page one's finding says too."""
         summary = self.result.trend.summary if self.result.trend else ""
         if finding := finding_for_page_one(self.result):
+            # Over a run's own slices, all that would be left is the last step of that same decline.
+            if finding.code == "declining" and self.result.trend and self.result.trend.column:
+                return ""
             summary = summary.removeprefix(finding.message).strip()
         if any(SAME_DATA in line.reason for line in self.gates):
             return sentences(*(part.strip() for part in summary.split(SAME_DATA)))
@@ -208,14 +211,25 @@ class DecisionWording(EffectWording):
         if not folds or result.tuned_on != result.measured_on:
             return ""
         others = [name for name in folds.values() if name != result.candidate]
+        is_tuned = self.view.recommendation(result.candidate).origin != "fixed"
+        chosen = text.listed(["model"] * bool(others) + ["threshold"] * is_tuned)
         return sentences(
             f"The {self.words.case.many} were divided into {len(folds)} parts, called folds.",
-            self.view.recommendation(result.candidate).origin != "fixed"
-            and "Each was judged at a threshold that only the others chose, and the rule above was then chosen on all.",
+            bool(chosen) and f"Each fold was tested with the {chosen} that did best on the rest.",
             bool(others)
-            and f"In {len(others)} of them, the others chose {all_named(dict.fromkeys(others), 3)} instead. "
-            "The counts and the conditions use that model there, so that luck in picking cannot help.",
+            and f"For {text.counted(len(others), 'fold')} that was another model, "
+            f"{all_named(dict.fromkeys(others), 3)}, and the counts and the conditions include those decisions.",
+            is_tuned and "The rule above was then chosen on all the folds.",
         )
+
+    @property
+    def measured_objective(self) -> str:
+        """The candidate's figure on the rows that judge it, where the priority's summary gives that on others."""
+        result, key = self.result, self.view.primary.objective
+        value = self.view.value(result.candidate, key)
+        if result.tuned_on == result.measured_on or value is None:
+            return ""
+        return f"On {self.measured_on}, its {self.metric(key).phrase} is {self.shown(key, value)}."
 
     @property
     def repeats(self) -> str:
@@ -300,7 +314,7 @@ class DecisionWording(EffectWording):
         if not worst.slice and any(gate.slice for gate in alike):
             scope.append("overall")
         if worst.slice:
-            scope.append(f"in each {text.listed(worst.slice)}")
+            scope.append(f"in each {text.listed(map(self.words.slice_unit, worst.slice))}")
             reason = sentences(self._slices_said(group), reason, self._baseline_there(worst))
         if alike and (reference := parse_check(worst.check).reference):
             others_are = {"previous": "the previous run", "reference": "the reference group"}
@@ -316,7 +330,7 @@ class DecisionWording(EffectWording):
     def _slices_said(self, group: GateGroup) -> str:
         worst, count, total = group.worst, group.status_counts[group.worst.status], len(group.gates)
         verbs = {"fail": "fails", "inconclusive": "is not settled", "pass": "holds", "skipped": "was skipped"}
-        verb, place = verbs[worst.status], f"where {slice_clause(worst.slice)}"
+        verb, place = verbs[worst.status], f"where {self.words.slice_clause(worst.slice)}"
         if count == 1:
             return f"This {verb} {place}{f', which is 1 of the {total} groups' * (total > 1)}."
         share = (
@@ -337,8 +351,8 @@ class DecisionWording(EffectWording):
             or gate.metric in point.priorities[self.view.primary.name]
         ):
             return None
-        share = share_of(gate.metric, point)
-        clause = share and in_counts(gate.metric, *share, self.words)
+        dataset = next(dataset for dataset in result.datasets if dataset.name == gate.dataset)
+        clause = in_counts_or_share(gate.metric, point, dataset, self.words)
         return f"In the same group, {named(result.baseline)} {clause}." if clause else None
 
     def terms_note(self, keys: list[str]) -> str:

@@ -7,7 +7,7 @@ from cmx_report.facts.drift import drifted
 from cmx_report.result import Evaluation
 from cmx_report.wording.drift import reference_name, shift
 from cmx_report.wording.sections import SectionWording
-from cmx_report.wording.terms import sentences, slice_clause
+from cmx_report.wording.terms import sentences
 
 
 class DriftWording(SectionWording):
@@ -26,7 +26,7 @@ class DriftWording(SectionWording):
         place = next(slices, None)
         return sentences(
             shift(found[0], self.view.primary.name, self.words),
-            place is not None and f"But the shift is large where {slice_clause(place)}.",
+            place is not None and f"But the shift is large where {self.words.slice_clause(place)}.",
         )
 
     def reference(self, evaluation: Evaluation) -> str:

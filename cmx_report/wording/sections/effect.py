@@ -26,7 +26,9 @@ class EffectWording(SectionWording):
             return ""
         mix = view.primary.prevalence
         assumed = "" if mix is None else f", of which {text.count(_per_10000(mix))} are {self.words.positive.many}"
-        opening = f"In every {_PER:,} {self.words.case.many}{assumed}:"
+        column = self.result.trend and self.result.trend.column
+        start = f"Over all the {text.plural(view.periods.get(column, 'period'))} together, in" if column else "In"
+        opening = f"{start} every {_PER:,} {self.words.case.many}{assumed}:"
         if rival is None or not (other := self._rates(rival)):
             sizes = ((noun, _per_10000(rate)) for noun, rate in own)
             errors = text.listed(f"{text.typed(size)} {noun.one if size == 1 else noun.many}" for noun, size in sizes)

@@ -29,16 +29,20 @@ class GatesWording(SectionWording):
 
     def figures(self, gate: Gate) -> list[str]:
         """The value, the bound and the limit, with enough digits to tell them apart."""
-        return self._figures(gate.metric, gate.value, gate)
+        return self._figures(gate, gate.value, gate)
 
     def reweighted_figures(self, gate: Gate) -> list[str]:
-        return self._figures(gate.metric, gate.reweighted.estimate.value, gate.reweighted) if gate.reweighted else []
+        return self._figures(gate, gate.reweighted.estimate.value, gate.reweighted) if gate.reweighted else []
 
-    def _figures(self, key: str, value: float | None, judged: Gate | Reweighted) -> list[str]:
-        show, limit = metrics.lookup(key).show, judged.limit
+    def _figures(self, gate: Gate, value: float | None, judged: Gate | Reweighted) -> list[str]:
+        show, limit = metrics.lookup(gate.metric).show, judged.limit
         if limit is None or value is None:
             return [show(value), "–", "–"]
-        bound = "–" if judged.bound is None else text.apart(judged.bound, limit, show)
+        bound = "–"
+        if judged.bound is not None:
+            is_lower_bound = parse_check(gate.check).is_floor != (judged.status == "fail")
+            is_lower_bound = is_lower_bound if judged.bound == value else judged.bound < value
+            bound = f"{'at least' if is_lower_bound else 'at most'} {text.apart(judged.bound, limit, show)}"
         beside = [number for number in (value, judged.bound) if number is not None]
         return [
             text.apart(value, limit, show),
@@ -47,18 +51,12 @@ class GatesWording(SectionWording):
         ]
 
     def bound_remark(self, gate: Gate, is_reweighted: bool = False) -> str:
-        """What sets a bound apart from the others of its column: its side, and its level."""
+        """What sets a bound apart from the others of its column: that it is one of a gap, and its level."""
         judged = gate.reweighted if is_reweighted and gate.reweighted else gate
-        value = judged.value if isinstance(judged, Gate) else judged.estimate.value
-        if judged.bound is None or value is None:
+        if judged.bound is None:
             return ""
-        is_best = (
-            judged.status == "fail"
-            if judged.bound == value
-            else (judged.bound > value) == parse_check(gate.check).is_floor
-        )
-        level = f"at {text.percent(judged.confidence or 0)}" * self._is_corrected(judged)
-        return ", ".join(filter(None, ("best likely" * is_best, level)))
+        level = f"{text.percent(judged.confidence or 0)} confidence" * self._is_corrected(judged)
+        return ", ".join(filter(None, ("by the gap" * bool(parse_check(gate.check).reference), level)))
 
     def untested(self, gate: Gate) -> str:
         """Stands in for the figures of a gate that has none."""
@@ -75,13 +73,14 @@ class GatesWording(SectionWording):
     def gates_note(self, shown: list[Gate]) -> str:
         total = len(self.result.gates) + sum(len(exception.checks) for exception in self.result.exceptions)
         return sentences(
-            "The true figure may differ from the measured one by chance. It is no worse than the worst likely "
-            f"figure, with {self.confidence} confidence. A condition passes if even that is good enough, and fails if "
-            "even the best likely figure is not.",
+            "The true figure may differ from the measured one by chance. A condition passes if the data shows, with "
+            f"{self.confidence} confidence, that the true figure is good enough. It fails if the data shows "
+            "the opposite.",
             f"This allows for chance on one side only. The {self.confidence} ranges elsewhere in the report allow for "
             "it on both sides, so their figures differ a little.",
             any(gate.bound is not None and parse_check(gate.check).reference for gate in shown)
-            and "Where a condition compares two models, runs or groups, it allows for chance in the gap between them.",
+            and "A figure marked “by the gap” allows for chance in the gap between two models, runs or groups. "
+            "Read it against the required figure, and not as a bound on the model’s own.",
             any(self._is_corrected(judged) for gate in shown for judged in (gate, gate.reweighted) if judged)
             and f"A failure is held to the higher confidence shown, which is {self.confidence} corrected for the "
             "number of groups or checks that were tested.",
@@ -92,7 +91,7 @@ class GatesWording(SectionWording):
             and "Where a condition has two lines, the first is for the labelled rows, and the second is for those rows "
             "reweighted to stand for all rows. It passes only if both do.",
             any(gate.evidence == "estimate" for gate in shown)
-            and "A condition that is settled with no worst likely figure was judged by its value alone.",
+            and "A condition that is settled with no allowance for chance was judged by its value alone.",
             any(gate.advisory for gate in shown) and "An advisory condition does not change the verdict.",
             len(shown) < total and f"{len(shown)} of {total} are listed, worst first, and results.json has them all.",
         )
@@ -103,11 +102,13 @@ class GatesWording(SectionWording):
         has_several = len(result.datasets) > 1 + ("tune_on" in result.config)
         models = dict.fromkeys(other.model for other in group if other.model and other.model != first.model)
         datasets = dict.fromkeys(other.dataset for other in group if other.dataset and other.dataset != first.dataset)
+        places = " and ".join(
+            f"{word} {all_named(names)}" for word, names in (("for", models), ("on", datasets)) if names
+        )
         return sentences(
             first.message,
             bool(has_several and first.model and first.dataset) and f"This is on the dataset {named(first.dataset)}.",
-            bool(models) and f"The same was found for {all_named(models)}.",
-            bool(datasets) and f"The same was found on {all_named(datasets)}.",
+            bool(places) and f"This check also found something {places}, which results.json describes.",
         )
 
     def findings_note(self, shown: int, total: int) -> str:

@@ -27,6 +27,13 @@ class GlossaryWording(SectionWording):
             "in every figure but the review rate, the alert rate and the automatic accuracy.",
             "Slice": any(evaluation.slice for evaluation in result.evaluations)
             and f"A group of {cases} that share a value in one column.",
+            "Fold": bool(result.fold_candidates)
+            and f"One of the parts into which the {cases} were divided. It is tested with choices made on the others.",
+            "Repeat": any(model.repeats for model in result.models)
+            and "One training of a model that was trained several times, such as with different seeds.",
+            "Out-of-bag cost": any(record.out_of_bag is not None for record in result.recommendations)
+            and f"The cost to expect on new {cases}. The threshold is chosen again on random samples of the data, "
+            f"and tested each time on the {cases} that were left out.",
         }
         return {term: meaning for term, meaning in terms.items() if isinstance(meaning, str)}
 

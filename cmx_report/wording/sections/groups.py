@@ -5,7 +5,7 @@ from cmx_report.facts.disparities import GroupTable, sure_gap
 from cmx_report.result import Estimate, Evaluation
 from cmx_report.wording.metrics import as_share
 from cmx_report.wording.sections import SectionWording
-from cmx_report.wording.terms import named, sentences, slice_clause
+from cmx_report.wording.terms import named, sentences
 
 # The name that the literature gives to each rate's being the same in every group.
 CRITERIA = {
@@ -42,7 +42,7 @@ class GroupsWording(SectionWording):
             return f"For {named(model)}, every difference could be chance."
         there, elsewhere = (self.shown(key, self.rate(one, key).value) for one in (own, theirs))
         return (
-            f"For {named(model)}, the clearest gap is where {slice_clause(found.slice)}: it "
+            f"For {named(model)}, the clearest gap is where {self.words.slice_clause(found.slice)}: it "
             f"{as_share(key, there, self.words)} there, against {elsewhere} in {named(found.reference)}."
         )
 

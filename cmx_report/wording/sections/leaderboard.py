@@ -30,14 +30,15 @@ class LeaderboardWording(SectionWording):
         tied = [row.model for row in rows[1:] if row.could_be_best and row.model not in erratic]
         barred = sum(row.gap_to_best.value is None for row in rows)
         behind, chosen = len(rows) - 1 - len(tied) - len(erratic) - barred, self.view.recommended_model
-        others = "The other one is" if len(rows) == 2 else text.counted(behind, "other is", "others are")
+        others = "The other one is" if len(rows) == 2 else "One other is" if behind == 1 else f"Another {behind:,} are"
         return sentences(
             f"{opening}, {named(first.model)} has the {'lowest' if metric.sign > 0 else 'highest'} {metric.phrase} "
             f"of the {len(rows):,} models, {value}.",
             bool(tied) and f"{text.capital(all_named(tied))} cannot be told from it.",
             behind > 0 and f"{others} behind by more than chance explains.",
             bool(erratic)
-            and f"Every repeat of {all_named(erratic)} is behind too, but they differ too much to be sure of the mean.",
+            and f"Every repeat of {all_named(erratic)} is behind too, "
+            f"but they differ too much to rule {'it' if len(erratic) == 1 else 'those models'} out.",
             barred > 0 and f"{barred:,} cannot be chosen.",
             chosen not in (None, first.model)
             and f"The choice is {named(chosen)}, which does best once its threshold is set on all the folds.",

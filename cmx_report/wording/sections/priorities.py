@@ -97,7 +97,10 @@ class PrioritiesWording(SectionWording):
 
     @property
     def charts_note(self) -> str:
-        return f"This shows the dataset {named(self.result.tuned_on)}. A mark is a model’s chosen threshold."
+        return sentences(
+            f"This shows the dataset {named(self.result.tuned_on)}. A mark is a model’s chosen threshold.",
+            any(map(self.view.is_compound, self.view.models)) and "A rule with several thresholds is not drawn.",
+        )
 
     def review_note(self, priority: Priority) -> str:
         others = any(check.metric != "review_rate" for check in self.view.priority_config(priority).require)

@@ -3,7 +3,7 @@
 from cmx_report import metrics, text
 from cmx_report.facts.slices import SMALL_CASES, SliceRow, SliceTable
 from cmx_report.wording.sections import SectionWording
-from cmx_report.wording.terms import named, sentences, slice_clause
+from cmx_report.wording.terms import named, sentences
 
 
 class SlicesWording(SectionWording):
@@ -12,7 +12,7 @@ class SlicesWording(SectionWording):
     def lead(self, tables: list[SliceTable]) -> str:
         name, rows = named(self.result.candidate), [row for table in tables for row in table.every_row]
         opening = f"Here the {self.words.case.many} are split into groups, called slices, to look for weak spots."
-        if weak := dict.fromkeys(slice_clause(row.own.slice) for row in rows if row.is_weak):
+        if weak := dict.fromkeys(self.words.slice_clause(row.own.slice) for row in rows if row.is_weak):
             return (
                 f"{opening} Where {text.listed(weak, 4, 'and where')}, {name} falls short by more than chance explains."
             )
@@ -30,13 +30,13 @@ class SlicesWording(SectionWording):
             words.case.many if self.view.task.positive is None else f"{words.positive.many} or {words.negative.many}"
         )
         return sentences(
-            f"Each model uses the same rule in every slice. "
-            f"Under a figure is its {self.confidence} interval, which the "
-            "bar draws on one scale for the whole column.",
+            "No rule is tuned again for a slice.",
+            f"Under a figure is its {self.confidence} interval, which the bar draws on one scale for the whole column.",
             f"The upright line marks {named(self.result.candidate)} on the whole dataset.",
             f"Fewer than {SMALL_CASES} {counted} are too few to show much.",
             self.view.dataset.labelled is not None
-            and "A slice’s size by class counts only its labelled rows, and its errors are estimated for all of them.",
+            and "A slice’s size by class counts only its labelled rows, and its errors are estimated for all of them. "
+            "Each slice is estimated on its own, so they need not add up to the whole.",
             self.costs_are(self.view.primary),
         )
 

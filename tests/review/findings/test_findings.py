@@ -129,3 +129,59 @@ def test_counts_give_the_same_heavy_tail_as_rows(small, large, is_raised):
     found = messages(review(counted, count="n", **config), "heavy-tailed-cost")
     assert found == messages(review(rows, **config), "heavy-tailed-cost")
     assert len(found) == is_raised
+
+
+@pytest.mark.parametrize("side", [">=", "<="])
+@pytest.mark.parametrize(
+    ("strays", "farthest"), [([45], "45"), ([-1, -999], "−999"), ([1.0, 0.0], None), ([1.2, 3], None), ([9] * 9, None)]
+)
+def test_a_few_scores_far_outside_0_to_1_are_named(strays, farthest, side):
+    data = scored(400)
+    data["s"][: len(strays)] = strays
+    found = messages(review(data, models={"m": FROZEN["m"] | {"positive_when": side}}), "stray-scores")
+    assert [message.split("as far out as ")[1].split(". ")[0] for message in found] == [farthest] * bool(farthest)
+
+
+@pytest.mark.parametrize(
+    ("gates", "reversed_checks"),
+    [
+        (["recall <= 0.99", "fpr >= 0.01"], ["recall <= 0.99", "fpr >= 0.01"]),
+        (["recall >= 0.5", "fpr <= 0.5", "alert_rate <= 0.9"], []),
+        (["auroc >= 0.6", "auroc <= 0.99"], []),
+    ],
+)
+def test_a_gate_that_favours_a_worse_model_is_named(gates, reversed_checks):
+    found = messages(review(scored(400), models=FROZEN, gates=gates), "reversed-gate")
+    assert [message.removeprefix("The condition ").split(" is easier")[0] for message in found] == reversed_checks
+
+
+@pytest.mark.parametrize("output", ["score", "prediction"])
+def test_a_model_that_reads_the_label_column_is_serious(output):
+    (finding,) = [one for one in review(scored(400), models={"m": {output: "y"}}).findings if "perfect" in one.code]
+    assert finding.severity == "serious" and "it reads “y”, which is the column of true classes" in finding.message
+
+
+@pytest.mark.parametrize(("gate", "severity"), [("accuracy >= baseline", "serious"), ("accuracy >= 0.5", "warning")])
+def test_a_misread_baseline_is_serious_if_a_gate_compares_with_it(gate, severity):
+    result = review(
+        scored(400), models={"old": {"score": "s", "threshold": 10}, **FROZEN}, baseline="old", gates=[gate]
+    )
+    assert [one.severity for one in result.findings if one.code == "thresholds-outside-scores"] == [severity]
+
+
+@pytest.mark.parametrize(("misses", "is_offset"), [(10, True), (40, False)])
+def test_a_weak_slice_prices_its_own_kind_of_error_and_says_if_the_other_is_rarer(misses, is_offset):
+    weak, rest = cells(100 - misses, 150, misses, 350), cells(70, 50, 30, 450)
+    data = {key: weak[key] + rest[key] for key in weak} | {"r": ["a"] * 600 + ["b"] * 600}
+    priorities = {"p": {"costs": {"false_negative": 5, "false_positive": 2, "unit": "EUR"}}}
+    result = review(data, models=FROZEN, slices=["r"], priorities=priorities)
+    (message,) = [one for one in messages(result, "weak-slice") if "wrongly flags" in one]
+    assert "wrongly flags 150 of 500" in message and "the extra false alarms come to about 200 EUR" in message
+    assert message.endswith("it has a lower rate of misses there.") == is_offset
+
+
+def test_a_weak_slice_gives_no_weighted_total_as_a_count():
+    weak, rest = cells(70, 150, 30, 350), cells(70, 50, 30, 450)
+    data = {key: weak[key] + rest[key] for key in weak} | {"r": ["a"] * 600 + ["b"] * 600, "w": [2.5] * 1200}
+    (message,) = messages(review(data, models=FROZEN, slices=["r"], weight="w"), "weak-slice")
+    assert "wrongly flags a weighted 30.0% of" in message
