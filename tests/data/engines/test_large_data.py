@@ -11,6 +11,7 @@ from support import assert_same, codes, costs, counts, review, scored
 
 from cmx_report import limits
 from cmx_report.data import chunks
+from cmx_report.data.engines.local import sample
 from cmx_report.stats import action_terms, arrays, lookup, threads
 
 ROWS = 30_000
@@ -61,6 +62,7 @@ def test_threads_chunks_and_a_temporary_file_change_nothing(monkeypatch):
     whole = review(DATA, **CONFIG | {"models": models})
     monkeypatch.setattr(threads, "_WORTH_IT", 0)
     monkeypatch.setattr(limits, "ROW_MEMORY", 100_000)
+    monkeypatch.setattr(sample, "_MOST_INFLUENCES", 3_000)
     monkeypatch.setattr(chunks.ColumnSelection, "chunk_rows", lambda self: 7_000)
     assert_same(whole, review(DATA, **CONFIG | {"models": models}))
 

@@ -111,6 +111,18 @@ class Batch:
         view._columns = self._columns | {key: self._store.put(values)}
         return view
 
+    def part(self, start: int, stop: int) -> "Batch":
+        """Returns a batch of some neighbouring rows, without reading or copying them."""
+        view = copy(self)
+        view.size = min(stop, self.size) - start
+        view._columns = {
+            key: stored._replace(offset=stored.offset + start * stored.dtype.itemsize, length=view.size)
+            if isinstance(stored, _Spilled)
+            else stored[start:stop]
+            for key, stored in self._columns.items()
+        }
+        return view
+
     def keep(self, rows: Array) -> None:
         """Drops every row but those at these indices."""
         for key in self:

@@ -7,7 +7,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from cmx_report.data.engines.local.batches import Batch, Store, select_rows
+from cmx_report.data.engines.local.batches import Batch, select_rows
 from cmx_report.data.engines.local.binning import binned_scores
 from cmx_report.data.engines.local.cases import BatchCases
 from cmx_report.data.engines.local.counting import count_jointly, weights_of
@@ -266,11 +266,11 @@ class LocalSample:
         return replace(self, batches=batches)
 
     def reweighted(self, rules: Sequence[Grouping], factors: Array) -> "LocalSample":
-        store, batches = Store(), []
+        batches = []
         for batch in self.batches:
             factor = factors[tuple(rule.decide(self.cases(batch)) for rule in rules)]
             weights = factor * batch[WEIGHT] if WEIGHT in batch else factor
-            batches.append(Batch(store, {key: batch[key] for key in batch} | {WEIGHT: weights}))
+            batches.append(batch.with_column(WEIGHT, weights))
         return replace(self, batches=batches)
 
     def fingerprint(self, model: str) -> int:
@@ -282,9 +282,4 @@ class LocalSample:
 
 
 def _in_parts(batches: list[Batch], most_rows: int) -> Iterator[Batch]:
-    for batch in batches:
-        if batch.size <= most_rows:
-            yield batch
-            continue
-        for start in range(0, batch.size, most_rows):
-            yield Batch(Store(), {key: batch[key][start : start + most_rows] for key in batch})
+    return (batch.part(start, start + most_rows) for batch in batches for start in range(0, batch.size, most_rows))

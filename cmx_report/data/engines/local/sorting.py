@@ -1,5 +1,7 @@
 """Sorts scores with whichever library is faster on this processor."""
 
+import threading
+
 import numpy as np
 import polars as pl
 
@@ -8,6 +10,8 @@ from cmx_report.stats.arrays import Array
 # NumPy sorts twice as fast as Polars, and needs no copy. But with AVX-512, it is five times slower on AMD's processors.
 _HAS_AVX_512 = "AVX512" in str(np.show_config("dicts").get("SIMD Extensions", {}).get("found"))
 _WORTH_A_COPY = 1_000
+# Sorts that take turns reuse one copy's memory, which is faster than each getting its own from the system.
+_ONE_COPY = threading.Lock()
 
 
 def sort_in_place(scores: Array) -> None:
@@ -16,6 +20,7 @@ def sort_in_place(scores: Array) -> None:
         return
     bits = scores.view(f"i{scores.itemsize}")
     # Floats sort as their bits do, which is faster, except that the negative ones come out in reverse.
-    bits[:] = pl.Series(bits).sort(multithreaded=False).to_numpy()
+    with _ONE_COPY:
+        bits[:] = pl.Series(bits).sort(multithreaded=False).to_numpy()
     negative = bits[: bits.searchsorted(bits.dtype.type(0))]
     negative[:] = negative[::-1]
