@@ -15,6 +15,8 @@ from cmx_report.errors import Error, quoted
 Location = tuple[str | int, ...]
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+# Text copied from a web page can hold these where YAML needs a space: in an indent, or after a key's colon.
+_NO_BREAK_SPACE = re.compile(r"^ *+(?:- *+)?(?:[\w.-]++:)?\xa0", re.MULTILINE)
 _YAML_TAG = "tag:yaml.org,2002:"
 _SHORTHAND_KEYS = {"datasets": "path", "gates": "check", "slices": "column"}
 
@@ -212,6 +214,10 @@ def _compose(source: str, name: str) -> yaml.Node | None:
             hint = "Indent with spaces, not tabs."
         elif "double-quoted" in (error.context or ""):
             hint = "Put a path with backslashes in single quotes."
+        elif source.startswith("```", error.problem_mark.index if error.problem_mark else 0):
+            hint = "Remove the lines of ``` that Markdown puts around code."
+        elif (space := _NO_BREAK_SPACE.search(source)) and (first := source.count("\n", 0, space.end())) <= line:
+            line, hint = first, "The line holds a no-break space, which YAML takes for a letter. Type a plain one."
         problem = " ".join(filter(None, [error.context, error.problem]))
         raise Error(f"{name}, line {line + 1}: not valid YAML ({problem}). {hint}") from None
     except (yaml.YAMLError, ValueError, OverflowError):

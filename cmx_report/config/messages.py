@@ -45,6 +45,8 @@ def reworded(detail: ErrorDetails) -> tuple[Location, str]:
 
 def _advice(location: Location, key: str, known: list[str]) -> str:
     """Gives the likeliest cause of an unknown key, or else the nearest known one."""
+    if "\xa0" in key:
+        return "It holds a no-break space, which YAML takes for a letter. Type a plain one."
     if key.isdecimal():
         return "Inside braces, a comma starts a new key. Write a number without one, as in 1000 or 0.1."
     if ":" in key and key.partition(":")[0] in known:

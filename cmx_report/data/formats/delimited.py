@@ -90,11 +90,11 @@ def _read_any(
         if not "".join(row).strip(" \t\xa0\x1a"):
             continue
         if len(row) < named or "".join(row[len(names) :]).strip():
-            hint = (
-                "Quote values that hold the separator, such as decimal commas. From R, set row.names = FALSE."
-                if len(row) > named
-                else "Is it cut short?"
-            )
+            hint = "Is it cut short?"
+            if len(row) > named:
+                hint = "Quote values that hold the separator, such as decimal commas. From R, set row.names = FALSE."
+            elif row[0].startswith("```"):
+                hint = "Remove the lines of ``` that Markdown puts around code."
             raise Error(f"{source}, line {line}: {counted(len(row), 'field')}, where the header has {named}. {hint}")
         rows.append(row)
         numbers.append(line)

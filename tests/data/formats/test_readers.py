@@ -99,6 +99,7 @@ def test_frames(frame):
         (CLEAN + "2,0.5\n", ["line 9", "third label"]),
         (CLEAN + "1,0,5\n", ["line 9", "3 fields"]),
         (CLEAN + "1", ["line 9", "cut short"]),
+        ("```csv\n" + CLEAN + "```\n", ["line 10", "Markdown"]),
         (CLEAN + '1,"0.5\n', ["line 9", "quote"]),
         ("y;s\n1;1,250\n0;2,500\n", ["decimal"]),
         ("y,s,s\n1,0.5,0.1\n", ["2 columns are named 's'"]),
