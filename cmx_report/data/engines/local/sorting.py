@@ -1,21 +1,28 @@
 """Sorts scores with whichever library is faster on this processor."""
 
 import threading
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from cmx_report.stats.arrays import Array
 
-# NumPy sorts twice as fast as Polars, and needs no copy. But with AVX-512, it is five times slower on AMD's processors.
-_HAS_AVX_512 = "AVX512" in str(np.show_config("dicts").get("SIMD Extensions", {}).get("found"))
 _WORTH_A_COPY = 1_000
 # Sorts that take turns reuse one copy's memory, which is faster than each getting its own from the system.
 _ONE_COPY = threading.Lock()
 
 
+@cache
+def _numpy_sorts_slowly() -> bool:
+    """NumPy's sort beats Polars' and needs no copy, except that its AVX-512 one is five times slower on AMD."""
+    extensions, processors = np.show_config("dicts").get("SIMD Extensions", {}), Path("/proc/cpuinfo")
+    return "AVX512" in str(extensions.get("found")) and processors.exists() and "AuthenticAMD" in processors.read_text()
+
+
 def sort_in_place(scores: Array) -> None:
-    if not _HAS_AVX_512 or len(scores) < _WORTH_A_COPY:
+    if len(scores) < _WORTH_A_COPY or not _numpy_sorts_slowly():
         scores.sort()
         return
     bits = scores.view(f"i{scores.itemsize}")
