@@ -217,7 +217,8 @@ def _compose(source: str, name: str) -> yaml.Node | None:
         elif source.startswith("```", error.problem_mark.index if error.problem_mark else 0):
             hint = "Remove the lines of ``` that Markdown puts around code."
         elif (space := _NO_BREAK_SPACE.search(source)) and (first := source.count("\n", 0, space.end())) <= line:
-            line, hint = first, "The line holds a no-break space, which YAML takes for a letter. Type a plain one."
+            # It may be harmless, as in a block of text, so the parser's own line and the usual hint stay.
+            hint = f"YAML takes the no-break space on line {first + 1} for a letter. Type a plain one. {hint}"
         problem = " ".join(filter(None, [error.context, error.problem]))
         raise Error(f"{name}, line {line + 1}: not valid YAML ({problem}). {hint}") from None
     except (yaml.YAMLError, ValueError, OverflowError):

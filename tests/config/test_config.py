@@ -59,6 +59,7 @@ def test_a_range_of_thresholds_has_no_float_drift():
         ("slices:\n  -\xa0a\n  - column: b", ["line 6", "no-break space"]),
         ("\xa0\xa0n: {score: t}", ["line 5", "no-break space"]),
         ("  n: {score:\xa0t}", ["line 5", "no-break space"]),
+        ("title: |\n  Note:\xa0final\nslices: a: b", ["line 7: not valid", "line 6", "Check the indentation"]),
         ("title: Revue\xa0finale\nslices: [a", ["Check the indentation"]),
         ("engine: spark\ntune_on: 0.5", ["where"]),
         ("mlflow: {experiment: a, run_id: b}", ["one of"]),
