@@ -1,4 +1,4 @@
-"""What render/writers/weasyprint_internals.py assumes of WeasyPrint. A failure here means that WeasyPrint changed."""
+"""What render/writers/weasyprint_internals assumes of WeasyPrint. A failure here means that WeasyPrint changed."""
 
 import ast
 import base64
@@ -6,7 +6,9 @@ import ctypes.util
 import io
 from pathlib import Path
 
+import numpy as np
 import pypdf
+import pypdfium2
 import pytest
 import weasyprint
 from PIL import Image
@@ -14,9 +16,10 @@ from support import ROOT, cells, review
 
 from cmx_report.render.charts.svg import Drawing
 from cmx_report.render.writers import weasyprint_internals
+from cmx_report.render.writers.weasyprint_internals import charts
 from cmx_report.verify.report_pdf import ReportPdf
 
-CHANGED = f"WeasyPrint {weasyprint.__version__} differs from what weasyprint_internals.py expects: "
+CHANGED = f"WeasyPrint {weasyprint.__version__} differs from what weasyprint_internals expects: "
 # The modules that WeasyPrint's API reference documents.
 PUBLIC = {"weasyprint", "weasyprint.text.fonts"}
 
@@ -33,8 +36,8 @@ def test_no_other_module_imports_an_internal():
             modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
             modules += [node.module] if isinstance(node, ast.ImportFrom) else []
             if any(module.split(".")[0] == "weasyprint" and module not in PUBLIC for module in modules):
-                importers.add(path.name)
-    assert importers == {"weasyprint_internals.py"}
+                importers.add(path.parent.name)
+    assert importers == {"weasyprint_internals"}
 
 
 def test_a_label_in_the_reports_font_is_set_as_one_run_and_other_text_is_left_alone():
@@ -44,9 +47,68 @@ def test_a_label_in_the_reports_font_is_set_as_one_run_and_other_text_is_left_al
         return sum(operator == b"Tm" for _, operator in page.get_contents().operations)
 
     assert isinstance(getattr(weasyprint.svg.Node, "text", None), property), CHANGED + "svg.Node.text is no property."
-    weasyprint_internals.shape_chart_text()
+    charts.patch_weasyprint()
     assert runs("Report") == 1, CHANGED + "patching svg.Node.text no longer sets a label as one run."
     assert runs("serif") == len("label"), CHANGED + "it sets SVG text in runs itself, so the patch may be needless."
+
+
+def drawn_both_ways(svg, monkeypatch):
+    """Which elements were drawn directly, and the pixels, text and places of its characters, both ways."""
+
+    def page():
+        drawn = pypdfium2.PdfDocument(weasyprint.HTML(string=svg).write_pdf())[0]
+        text = drawn.get_textpage()
+        places = [text.get_charbox(index) for index, character in enumerate(text.get_text_range()) if character.strip()]
+        return drawn.render(scale=2).to_numpy().astype(int), text.get_text_range(), np.array(places)
+
+    def is_usual(node, plain=charts._is_usual):
+        direct.extend([node.tag] * plain(node))
+        return plain(node)
+
+    charts.patch_weasyprint()
+    direct = []
+    monkeypatch.setattr(charts, "_is_usual", is_usual)
+    ours = page()
+    monkeypatch.setattr(charts, "_is_usual", lambda node: False)
+    return direct, ours, page()
+
+
+def test_shapes_that_are_drawn_directly_have_the_pixels_of_weasyprints(monkeypatch):
+    drawing = Drawing(200, 60, "Every usual shape")
+    drawing.add('<rect x="5" y="-2" width="60" height="30" fill="#3366cc"/>')
+    drawing.fill("M70 5L100 5L85.5 30zM110 5L130 5L120 30z", "#cc6633")
+    drawing.stroke("M0 40L90 55.25L190 35", "#222222", 1.5, dashes=(4, 2), opacity=0.5)
+    direct, (ours, *_), (plain, *_) = drawn_both_ways(drawing.svg(), monkeypatch)
+    assert direct == ["rect", "path", "path"] and (plain < 128).sum() > 10_000
+    assert np.array_equal(ours, plain), CHANGED + "it draws rectangles or lines otherwise."
+
+
+@pytest.mark.parametrize("anchor", ["start", "middle", "end"])
+@pytest.mark.parametrize(("words", "is_bold"), [("1,234", True), ("Type “a” שלום", False)])
+def test_a_label_that_is_drawn_directly_has_the_place_and_colour_of_weasyprints(words, is_bold, anchor, monkeypatch):
+    drawing = Drawing(400, 40, "A label")
+    drawing.write(200, 30, words, 20.25, "#3366cc", anchor, is_bold)
+    direct, (ours, our_text, our_places), (plain, text, places) = drawn_both_ways(drawing.svg(), monkeypatch)
+    assert direct == ["text"] and our_text == text and len(places) == len(words.replace(" ", ""))
+    np.testing.assert_allclose(our_places, places, atol=0.01, err_msg=CHANGED + "it places labels otherwise.")
+    assert list(ours.min(axis=(0, 1))) == list(plain.min(axis=(0, 1)))
+
+
+@pytest.mark.parametrize(
+    "element",
+    [
+        '<rect x="5" y="5" width="50%" height="30" fill="#3366cc"/>',
+        '<rect x="5" y="5" width="60" height="30" fill="#3366cc" rx="9"/>',
+        '<g opacity="0.5" stroke="red"><rect x="5" y="5" width="60" height="30" fill="#3366cc"/></g>',
+        '<style>rect { stroke: red }</style><rect x="5" y="5" width="60" height="30" fill="#3366cc"/>',
+        '<path d="M5 5C20 50 60 50 80 5" fill="#3366cc"/>',
+        '<text x="5" y="20" font-size="9" fill="#000000" text-anchor="start">a <tspan fill="red">b</tspan></text>',
+    ],
+)
+def test_anything_else_in_a_themes_chart_is_left_to_weasyprint(element, monkeypatch):
+    svg = f'<svg width="99" height="60" font-family="Report">{element}</svg>'
+    direct, (ours, *_), (plain, *_) = drawn_both_ways(svg, monkeypatch)
+    assert not direct and np.array_equal(ours, plain) and (plain < 200).any()
 
 
 @pytest.mark.parametrize("name", ["a < b & “c”", "bell \x07"])

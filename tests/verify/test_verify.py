@@ -22,6 +22,7 @@ from cmx_report.provenance import config_digest
 from cmx_report.render.report import Report
 from cmx_report.render.writers.html import Pages
 from cmx_report.render.writers.pdf import write_pdf
+from cmx_report.render.writers.weasyprint_internals import charts
 from cmx_report.result import parse_result
 from cmx_report.verify import verify
 from cmx_report.verify.report_pdf import ReportPdf
@@ -103,12 +104,22 @@ def test_a_changed_number_on_a_page(report):
 def test_a_changed_number_in_a_chart():
     config = write_config(DATA, thresholds=[0.3, 0.5], report={"sections": ["matrices"]})
     cmx_report.run(config).write(".", "pdf")
+    forged = with_other_counts().pages[1].get_contents()
+    found = edited(lambda writer: writer.pages[1].replace_contents(forged))
+    assert "Page 2 was changed" in found
+    assert re.search(r"Page 2, .* shows '31\b[^']*' where the results give '13\b", found)
+
+
+def test_a_changed_number_in_a_drawing_that_has_a_stream_of_its_own(monkeypatch):
+    # WeasyPrint gives one to each label that it draws itself, as it does in a theme's chart.
+    monkeypatch.setattr(charts, "_is_usual", lambda node: False)
+    cmx_report.run(write_config(DATA, thresholds=[0.3, 0.5], report={"sections": ["matrices"]})).write(".", "pdf")
     other = with_other_counts()
 
     def edit(writer):
-        charts, forged = (document.pages[1]["/Resources"]["/XObject"] for document in (writer, other))
-        for name in charts:
-            charts[name].set_data(forged[name].get_data())
+        drawn, forged = (document.pages[1]["/Resources"]["/XObject"] for document in (writer, other))
+        for name in drawn:
+            drawn[name].set_data(forged[name].get_data())
 
     found = edited(edit)
     assert "chart or picture that the pages draw with was changed" in found

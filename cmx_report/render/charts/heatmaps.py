@@ -17,7 +17,7 @@ from PIL import Image
 from cmx_report import text
 from cmx_report.render.charts import palette
 from cmx_report.render.charts.axes import Axis
-from cmx_report.render.charts.svg import Drawing, path_through
+from cmx_report.render.charts.svg import Drawing, fitting_size, path_through
 from cmx_report.render.charts.text_width import text_width
 from cmx_report.result import Counts
 
@@ -86,7 +86,7 @@ def binary_heatmap(counts: Counts, classes: list[str], actual_rows: bool, captio
         ink = canvas.cell(x, y, width, height, count / of_class if of_class else 0, actual == decided)
         share, shown = text.percent(count / of_class) if of_class else "–", text.count(count)
         canvas.write(x + size * 0.5, y + size * 1.3, _CELL_NAMES[actual][decided], size - 0.5, ink, anchor="start")
-        fitting = min(size * 2, (width - 4) / text_width(shown, 1, is_bold=True))
+        fitting = fitting_size(shown, width - 4, size * 2, is_bold=True)
         canvas.write(x + width / 2, y + height * 0.48, shown, fitting, ink, is_bold=True)
         in_words = f"{share} of its actual class" if of_class else "empty class"
         canvas.write(x + width / 2, y + height * 0.69, in_words, 6.8, ink)
@@ -170,9 +170,7 @@ def class_heatmap(
             )
         elif count:
             label = text.count(count) if text_width(text.count(count), size) < width - 2 else _brief(count)
-            canvas.write(
-                x + width / 2, y + height / 2 + size / 3, label, min(size, (width - 2) / text_width(label, 1)), ink
-            )
+            canvas.write(x + width / 2, y + height / 2 + size / 3, label, fitting_size(label, width - 2, size), ink)
 
     return canvas.svg()
 

@@ -1,11 +1,13 @@
 """This module writes SVG that can sit inside a page, with its text still text."""
 
+import math
 from collections.abc import Iterable
 from typing import Literal
 
 from markupsafe import Markup, escape
 
 from cmx_report.render.charts import palette
+from cmx_report.render.charts.text_width import text_width
 
 FONT_SIZE = 7.5
 Point = tuple[float, float]
@@ -14,6 +16,12 @@ Point = tuple[float, float]
 def path_through(points: Iterable[Point]) -> str:
     """Gives the path data of a line through these points."""
     return "M" + "L".join(f"{round(x, 2):g} {round(y, 2):g}" for x, y in points)
+
+
+def fitting_size(words: str, room: float, largest: float, is_bold: bool = False) -> float:
+    """Gives the size of type at which a line fits, in quarter points, since each size loads its font anew."""
+    size = room / text_width(words, 1, is_bold)
+    return min(largest, math.floor(4 * size) / 4 or size)
 
 
 class Drawing:

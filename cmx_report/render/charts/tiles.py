@@ -6,7 +6,7 @@ from cmx_report import text
 from cmx_report.facts.confusions import cells_apart
 from cmx_report.metrics import REVIEWED_CELLS
 from cmx_report.render.charts.palette import REVIEW_COLOURS, WRONG, shade
-from cmx_report.render.charts.text_width import text_width
+from cmx_report.render.charts.svg import fitting_size
 from cmx_report.result import Point
 
 _WIDTH, _HEIGHT, _SIZE = 36, 19, 8.5
@@ -35,7 +35,7 @@ def tile(point: Point, actual_rows: bool, description: str) -> Markup:
             row, column = (actual, action) if actual_rows else (action, actual)
             share, shown = counts[cell] / total if total else 0, text.count(counts[cell])
             (fill, ink), x, y = cell_colours(cell, share), column * width, row * _HEIGHT
-            size = min(_SIZE, (width - 4) / text_width(shown, 1))
+            size = fitting_size(shown, width - 4, _SIZE)
             parts.append(f'<rect x="{x}" y="{y}" width="{width - 1}" height="{_HEIGHT - 1}" fill="{fill}"/>')
             if share and cell in ("fn", "fp"):
                 parts.append(f'<path d="M{x + width - 5} {y}h4v4z" fill="{"white" if ink == "white" else WRONG}"/>')

@@ -83,7 +83,9 @@ def _weasyprint() -> Any:
             import weasyprint
     except OSError:
         raise PangoMissing from None
-    weasyprint_internals.shape_chart_text()
+    from cmx_report.render.writers.weasyprint_internals import charts
+
+    charts.patch_weasyprint()
     return weasyprint
 
 

@@ -1,7 +1,7 @@
-"""This module holds every use of WeasyPrint that its public interface does not cover.
+"""This package holds every use of WeasyPrint that its public interface does not cover.
 
-There are five: a short cut in its search for libraries, a patch of `weasyprint.svg.Node.text`, a change to the tree of
-a parsed page, a call into `weasyprint.text.ffi`, and the wording of two log messages.
+Here are a short cut in its search for libraries, a change to the tree of a parsed page, a call into
+`weasyprint.text.ffi`, and the wording of two log messages. `charts` patches its drawing of SVG.
 tests/render/test_weasyprint_internals.py has a test of each one. Run it before raising the bound on WeasyPrint's
 version in pyproject.toml.
 """
@@ -11,7 +11,6 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 from xml.etree import ElementTree
 
@@ -34,31 +33,6 @@ def quick_library_search() -> Iterator[None]:
         yield
     finally:
         ctypes.util.find_library = plain
-
-
-class _OneRun(str):
-    """A string that yields itself whole when it is iterated over."""
-
-    def __iter__(self) -> Iterator[str]:
-        yield str(self)
-
-
-@cache
-def shape_chart_text() -> None:
-    """Makes WeasyPrint set each label of a chart as one run of text.
-
-    It sets SVG text a character at a time, which is slow, and leaves Arabic unjoined and back to front. Only text in
-    the report's own font is touched, so other users of WeasyPrint in the process see no change.
-    """
-    from weasyprint.svg import Node
-
-    plain = Node.text.fget
-
-    def text(node: Any) -> Any:
-        words = plain(node)
-        return _OneRun(words) if words and node.get("font-family") == "Report" else words
-
-    Node.text = property(text)
 
 
 def parsed_html(source: str, url_fetcher: Any) -> Any:
