@@ -13,7 +13,7 @@ from cmx_report.stats.arrays import Array
 
 ABSENT = ("", "na", "n/a", "nan", "none", "null", "#n/a", "<na>", "nat", "\\n", "-", "?", ".")
 
-_FEW_VALUES = 4
+_FEW_VALUES, _FIRST_ROWS = 4, 10_000
 _TIME = r"(?:[T ]+(\d{1,2}:\d\d)(:\d\d(?:\.\d+)?)? ?([AP]M)? ?(Z|UTC|[-+]\d\d(?::?\d\d)?)?)?"
 _DATE = rf"^(\d{{1,4}})[-/.](\d{{1,2}})[-/.](\d{{1,4}}){_TIME}$"
 # How pandas prints the periods that are longer than a day.
@@ -45,17 +45,30 @@ def factorize(column: pl.Series) -> tuple[Array, pl.Series]:
     """Returns each row's index into the distinct values, and those values as text."""
     if not (column.dtype.is_integer() or column.dtype.is_float()):
         column = column if column.dtype == pl.String else as_text(column)
+    if not column.dtype.is_float() and not column.has_nulls() and (few := _of_few_values(column)):
+        return few
     values = column.unique(maintain_order=True)
-    if len(values) <= _FEW_VALUES and not column.dtype.is_float() and not values.has_nulls():
-        # Labels, above all, have so few values that comparing with each beats hashing every row.
-        codes = np.zeros(len(column), np.uint8)
-        for code, value in enumerate(values[1:], 1):
-            codes += (column == value).to_numpy() * np.uint8(code)
-        return codes, as_text(values)
     kind = pl.UInt8 if len(values) < 256 else pl.Int32
     return column.replace_strict(values, pl.int_range(len(values), eager=True), return_dtype=kind).to_numpy(), as_text(
         values
     )
+
+
+def _of_few_values(column: pl.Series) -> tuple[Array, pl.Series] | None:
+    """Labels, above all, have so few values that comparing with each beats hashing every row.
+
+    It returns None unless the first rows hold every value, and those are few.
+    """
+    values = column.head(_FIRST_ROWS).unique(maintain_order=True)
+    if len(values) > _FEW_VALUES:
+        return None
+    codes, matched = np.zeros(len(column), np.uint8), 0
+    for code, value in enumerate(values):
+        is_equal = column == value
+        matched += int(is_equal.sum())
+        if code:
+            codes += is_equal.to_numpy() * np.uint8(code)
+    return (codes, as_text(values)) if matched == len(column) else None
 
 
 def as_numbers(chunk: RawChunk, columns: Sequence[str], decimal: str | None) -> dict[str, Array]:

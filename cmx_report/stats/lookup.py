@@ -63,9 +63,10 @@ class Ranker:
             np.append(self._thresholds, self._thresholds.dtype.type(np.nan)),
             ordered_bits(self._thresholds),
         )
-        # A few outlying thresholds, such as 0 or infinity, would stretch the buckets.
-        margin = 2 + len(bits) // 5000
-        low, high = int(bits[margin]), int(bits[-1 - margin])
+        # A few outlying thresholds, such as 0 or infinity, would stretch the buckets. But many scores can lie among
+        # the others that are far out, so those keep their buckets unless that doubles the range.
+        inner, outer = ((int(bits[margin]), int(bits[-1 - margin])) for margin in (2 + len(bits) // 5000, 2))
+        low, high = outer if outer[1] - outer[0] <= 2 * (inner[1] - inner[0]) else inner
         shift = max(2, (high - low).bit_length() - self._bucket_bits)
         first, last = (low >> shift) - 1, (high >> shift) + 1
         held = ((bits >> shift) - first).clip(0, last - first)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from cmx_report.stats.arrays import Array
+from cmx_report.stats.arrays import Array, starts_run
 from cmx_report.stats.contingency import ContingencyTable
 from cmx_report.stats.sorted_scores import ThresholdSweep
 
@@ -31,7 +31,9 @@ def lowest(keys: Sequence[Array], allowed: Array) -> int | None:
 
 def lower_hull(falling: Array, rising: Array) -> Array:
     """The points at which some positive mix of the two coordinates is least."""
-    kept = np.lexsort((falling, rising))
+    # A sweep's points need no sorting. Of those that tie on `rising`, the first is the lowest on `falling`.
+    is_in_order = np.all(rising[1:] <= rising[:-1]) and np.all(falling[1:] > falling[:-1])
+    kept = np.flatnonzero(starts_run(rising))[::-1] if is_in_order else np.lexsort((falling, rising))
     kept = kept[np.r_[True, falling[kept][1:] < np.minimum.accumulate(falling[kept])[:-1]]]
     while len(kept) > 2:
         x, y = rising[kept], falling[kept]

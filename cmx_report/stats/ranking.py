@@ -72,13 +72,25 @@ def _binomial_variance(share: float, positives: float, negatives: float) -> floa
     return share * (1 - share) / positives
 
 
-def _lookup(steps: Steps, influence: Array) -> Callable[[bool, Array], Array]:
+def _lookup(steps: Steps, influence: Array, is_linear: bool = False) -> Callable[[bool, Array], Array]:
+    """`is_linear` says that a negative's influence changes equally at each positive score, so it needs no table."""
     thresholds = steps.thresholds
-    if not steps.weights[0, 1::2].any():
+    if steps.weights[0, 1::2].any():
+        is_linear = False
+    else:
         # No negative ties with a positive, so each class needs only half of the steps, which are faster to search.
         thresholds, influence = thresholds[::2].copy(), np.array([influence[0, ::2], np.append(0, influence[1, 1::2])])
-    step_of = Ranker(thresholds)
-    return lambda is_positive, scores: influence[int(is_positive)].take(step_of(scores))
+    step_of, of_negatives = Ranker(thresholds), influence[0]
+    slope = (of_negatives[-1] - of_negatives[0]) / max(1, len(thresholds))
+
+    def at(is_positive: bool, scores: Array) -> Array:
+        if is_positive or not is_linear:
+            return np.asarray(influence[int(is_positive)].take(step_of(scores)))
+        values: Array = step_of(scores) * slope
+        values += of_negatives[0]
+        return values
+
+    return at
 
 
 def auroc(score: ScoreColumn) -> RankStatistic | Undefined:
@@ -100,7 +112,7 @@ def auroc(score: ScoreColumn) -> RankStatistic | Undefined:
     influence *= (correction / totals)[:, np.newaxis]
     return RankStatistic(
         value=value,
-        terms=[Term(key, _lookup(steps, influence))],
+        terms=[Term(key, _lookup(steps, influence, is_linear=bool(np.all(positive[1::2] == positive[1]))))],
         variance=steps.variance(influence),
         jump=max(value, 1 - value) / (float(sizes.min()) + 1),
         limits=(0, 1),

@@ -211,6 +211,20 @@ class SortedScores:
         pool = distinct(merged(*(side.scores[::stride] for side in pooled)))
         if not len(pool):
             return pool
+        if all(side.weights is None for side in pooled):
+            return distinct(pool[np.sort(_last_within(pool, pooled, np.asarray(shares_below)))])
         below = running_total(np.sum([side.between(pool, side.weights) for side in pooled], axis=0))
         found = np.searchsorted(below[1:-1], np.asarray(shares_below) * below[-1], "right") - 1
         return distinct(pool[np.sort(found.clip(0))])
+
+
+def _last_within(pool: Array, classes: Sequence[ClassScores], shares: Array) -> Array:
+    """For each share, the index of the pool's last score that has at most that share of the cases below it.
+
+    Bisecting is far faster than counting below every score of the pool.
+    """
+    most, found = shares * sum(side.total for side in classes), np.zeros(len(shares), np.intp)
+    for bit in reversed(range(len(pool).bit_length())):
+        tried = np.minimum(found + (1 << bit), len(pool) - 1)
+        found = np.where(sum(side.scores.searchsorted(pool[tried]) for side in classes) <= most, tried, found)
+    return found

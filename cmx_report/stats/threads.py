@@ -1,8 +1,10 @@
 """Spreads array work over the processor's cores. NumPy lets go of the interpreter's lock while it works."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -12,14 +14,39 @@ Outcome = TypeVar("Outcome")
 _WORTH_IT = 200_000
 # Each thread holds its own temporaries.
 _MOST_THREADS = 4
+_WORKER = "cmx-report-worker"
 
 
 def in_threads(work: Callable[[Item], Outcome], items: Sequence[Item], rows: int) -> list[Outcome]:
     """The outcomes in the items' order, so that no result depends on which thread was first."""
-    if rows < _WORTH_IT or len(items) < 2:
-        return [work(item) for item in items]
-    pool = ThreadPoolExecutor(min(_MOST_THREADS, (os.cpu_count() or 1) + 1))
+    # With a thread to spare, an odd item shares the cores instead of running alone at the end.
+    return list(_mapped(work, items, _threads(rows, spare=1) if items[1:] else 1, len(items)))
+
+
+def streamed_in_threads(work: Callable[[Item], Outcome], items: Iterable[Item], rows: int) -> Iterator[Outcome]:
+    """The same for items or outcomes that are large. Only a few are held at once."""
+    threads = _threads(rows, spare=0)
+    return _mapped(work, items, threads, threads)
+
+
+def _threads(rows: int, spare: int) -> int:
+    """Work that is already in one of these threads stays in it, since the other cores are busy."""
+    if rows < _WORTH_IT or threading.current_thread().name.startswith(_WORKER):
+        return 1
+    return min(_MOST_THREADS, (os.cpu_count() or 1) + spare)
+
+
+def _mapped(work: Callable[[Item], Outcome], items: Iterable[Item], threads: int, ahead: int) -> Iterator[Outcome]:
+    if threads == 1:
+        yield from map(work, items)
+        return
+    pool, started = ThreadPoolExecutor(threads, _WORKER), deque[Future[Outcome]]()
     try:
-        return list(pool.map(work, items))
+        for item in items:
+            started.append(pool.submit(work, item))
+            if len(started) > ahead:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)

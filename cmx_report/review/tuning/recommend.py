@@ -1,10 +1,7 @@
 """For each priority: each model's rule and the best model. The primary priority also settles the candidate."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
-from operator import call
-from typing import Any
 
 from cmx_report.facts.choices import PriorityOutcome
 from cmx_report.result import Standing
@@ -17,7 +14,6 @@ from cmx_report.review.tuning.models import tune_models
 from cmx_report.review.tuning.result import TuningResult, best_of
 from cmx_report.review.tuning.robustness import cost_ratio, cost_stability, out_of_bag_cost
 from cmx_report.rules import DecisionRule
-from cmx_report.stats.threads import in_threads
 
 # Past so many models, only a few are shown in detail.
 _MANY_MODELS, _USUAL_TOP = 10, 5
@@ -67,11 +63,8 @@ def _outcome(
 ) -> PriorityOutcome:
     best, choices = best_of(results), {name: result.choice for name, result in results.items()}
     explored = [name for name in {best or candidate, candidate} if choices[name].origin == "exploratory"]
-    checks: list[Callable[[], Any]] = [partial(out_of_bag_cost, context, priority, results[name]) for name in explored]
-    checks.append(lambda: cost_stability(context, priority, results, best) if best else None)
-    *out_of_bag, stability = in_threads(call, checks, context.tuning.sample.rows)
-    for name, cost in zip(explored, out_of_bag, strict=True):
-        choices[name] = replace(choices[name], out_of_bag=cost)
+    for name in explored:
+        choices[name] = replace(choices[name], out_of_bag=out_of_bag_cost(context, priority, results[name]))
     for name in {best or candidate, candidate, baseline} if priority.costs.review is not None else ():
         if (rule := choices[name].rule) and rule.can_review and choices[name].value is not None:
             choices[name] = replace(choices[name], review_curve=review_curve(context, priority, rule))
@@ -84,5 +77,5 @@ def _outcome(
         runner_up=best_of({name: result for name, result in results.items() if name != best}),
         mean_costs={cell: context.mean_cost(priority, cell) for cell in priced},
         cost_ratio=cost_ratio(context, priority),
-        stability=stability,
+        stability=cost_stability(context, priority, results, best) if best else None,
     )

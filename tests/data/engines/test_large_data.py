@@ -1,18 +1,25 @@
 """What only large inputs reach, brought about with small limits."""
 
+import hashlib
+import os
 import tempfile
+import threading
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import assert_same, codes, costs, counts, review, scored
+from support import assert_same, codes, costs, counts, refusal, review, review_file, scored
 
 from cmx_report import limits
-from cmx_report.data import chunks
+from cmx_report.data import cells, chunks
 from cmx_report.data.engines.local import sample
-from cmx_report.stats import action_terms, arrays, lookup, threads
+from cmx_report.data.sources import files
+from cmx_report.stats import action_terms, arrays, lookup, optimum, threads
+from cmx_report.stats.sorted_scores import ClassScores, SortedScores
 
 ROWS = 30_000
 RANDOM = np.random.default_rng(0)
@@ -65,6 +72,76 @@ def test_threads_chunks_and_a_temporary_file_change_nothing(monkeypatch):
     monkeypatch.setattr(sample, "_MOST_INFLUENCES", 3_000)
     monkeypatch.setattr(chunks.ColumnSelection, "chunk_rows", lambda self: 7_000)
     assert_same(whole, review(DATA, **CONFIG | {"models": models}))
+
+
+def test_streamed_work_keeps_its_order_and_reads_little_ahead(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    taken = []
+    items = (taken.append(item) or item for item in range(50))
+    for index, square in enumerate(threads.streamed_in_threads(lambda item: item * item, items, rows=10**6)):
+        assert square == index * index and len(taken) <= index + 3
+    assert len(taken) == 50
+
+
+def test_work_that_is_already_in_a_thread_starts_no_more():
+    def other_threads(_):
+        return set(threads.in_threads(lambda _: threading.get_ident(), range(9), 10**6)) - {threading.get_ident()}
+
+    assert other_threads(0) and threads.in_threads(other_threads, range(2), 10**6) == [set(), set()]
+
+
+@pytest.fixture
+def hashed_in_a_thread(monkeypatch):
+    monkeypatch.setattr(files, "_HASHED_IN_A_THREAD", 1)
+    monkeypatch.setattr(files, "_HASHED_AT_ONCE", 1000)
+
+
+@pytest.mark.parametrize("name", ["p.csv", "p.parquet"])
+def test_a_file_that_is_hashed_while_it_is_parsed_has_its_own_hash(hashed_in_a_thread, name):
+    frame = pl.DataFrame({"y": DATA["y"], "s": DATA["a"]})
+    (frame.write_csv if name == "p.csv" else frame.write_parquet)(name)
+    (read,) = review_file(None, name).datasets[0].files
+    assert (read.sha256, read.rows) == (hashlib.sha256(Path(name).read_bytes()).hexdigest(), ROWS)
+
+
+def test_a_refused_file_leaves_no_thread_hashing(hashed_in_a_thread):
+    before = threading.active_count()
+    assert "column" in refusal(review_file, "y,t\n" + "1,0.5\n" * 100_000)
+    assert threading.active_count() <= before
+
+
+@pytest.mark.parametrize("late", [[], ["b"], ["c"], [None], list("cdefg")])
+def test_a_value_that_first_appears_late_in_a_column_gets_its_own_code(late):
+    column = ["b", "a"] * cells._FIRST_ROWS + late
+    codes, values = cells.factorize(pl.Series(column))
+    assert values.gather(codes).to_list() == column and values.is_unique().all()
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Int8, pl.Boolean, pl.Null])
+def test_an_empty_column_has_no_codes(kind):
+    assert [len(part) for part in cells.factorize(pl.Series([], dtype=kind))] == [0, 0]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_hull_of_a_sweep_is_that_of_its_points_in_any_order(seed):
+    random = np.random.default_rng(seed)
+    falling, rising = np.cumsum(random.integers(1, 4, 300)), np.cumsum(random.geometric(0.4, 300) - 1)[::-1]
+    order = random.permutation(300)
+    hull = optimum.lower_hull(falling, rising)
+    np.testing.assert_array_equal(hull, order[optimum.lower_hull(falling[order], rising[order])])
+    for ratio in (0.01, 0.6, 0.75, 0.9, 100):
+        assert (ratio * falling + rising)[hull].min() == pytest.approx((ratio * falling + rising).min())
+
+
+@pytest.mark.parametrize("rows", [1, 2, 700, 250_000])
+@pytest.mark.parametrize("digits", [1, 9])
+def test_quantiles_without_weights_are_those_with_weights_of_one(rows, digits):
+    random, shares = np.random.default_rng(rows), np.linspace(0, 1, 41)
+    sides = [np.sort(random.beta(shape, 2, size).round(digits)) for shape, size in ((1, rows), (4, rows // 9))]
+    plain = SortedScores(*map(ClassScores, sides), extremes=(0, 1))
+    weighted = SortedScores(*(ClassScores(side, np.ones(len(side))) for side in sides), extremes=(0, 1))
+    for of_class in (None, 0, 1):
+        np.testing.assert_array_equal(plain.quantiles(shares, of_class), weighted.quantiles(shares, of_class))
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
 """Counts the cases by label and by some rules' decisions, in one pass over the rows."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -34,35 +35,51 @@ def _quantities(batch: Batch) -> Iterator[Array | None]:
         yield from (amount if total is None else amount * total, cross, cross * amount)
 
 
-def count_jointly(
-    decided: Iterable[tuple[Batch, Sequence[Array], Array | None]], shape: Sequence[int], groups: int, is_raw: bool
-) -> ContingencyTable:
-    """Builds a contingency table from each batch with its decisions and groups.
+class BatchCounts(NamedTuple):
+    """The sums of one batch, in the cells that it occupies."""
 
-    `shape` is the number of classes and of each rule's actions. With `is_raw`, the totals of each group are kept, and
-    not compacted.
-    """
-    size = int(np.prod(shape))
+    codes: Array
+    # [quantity, cell]
+    sums: Array
+    # For the weights and then each amount, a matrix of [group, code]. It is empty if there are no groups.
+    by_group: list[Any]
+    amounts: list[str]
+
+
+def count_batch(
+    batch: Batch, decisions: Sequence[Array], group: Array | None, shape: Sequence[int], groups: int
+) -> BatchCounts:
+    """Counts a batch by its labels and decisions. `shape` is the number of classes and of each rule's actions."""
+    size = math.prod(shape)
+    codes = batch[LABEL].astype(np.min_scalar_type(size) if size < 2**16 else np.int32 if size < 2**31 else np.int64)
+    for levels, decision in zip(shape[1:], decisions, strict=True):
+        codes *= levels
+        codes += decision.astype(codes.dtype, copy=False)
+    occupied, cells = (np.arange(size), codes) if size <= _DENSE_CELLS else np.unique(codes, return_inverse=True)
+    quantities = list(_quantities(batch))
+    # Several quantities are often one array, or all ones.
+    summed = {id(quantity): quantity for quantity in quantities}
+    cells = cells.astype(np.intp, copy=False) if len(summed) > 1 else cells
+    sums = {
+        key: count_codes(cells, len(occupied)) if quantity is None else np.bincount(cells, quantity, len(occupied))
+        for key, quantity in summed.items()
+    }
+    is_used = sums[id(quantities[0])] > 0
+    return BatchCounts(
+        occupied[is_used],
+        np.array([sums[id(quantity)][is_used] for quantity in quantities], np.float64),
+        [] if group is None else [_by_group(group, codes, quantity, groups, size) for quantity in quantities[1::3]],
+        amount_names(batch),
+    )
+
+
+def joint_table(counted: Iterable[BatchCounts], shape: Sequence[int], is_raw: bool = False) -> ContingencyTable:
+    """Adds up the batches' counts. With `is_raw`, the totals of each group are kept, and not compacted."""
     found_codes, found_sums, by_group, names = [], [], list[Any](), list[str]()
-    for batch, decisions, group in decided:
-        codes = batch[LABEL].astype(np.uint8 if size < 256 else np.int32 if size < 2**31 else np.int64)
-        for levels, decision in zip(shape[1:], decisions, strict=True):
-            codes = codes * levels + decision.astype(codes.dtype, copy=False)
-        occupied, cells = (np.arange(size), codes) if size <= _DENSE_CELLS else np.unique(codes, return_inverse=True)
-        quantities, names = list(_quantities(batch)), amount_names(batch)
-        # Several quantities are often one array, or all ones.
-        summed = {id(quantity): quantity for quantity in quantities}
-        cells = cells.astype(np.intp, copy=False) if len(summed) > 1 else cells
-        sums = {
-            key: count_codes(cells, len(occupied)) if quantity is None else np.bincount(cells, quantity, len(occupied))
-            for key, quantity in summed.items()
-        }
-        is_used = sums[id(quantities[0])] > 0
-        found_codes.append(occupied[is_used])
-        found_sums.append(np.array([sums[id(quantity)][is_used] for quantity in quantities], np.float64))
-        if group is not None:
-            matrices = [_by_group(group, codes, quantity, groups, size) for quantity in quantities[1::3]]
-            by_group = [old + new for old, new in zip(by_group, matrices, strict=True)] if by_group else matrices
+    for codes, sums, matrices, names in counted:  # noqa: B007 (every batch has the same names)
+        found_codes.append(codes)
+        found_sums.append(sums)
+        by_group = [old + new for old, new in zip(by_group, matrices, strict=True)] if by_group else matrices
     codes, cell = np.unique(np.concatenate(found_codes), return_inverse=True)
     totals = [np.bincount(cell, row) for row in np.concatenate(found_sums, axis=1)]
     factors = _factors(by_group, codes, is_raw) if by_group else [None] * (1 + len(names))
@@ -78,7 +95,9 @@ def count_jointly(
 
 def _by_group(group: Array, codes: Array, values: Array | None, groups: int, size: int) -> Any:
     if groups * size <= _DENSE_CELLS:
-        return np.bincount(group.astype(np.intp) * size + codes, values, groups * size).reshape(groups, size)
+        cells = np.multiply(group, size, dtype=np.intp)
+        cells += codes
+        return np.bincount(cells, values, groups * size).reshape(groups, size)
     return sparse.csr_array((np.ones(len(codes)) if values is None else values, (group, codes)), (groups, size))
 
 

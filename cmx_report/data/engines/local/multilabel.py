@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cmx_report.data.engines.local.batches import Batch
-from cmx_report.data.engines.local.counting import count_jointly
+from cmx_report.data.engines.local.counting import BatchCounts, count_batch, joint_table
 from cmx_report.data.engines.local.sample import LocalSample
 from cmx_report.data.keys import CLUSTER, LABEL, MARKED, Key
 from cmx_report.rules import Grouping, SliceValues
@@ -34,11 +34,12 @@ class LocalMultilabelSample(LocalSample):
         labels = sum(key[0] == MARKED for key in self.batches[0])
         packed = [self._packed(batch, labels, rules) for batch in self.batches]
         patterns = np.unique(np.concatenate([np.unique(own) for own in packed]))
-        decided = (
-            (batch, [patterns.searchsorted(own)], batch.get(CLUSTER))
+        shape = [self.classes, len(patterns)]
+        counted = (
+            count_batch(batch, [patterns.searchsorted(own)], batch.get(CLUSTER), shape, self._clusters)
             for batch, own in zip(self.batches, packed, strict=True)
         )
-        table = count_jointly(decided, [self.classes, len(patterns)], self._clusters, is_raw=False)
+        table = joint_table(counted, shape)
         of_cells = patterns[table.actions[0]].view(np.uint8).reshape(-1, patterns.itemsize)
         bits = np.unpackbits(of_cells.T, axis=0, count=labels * (1 + len(rules))).reshape(1 + len(rules), labels, -1)
         is_wrong = (bits[1:] != bits[0]).any(axis=1).astype(np.intp)
@@ -54,11 +55,12 @@ class LocalMultilabelSample(LocalSample):
                 return decided
             return np.asarray(np.any([own != batch[MARKED, index] for index, own in enumerate(decided)], axis=0))
 
-        decided = (
-            (batch.with_column(LABEL, np.zeros(batch.size, np.int8)), [action(batch, rule) for rule in rules], None)
-            for batch in self.batches
-        )
-        return count_jointly(decided, [2, *(rule.n_actions(2) for rule in rules)], 0, is_raw=False)
+        def counted(batch: Batch) -> BatchCounts:
+            actions = [action(batch, rule) for rule in rules]
+            return count_batch(batch.with_column(LABEL, np.zeros(batch.size, np.int8)), actions, None, shape, 0)
+
+        shape = [2, *(rule.n_actions(2) for rule in rules)]
+        return joint_table(map(counted, self.batches), shape)
 
     def _packed(self, batch: Batch, labels: int, rules: Sequence[Grouping]) -> Array:
         """Returns a value for each case, whose bits are its true labels and then those that each rule gives it."""

@@ -10,7 +10,7 @@ import numpy as np
 from cmx_report.data.engines.local.batches import Batch, select_rows
 from cmx_report.data.engines.local.binning import binned_scores
 from cmx_report.data.engines.local.cases import BatchCases
-from cmx_report.data.engines.local.counting import count_jointly, weights_of
+from cmx_report.data.engines.local.counting import BatchCounts, count_batch, joint_table, weights_of
 from cmx_report.data.engines.local.sorting import sort_in_place
 from cmx_report.data.fingerprint import fingerprint_keys, xxhash64
 from cmx_report.data.keys import CLUSTER, COUNT, LABEL, WEIGHT, Key, amount_names
@@ -21,7 +21,7 @@ from cmx_report.stats.contingency import ContingencyTable, table_of_thresholds
 from cmx_report.stats.influence import ActionTerm, Term, Variances
 from cmx_report.stats.sample import FOLD, Regrouping
 from cmx_report.stats.sorted_scores import ClassScores, ScoreKey, SortedScores
-from cmx_report.stats.threads import in_threads
+from cmx_report.stats.threads import in_threads, streamed_in_threads
 
 # The most influences, of all statistics together, that are held at once.
 _MOST_INFLUENCES = 4_000_000
@@ -142,8 +142,13 @@ class LocalSample:
             if groups and groups > 1
             else ((batch, None if groups else batch.get(CLUSTER)) for batch in self.batches)
         )
-        decided = ((batch, [rule.decide(self.cases(batch)) for rule in rules], group) for batch, group in grouped)
-        return count_jointly(decided, shape, groups or self._clusters, is_raw=bool(groups))
+
+        def counted(rows: tuple[Batch, Array | None]) -> BatchCounts:
+            batch, group = rows
+            decisions = [rule.decide(self.cases(batch)) for rule in rules]
+            return count_batch(batch, decisions, group, shape, groups or self._clusters)
+
+        return joint_table(streamed_in_threads(counted, grouped, self.rows), shape, is_raw=bool(groups))
 
     def _from_sorted_scores(self, rules: Sequence[Grouping]) -> ContingencyTable | None:
         """Counts one score's thresholds without a pass over the rows, if its values are sorted and have no weights."""
@@ -163,7 +168,8 @@ class LocalSample:
                 continue
             if COUNT in batch:
                 batch = batch.expand_counts(groups)
-            yield batch, np.resize(random.permutation(min(batch.size, 1 << 16)) % groups, batch.size)
+            pattern = random.permutation(min(batch.size, 1 << 16)) % groups
+            yield batch, np.resize(pattern.astype(np.min_scalar_type(groups)), batch.size)
 
     def variances(self, statistics: Sequence[Sequence[Term]]) -> Variances:
         def summed(batches: list[Batch]) -> tuple[Array, Array]:
