@@ -1,11 +1,8 @@
 """The data behind the charts of one score. Each is of a fixed size, and each count in it is exact."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import chain, groupby, zip_longest
-from operator import itemgetter
 
 import numpy as np
 
@@ -13,24 +10,16 @@ from cmx_report import result
 from cmx_report.metrics import CELLS, Counts
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import Evaluator, estimate
-from cmx_report.review.selection import Selection
-from cmx_report.review.subsets import Subset
 from cmx_report.rules import ScoreScale, ThresholdBins
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.costs import AS_OBSERVED
 from cmx_report.stats.proportions import proportion
-from cmx_report.stats.sample import by_slices
+from cmx_report.stats.sample import Sample
 from cmx_report.stats.sorted_scores import ScoreKey, SortedScores, ThresholdSweep
 
 _EVERY_THRESHOLD_UP_TO = 400
 _DISTRIBUTION_BINS = 30
 _MOST_ROUND_STEPS = 150
-# Each slice of each model takes a pass over the slice's rows, and room in the results and in the HTML.
-_MOST_SLICED_MODELS = 4
-_MOST_SLICES = 40
-_SLICE_BYTES = 400_000
-_USUAL_THRESHOLDS = 300
-_BYTES_OF_COUNT, _BYTES_OF_FRACTION = 2.5, 10
 
 
 @dataclass(frozen=True)
@@ -43,14 +32,11 @@ class ChartData:
     net_benefit: result.NetBenefit | None = None
 
 
-def chart_data(
-    context: ReviewContext, selection: Selection, whole: Subset, model: str, thresholds: list[float]
-) -> ChartData:
+def chart_data(context: ReviewContext, evaluator: Evaluator, model: str, thresholds: list[float]) -> ChartData:
     """The charts' data for a whole dataset. The curve passes through each of `thresholds`."""
-    evaluator = whole.evaluator
     scores, scale = evaluator.sample.sorted_scores(ScoreKey(model)), evaluator.sample.scale(model)
     are_probabilities = evaluator.scores.are_probabilities(model)
-    curve = _curve(context, evaluator, model, thresholds, _kept_slices(context, selection, whole, model))
+    curve = _curve(context, evaluator, model, thresholds)
     distribution = _distribution(scores, scale, are_probabilities)
     if not (are_probabilities and scores.has_both_classes):
         return ChartData(curve, distribution)
@@ -113,62 +99,28 @@ def _thresholds(context: ReviewContext, model: str, stated: list[float]) -> list
     return sorted(kept, reverse=scale.sign > 0)
 
 
-def _kept_slices(context: ReviewContext, selection: Selection, whole: Subset, model: str) -> list[tuple[str, str]]:
-    """The slices that there is room for, as a column and a value. The columns take turns."""
-    config, sample = context.config, whole.evaluator.sample
-    in_order = dict.fromkeys([selection.candidate, selection.baseline, *(selection.featured or context.models)])
-    models = [name for name in in_order if context.models[name].kind == "score"][:_MOST_SLICED_MODELS]
-    # A slice is reweighted on its own for pending labels, so the whole dataset's weights would not give its counts.
-    if model not in models or config.has_pending_labels:
-        return []
-    per_count = _BYTES_OF_FRACTION if context.data.datasets[whole.dataset].is_weighted else _BYTES_OF_COUNT
-    per_threshold = 2 * per_count + _BYTES_OF_FRACTION * len(context.primary.costs.varying)
-    per_slice = per_threshold * sum(_USUAL_THRESHOLDS + len(config.thresholds_of(name)) for name in models)
-    room = min(_MOST_SLICES, int(_SLICE_BYTES / len(context.evaluators) / per_slice))
-    columns = [slicing.column for slicing in context.data.slicings if len(slicing.columns) == 1]
-    by_column = [[(column, value) for value in sample.slice_values(column)] for column in columns]
-    kept = list(filter(None, chain(*zip_longest(*by_column))))[:room]
-    return [condition for condition in chain(*by_column) if condition in kept]
-
-
-def _steps(counts: Counts, of_class: int) -> result.Steps:
+def steps_of(counts: Counts, of_class: int) -> result.Steps:
     """One class's totals at rising thresholds, as what each adds in a curve's order. Most steps are short numbers."""
     flagged, left = (counts.tp, counts.fn) if of_class else (counts.fp, counts.tn)
     steps = np.r_[np.diff(flagged[::-1], prepend=0), left[0]].tolist()
     return [int(step) if step.is_integer() else float(f"{step:.12g}") for step in steps]
 
 
-def _varying_costs(context: ReviewContext, rising: ThresholdSweep) -> dict[str, result.Steps] | None:
+def varying_costs(context: ReviewContext, rising: ThresholdSweep) -> dict[str, result.Steps] | None:
+    """The steps of each of the primary priority's costs that vary by case."""
     varying = context.primary.costs.varying
-    return {cell: _steps(rising.amounts[name], CELLS[cell][0]) for cell, name in varying.items()} or None
+    return {cell: steps_of(rising.amounts[name], CELLS[cell][0]) for cell, name in varying.items()} or None
 
 
-def _slice_steps(
-    context: ReviewContext, evaluator: Evaluator, bins: ThresholdBins, slices: list[tuple[str, str]]
-) -> Iterator[result.SliceSteps]:
-    """All the slices of a column are counted in one pass."""
-    sample = evaluator.sample
-    for column, own in groupby(slices, itemgetter(0)):
-        table = sample.table([bins, *by_slices(sample, [column])], groups=1)
-        for _, value in own:
-            is_own = table.actions[1] == sample.slice_names[column].index(value)
-            amounts = {name: sums.total * is_own for name, sums in table.amounts.items()}
-            rising = table.sweep(np.array(bins.thresholds), table.weight.total * is_own, amounts)
-            yield result.SliceSteps(
-                slice={column: value},
-                positive=_steps(rising.counts, 1),
-                negative=_steps(rising.counts, 0),
-                varying_costs=_varying_costs(context, rising),
-            )
+def rising_thresholds(sample: Sample, model: str, ordered: list[float]) -> Array:
+    """A curve's thresholds, oriented and in the order of a sweep."""
+    scale = sample.scale(model)
+    return sample.sorted_scores(ScoreKey(model)).typed([scale.oriented(threshold) for threshold in reversed(ordered)])
 
 
-def _curve(
-    context: ReviewContext, evaluator: Evaluator, model: str, stated: list[float], slices: list[tuple[str, str]]
-) -> result.Curve:
-    scores, scale = evaluator.sample.sorted_scores(ScoreKey(model)), evaluator.sample.scale(model)
+def _curve(context: ReviewContext, evaluator: Evaluator, model: str, stated: list[float]) -> result.Curve:
     ordered = _thresholds(context, model, stated)
-    oriented = scores.typed([scale.oriented(threshold) for threshold in reversed(ordered)])
-    rising, bins = evaluator.sweep(model, oriented), ThresholdBins(model, tuple(oriented.tolist()))
+    rising = evaluator.sweep(model, rising_thresholds(evaluator.sample, model, ordered))
     sweep = rising.take(np.arange(len(ordered))[::-1])
     return result.Curve(
         threshold=ordered,
@@ -183,8 +135,7 @@ def _curve(
             priority.name: _series(priority.costs.along(sweep, priority.rule_objective))
             for priority in context.priorities
         },
-        varying_costs=_varying_costs(context, rising),
-        slices=list(_slice_steps(context, evaluator, bins, slices)) or None,
+        varying_costs=varying_costs(context, rising),
     )
 
 

@@ -16,6 +16,7 @@ from cmx_report.review.labels import label_context, rules_of_label
 from cmx_report.review.of_data import data_statistic
 from cmx_report.review.rule_settings import rule_settings
 from cmx_report.review.selection import Selection
+from cmx_report.review.slice_curves import SliceCurves
 from cmx_report.review.subsets import Subset
 from cmx_report.rules import ByFold, DecisionRule, HighestScore, Threshold
 from cmx_report.stats.arrays import Array
@@ -62,7 +63,7 @@ def draft_evaluation(
         rules = [*thresholds, *rules]
         if has_charts:
             stated = [value for rule in [*rules, *offered] for value in rule.thresholds]
-            charts = chart_data(context, selection, subset, model, stated)
+            charts = chart_data(context, evaluator, model, stated)
         # The curve has these thresholds too, so an engine can take their counts from its pass over the rows.
         evaluator.count_together(thresholds)
     elif kind == "scores" and is_whole and not context.task.labels:
@@ -192,4 +193,6 @@ def evaluate_labels(context: ReviewContext, selection: Selection, dataset: str) 
         subset, drift = Subset(dataset, None, own.evaluators[dataset]), DriftEvaluator(own, rules)
         models = filter(selection.is_featured, context.models)
         drafts = [draft_evaluation(own, rules, drift, subset, model) for model in models]
-        yield from (evaluation.model_copy(update={"label": label}) for evaluation in completed(drafts, context.alpha))
+        evaluations = completed(drafts, context.alpha)
+        curves = SliceCurves(own, rules, dataset, evaluations)
+        yield from (curves.added_to(evaluation).model_copy(update={"label": label}) for evaluation in evaluations)

@@ -16,6 +16,7 @@ from cmx_report.review.evaluate import Draft, completed, draft_evaluation, evalu
 from cmx_report.review.gates import GateEvaluator, MeasuredGate, ReferenceGroup, only_reference, without_labels
 from cmx_report.review.selection import Selection
 from cmx_report.review.selective_labels import LabelSelection, label_selection, uneven_labelling
+from cmx_report.review.slice_curves import SliceCurves
 from cmx_report.review.subsets import Subset, Subsets, subset_of
 from cmx_report.stats.threads import in_threads
 
@@ -42,6 +43,7 @@ def measure(
     subsets, gates = Subsets(context), context.config.all_gates
     families = {(index, dataset): list[MeasuredGate]() for index in range(len(gates)) for dataset in context.judged}
     alone, decided, drafts = {}, dict[int, list[GateOutcome]](), list[Draft]()
+    curves: dict[str, SliceCurves] = {}
     for done, place in enumerate(subsets):
         subset = subset_of(context, *place)
         progress(f"Measuring {subset.dataset}", done / len(subsets))
@@ -50,7 +52,10 @@ def measure(
         is_full = sum(len(draft.statistics) for draft in drafts) >= _STATISTICS_TOGETHER
         if is_full or not subset.conditions or done + 1 == len(subsets):
             found.evaluations, drafts = found.evaluations + completed(drafts, context.alpha), []
-        found.evaluations += [] if subset.conditions else evaluate_labels(context, selection, subset.dataset)
+        if not subset.conditions:
+            curves[subset.dataset] = SliceCurves(context, selection, subset.dataset, found.evaluations)
+            found.evaluations += evaluate_labels(context, selection, subset.dataset)
+        curves[subset.dataset].visit(subset)
         is_reference = reference is not None and reference.conditions == subset.conditions
         if reference and not is_reference:
             found.disparities += disparities(context, selection, subset, reference)
@@ -81,6 +86,7 @@ def measure(
                 without_labels(gates[index], dataset, empty) for empty in subsets.without_labels(dataset, columns)
             ]
         decided.setdefault(index, []).extend(gate_evaluator.decide(family or alone.get((index, dataset), [])))
+    found.evaluations = [curves[one.dataset].added_to(one) for one in found.evaluations]
     found.gates = list(_with_exceptions(context.config.gates, decided))
     return found
 

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeVar, cast
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from cmx_report.errors import Error
 from cmx_report.rules import Grouping, ScoreScale
@@ -155,14 +155,14 @@ def _mean(tables: Sequence[ContingencyTable], has_raw_groups: bool) -> Contingen
         totals = Sums(*(mean([part[index] for part in parts]) for index in range(3)))
         if parts[0].by_cluster is None:
             return totals
-        every_cell = sparse.eye_array(len(codes), format="csr")
+        every_cell = scipy.sparse.eye_array(len(codes), format="csr")
         aligned = [
-            sparse.csr_array(part.by_cluster) @ every_cell[codes.searchsorted(own)]
+            scipy.sparse.csr_array(part.by_cluster) @ every_cell[codes.searchsorted(own)]
             for part, own in zip(parts, own_codes, strict=True)
         ]
         if has_raw_groups:
             return totals._replace(by_cluster=sum(part.toarray() for part in aligned) / count)
-        return totals._replace(by_cluster=sparse.vstack(aligned, format="csr") / math.sqrt(count))
+        return totals._replace(by_cluster=scipy.sparse.vstack(aligned, format="csr") / math.sqrt(count))
 
     actual, *actions = np.unravel_index(codes, shape)
     return replace(

@@ -180,6 +180,19 @@ def test_on_a_grid_every_point_of_the_curve_is_exact(coarse_grid):
     assert pick.value == pytest.approx((5 * fn + fp) / DATA["w"].sum())
 
 
+@pytest.mark.parametrize("is_gridded", [False, True])
+def test_each_slice_has_its_own_counts_along_the_curve(coarse_grid, is_gridded):
+    if is_gridded:
+        coarse_grid()
+    curve = review(DATA, **CONFIG).measured("b").curve
+    assert [steps.slice for steps in curve.slices] == [{"r": str(value)} for value in range(3)]
+    for value, steps in enumerate(curve.slices):
+        for label, own in enumerate((steps.negative, steps.positive)):
+            weights = DATA["w"] * (DATA["r"] == value) * (DATA["y"] == label)
+            flagged = [weights[DATA["b"] >= threshold].sum() for threshold in curve.threshold]
+            assert np.cumsum(own).tolist() == [*flagged, weights.sum()]
+
+
 def test_scores_with_few_values_lose_nothing_to_a_grid(coarse_grid):
     data = DATA | {name: DATA[name].round(1) for name in "ab"}
     exact = review(data, **CONFIG)

@@ -13,6 +13,7 @@ import numpy as np
 from cmx_report import limits
 from cmx_report.data.keys import COUNT, LABEL, Key
 from cmx_report.stats.arrays import Array
+from cmx_report.stats.threads import streamed_in_threads
 
 
 class _Spilled(NamedTuple):
@@ -139,12 +140,16 @@ class Batch:
 
 def select_rows(batches: list[Batch], rows_of: Callable[[Batch], Array]) -> list[Batch]:
     """Copies some rows into new batches, merging those that would be small."""
-    store, copies = Store(), []
-    pending: list[dict[Key, Array]] = []
-    for batch in batches:
+
+    def selected(batch: Batch) -> dict[Key, Array]:
         rows = rows_of(batch)
-        pending.append({key: batch[key].take(rows) for key in batch})
-        if batch is batches[-1] or sum(len(columns[LABEL]) for columns in pending) >= 200_000:
+        return {key: batch[key].take(rows) for key in batch}
+
+    store, copies, size = Store(), [], sum(batch.size for batch in batches)
+    pending: list[dict[Key, Array]] = []
+    for batch, columns in zip(batches, streamed_in_threads(selected, batches, size), strict=True):
+        pending.append(columns)
+        if batch is batches[-1] or sum(len(own[LABEL]) for own in pending) >= 200_000:
             merged = (
                 {key: np.concatenate([own[key] for own in pending]) for key in batch} if pending[1:] else pending[0]
             )

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+
+# It loads `scipy.sparse` on first use, which most runs never come to.
+import scipy
 
 from cmx_report.data.engines.local.batches import Batch
 from cmx_report.data.keys import COUNT, LABEL, WEIGHT, Key, amount_names
@@ -98,21 +100,21 @@ def _by_group(group: Array, codes: Array, values: Array | None, groups: int, siz
         cells = np.multiply(group, size, dtype=np.intp)
         cells += codes
         return np.bincount(cells, values, groups * size).reshape(groups, size)
-    return sparse.csr_array((np.ones(len(codes)) if values is None else values, (group, codes)), (groups, size))
+    return scipy.sparse.csr_array((np.ones(len(codes)) if values is None else values, (group, codes)), (groups, size))
 
 
 def _factors(by_group: list[Any], codes: Array, is_raw: bool) -> list[Any]:
     matrices = [
-        sparse.csr_array(
+        matrix[:, codes].astype(np.float64)
+        if isinstance(matrix, np.ndarray)
+        else scipy.sparse.csr_array(
             (matrix.data, np.searchsorted(codes, matrix.indices), matrix.indptr), (matrix.shape[0], len(codes))
         )
-        if sparse.issparse(matrix)
-        else matrix[:, codes].astype(np.float64)
         for matrix in by_group
     ]
     columns = len(matrices) * len(codes)
     if is_raw or columns > min(_LARGEST_GRAM, matrices[0].shape[0]):
         return matrices
-    stacked = sparse.hstack(matrices, "csr") if sparse.issparse(matrices[0]) else np.hstack(matrices)
+    stacked = np.hstack(matrices) if isinstance(matrices[0], np.ndarray) else scipy.sparse.hstack(matrices, "csr")
     gram = stacked.T @ stacked
-    return compact_factors(gram.toarray() if sparse.issparse(gram) else gram, len(matrices))
+    return compact_factors(gram if isinstance(gram, np.ndarray) else gram.toarray(), len(matrices))
