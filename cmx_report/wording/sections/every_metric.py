@@ -4,6 +4,9 @@ from cmx_report import text
 from cmx_report.wording.sections import SectionWording
 from cmx_report.wording.terms import sentences
 
+# How the method of a mean of repeats ends. One sentence says that for all the metrics.
+_OVER_REPEATS = ", over repeats"
+
 
 class EveryMetricWording(SectionWording):
     """What the table holds, why a figure is undefined, and by which method each interval was made."""
@@ -18,9 +21,8 @@ class EveryMetricWording(SectionWording):
         for key in view.metric_keys:
             for estimate in (view.estimate(view.measured(name), key) for name in view.models):
                 if estimate and (said := getattr(estimate, attribute)):
-                    found.setdefault(f"undefined where {said}" if estimate.value is None else said, {})[
-                        self.metric(key).phrase
-                    ] = None
+                    said = f"undefined where {said}" if estimate.value is None else said.removesuffix(_OVER_REPEATS)
+                    found.setdefault(said, {})[self.metric(key).phrase] = None
         return {said: list(phrases) for said, phrases in found.items()}
 
     @property
@@ -31,8 +33,10 @@ class EveryMetricWording(SectionWording):
 
     @property
     def methods(self) -> str:
+        has_repeats = any(model.repeats for model in self.view.result.models if model.name in self.view.models)
         return sentences(
             *(f"{text.capital(method)}: {text.listed(phrases, 30)}." for method, phrases in self._by("method").items()),
+            has_repeats and "The interval of a model with repeats is widened by how much they differ.",
             "A change in a rate has McNemar’s exact test where cases are independent and unweighted. Any other p-value "
             "is the level at which the change’s interval just reaches 0.",
         )
