@@ -54,6 +54,29 @@ def test_a_small_slice_says_what_it_lacks():
     assert " ".join(section_lines(review(rows, models=FROZEN, slices=["r"]), "slices")).count("(too few positive") == 2
 
 
+@pytest.mark.parametrize(
+    ("weak", "ending"),
+    [
+        ("a", ""),
+        ("ab", " It also falls short where r is b."),
+        ("abcde", " It also falls short where r is b. The tables mark more weak slices."),
+    ],
+)
+def test_the_lead_gives_each_weak_slice_that_it_names_a_sentence(weak, ending):
+    parts = [pl.DataFrame(cells(10, 5, 90, 95) | {"r": name}) for name in weak]
+    rows = pl.concat([*parts, pl.DataFrame(cells(950, 50, 50, 950) | {"r": "z"})])
+    lead = section_lines(review(rows, models=FROZEN, slices=["r"]), "slices")[1]
+    assert lead.endswith(f"Where r is a, m falls short by more than chance explains.{ending}")
+
+
+@pytest.mark.parametrize(
+    ("slices", "counted"), [(10, "10 of the 10 slices are"), (70, "20 of the 20 slices listed are")]
+)
+def test_the_count_of_small_slices_says_when_it_leaves_some_out(slices, counted):
+    rows = pl.concat(pl.DataFrame(cells(4, 1, 1, 4) | {"r": f"s{number}"}) for number in range(slices))
+    assert f"But {counted} too small" in section_lines(review(rows, models=FROZEN, slices=["r"]), "slices")[1]
+
+
 @pytest.mark.parametrize("thresholds", [[], [0.1, 0.3, 0.5, 0.7]], ids=["all", "listed"])
 @pytest.mark.parametrize(("miss", "alarm"), [(6, 1), (2, 6)])
 def test_the_winners_are_those_of_a_brute_force_search(thresholds, miss, alarm):

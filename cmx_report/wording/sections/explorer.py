@@ -156,7 +156,7 @@ class ExplorerWording(SectionWording):
             "unknownCost": f"A cost is not known where it needs amounts by {words.case.one} that the results do not "
             "store. Type a number for both costs, or run the command below.",
             "undefined": text.UNDEFINED,
-            "someSlices": "To keep this page small, it offers {kept} of this dataset’s {all} slices. "
+            "someSlices": "This page offers {kept} of this dataset’s {all} slices. "
             "The file metrics.csv has them all, at the review’s own thresholds.",
             "noSlices": "The results do not store this model’s counts by slice at other thresholds, "
             "so it can be shown only for a whole dataset.",

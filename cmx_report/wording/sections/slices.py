@@ -1,6 +1,6 @@
 """The section on slices."""
 
-from cmx_report import metrics, text
+from cmx_report import metrics
 from cmx_report.facts.slices import SMALL_CASES, SliceRow, SliceTable
 from cmx_report.wording.sections import SectionWording
 from cmx_report.wording.terms import named, sentences
@@ -12,15 +12,19 @@ class SlicesWording(SectionWording):
     def lead(self, tables: list[SliceTable]) -> str:
         name, rows = named(self.result.candidate), [row for table in tables for row in table.every_row]
         opening = f"Here the {self.words.case.many} are split into groups, called slices, to look for weak spots."
-        if weak := dict.fromkeys(self.words.slice_clause(row.own.slice) for row in rows if row.is_weak):
-            return (
-                f"{opening} Where {text.listed(weak, 4, 'and where')}, {name} falls short by more than chance explains."
+        if weak := list(dict.fromkeys(self.words.slice_clause(row.own.slice) for row in rows if row.is_weak)):
+            # A sentence each, since a crossed slice has an "and" of its own.
+            return sentences(
+                f"{opening} Where {weak[0]}, {name} falls short by more than chance explains.",
+                len(weak) > 1 and f"It also falls short where {weak[1]}.",
+                len(weak) > 2 and "The tables mark more weak slices.",
             )
         small = sum(row.is_small for row in rows)
+        slices = "slices listed" if any(table.left_out for table in tables) else "slices"
         return sentences(
             f"{opening} No slice is shown to be weak for {name}.",
             small > 0
-            and f"But {small} of the {len(rows)} slices {'is' if small == 1 else 'are'} too small to show much.",
+            and f"But {small} of the {len(rows)} {slices} {'is' if small == 1 else 'are'} too small to show much.",
         )
 
     @property
