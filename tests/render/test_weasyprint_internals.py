@@ -4,6 +4,7 @@ import ast
 import base64
 import ctypes.util
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,15 @@ import pypdf
 import pypdfium2
 import pytest
 import weasyprint
+from manual import enter_checkout
 from PIL import Image
-from support import ROOT, cells, review
+from support import ROOT, cells, command, review
 
 from cmx_report.render.charts.svg import Drawing
+from cmx_report.render.outputs import write_outputs
 from cmx_report.render.writers import weasyprint_internals
 from cmx_report.render.writers.weasyprint_internals import charts
+from cmx_report.result import parse_result
 from cmx_report.verify.report_pdf import ReportPdf
 
 CHANGED = f"WeasyPrint {weasyprint.__version__} differs from what weasyprint_internals expects: "
@@ -112,17 +116,48 @@ def test_anything_else_in_a_themes_chart_is_left_to_weasyprint(element, monkeypa
 
 
 @pytest.mark.parametrize("name", ["a < b & “c”", "bell \x07"])
-def test_charts_that_are_read_as_xml_draw_as_they_do_when_read_as_html(name):
+def test_a_page_that_is_read_as_xml_draws_as_it_does_when_read_as_html(name):
     drawing = Drawing(90, 30, name)
     drawing.write(45, 12, name)
     drawing.stroke("M0 20L90 25", "red", 1)
-    source = f"<style>p > svg {{ width: 50% }}</style><p>{drawing.svg()} and {drawing.svg()}</p>"
-    ours = weasyprint_internals.parsed_html(source, weasyprint.URLFetcher())
+    head = '<head><meta charset="utf-8"><style>tbody td > svg { width: 50% }</style></head>'
+    table = f"<table><tr><td>{drawing.svg()}<br>and {drawing.svg()}</td></tr></table>"
+    source = f'<!doctype html><html lang="en">{head}<body>{table}</body></html>'
+    ours = weasyprint_internals.parsed_built_in(source, weasyprint.URLFetcher())
     drawn, plain = (
         pypdf.PdfReader(io.BytesIO(html.write_pdf())).pages[0] for html in (ours, weasyprint.HTML(string=source))
     )
     assert drawn.get_contents().get_data() == plain.get_contents().get_data(), CHANGED + "a parsed tree is not drawn."
     assert drawn.get_contents().get_data().count(b"90 25 l") == 2
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(path.stem, marks=() if path.stem in ("fraud", "digits") else pytest.mark.full)
+        for path in sorted((ROOT / "configs").glob("*.yaml"))
+    ],
+)
+def test_the_shortcuts_and_reading_as_xml_change_no_byte_of_an_example(name, monkeypatch):
+    enter_checkout()
+    assert command("run", f"configs/{name}.yaml", "--out", "quick").returncode != 2
+    monkeypatch.setattr(
+        weasyprint_internals,
+        "parsed_built_in",
+        lambda source, fetcher: weasyprint.HTML(string=source, url_fetcher=fetcher),
+    )
+    stored = Path("quick/results.json").read_bytes()
+    result = parse_result(stored, name)
+    theme = result.config.get("report", {}).get("templates")
+    write_outputs(result, Path("plain"), "pdf", theme and Path("configs", theme), stored)
+    assert Path("quick/report.pdf").read_bytes() == Path("plain/report.pdf").read_bytes(), CHANGED + "a shortcut shows."
+
+
+def test_the_built_in_styles_use_nothing_that_the_shortcuts_rule_out():
+    styles = "".join((ROOT / "templates" / name).read_text("utf-8") for name in ("report.css", "print.css"))
+    assert "margin-left" in styles and not re.findall(
+        r"-(?:inline|block)[a-z-]*:|(?:inline|block)-size|::first-l", styles
+    )
 
 
 def test_the_quick_search_for_libraries_skips_only_names_that_find_nothing():

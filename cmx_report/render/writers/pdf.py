@@ -193,7 +193,11 @@ def _laid_out(weasyprint: Any, pages: Pages, fonts: Any, options: dict[str, Any]
 
     def render(scale: float, only_page_one: bool) -> Any:
         source = _TRAILING_SPACE.sub("", pages.html("pdf", scale, only_page_one))
-        return weasyprint_internals.parsed_html(source, fetcher).render(font_config=fonts, **options)
+        if pages.is_themed:
+            html = weasyprint.HTML(string=source, url_fetcher=fetcher)
+        else:
+            html = weasyprint_internals.parsed_built_in(source, fetcher)
+        return html.render(font_config=fonts, **options)
 
     def fits(document: Any) -> bool:
         return _decision_pages(document) == 1

@@ -74,6 +74,11 @@ def _drawn(pipe: Connection) -> bytes | Exception:
     fonts = warm_up(pipe.poll)
     stored, theme = pipe.recv()
     try:
+        # There are no fonts where Pango is missing.
+        if fonts and theme is None:
+            from cmx_report.render.writers.weasyprint_internals.shortcuts import take_shortcuts
+
+            take_shortcuts()
         return write_pdf(Pages(Report(Result.model_validate_json(stored), stored), theme), fonts)
     except Error as error:
         return error

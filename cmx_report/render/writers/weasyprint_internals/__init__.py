@@ -1,9 +1,9 @@
 """This package holds every use of WeasyPrint that its public interface does not cover.
 
 Here are a short cut in its search for libraries, a change to the tree of a parsed page, a call into
-`weasyprint.text.ffi`, and the wording of two log messages. `charts` patches its drawing of SVG.
-tests/render/test_weasyprint_internals.py has a test of each one. Run it before raising the bound on WeasyPrint's
-version in pyproject.toml.
+`weasyprint.text.ffi`, and the wording of two log messages. `charts` patches its drawing of SVG, and `shortcuts` its
+layout. tests/render/test_weasyprint_internals.py has a test of each one. Run it before raising the bound on
+WeasyPrint's version in pyproject.toml.
 """
 
 import ctypes.util
@@ -15,7 +15,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 _MISSING_GLYPH = re.compile(r"\.notdef glyph.*\(U\+([0-9A-F]+)\)", re.DOTALL)
-_CHART = re.compile(r'<svg xmlns=[^>]* font-family="Report".*?</svg>', re.DOTALL)
+_VOID_TAG = re.compile(r"(<(?:meta|link|br|img|col)\b[^>]*)>")
 # `find_library` adds the prefix and the ending itself, so on Linux it finds nothing by these names.
 _NAME_OF_A_FILE = re.compile(r"lib.*|.*-(\d|0\.0)")
 
@@ -35,24 +35,25 @@ def quick_library_search() -> Iterator[None]:
         ctypes.util.find_library = plain
 
 
-def parsed_html(source: str, url_fetcher: Any) -> Any:
-    """Gives a `weasyprint.HTML`. Its own parser is slow on attributes, so the charts are read as XML and put in."""
+def parsed_built_in(source: str, url_fetcher: Any) -> Any:
+    """Gives the `weasyprint.HTML` of the built-in templates, which close their elements and so can be read as XML.
+
+    That takes a thirtieth of the time of WeasyPrint's own parser.
+    """
     import weasyprint
 
-    charts: dict[str, ElementTree.Element] = {}
-
-    def emptied(found: re.Match[str]) -> str:
-        try:
-            charts[mark := f"chart-{len(charts)}"] = ElementTree.fromstring(found[0])
-        # HTML allows control characters in a name, and XML does not.
-        except ElementTree.ParseError:
-            return found[0]
-        return f'<svg data-cmx="{mark}"></svg>'
-
-    html = weasyprint.HTML(string=_CHART.sub(emptied, source), url_fetcher=url_fetcher)
-    for element in html.etree_element.findall(".//*[@data-cmx]"):
-        chart = charts[element.get("data-cmx")]
-        element.attrib, element[:] = chart.attrib, chart
+    try:
+        root = ElementTree.fromstring(_VOID_TAG.sub(r"\1/>", source.removeprefix("<!doctype html>")))
+    # HTML allows control characters in a name, and XML does not.
+    except ElementTree.ParseError:
+        return weasyprint.HTML(string=source, url_fetcher=url_fetcher)
+    # HTML implies this element, and the styles refer to it.
+    for table in root.findall(".//table[tr]"):
+        rows, body = table.findall("tr"), ElementTree.Element("tbody")
+        body.extend(rows)
+        table[:] = [*(child for child in table if child.tag != "tr"), body]
+    html = weasyprint.HTML(string="", url_fetcher=url_fetcher)
+    html.etree_element.attrib, html.etree_element[:] = root.attrib, root
     return html
 
 
