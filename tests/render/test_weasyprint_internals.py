@@ -6,6 +6,7 @@ import ctypes.util
 import io
 import re
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pypdf
@@ -139,13 +140,15 @@ def test_a_page_that_is_read_as_xml_draws_as_it_does_when_read_as_html(name):
     ],
 )
 def test_the_shortcuts_and_reading_as_xml_change_no_byte_of_an_example(name, monkeypatch):
+    def parsed_as_html(source, fetcher, parsed_as_xml=weasyprint_internals.parsed_built_in):
+        with mock.patch("weasyprint.HTML", wraps=weasyprint.HTML) as slow_parser:
+            parsed_as_xml(source, fetcher)
+        assert not slow_parser.call_args.kwargs["string"], "a built-in template is not well-formed XML."
+        return weasyprint.HTML(string=source, url_fetcher=fetcher)
+
     enter_checkout()
     assert command("run", f"configs/{name}.yaml", "--out", "quick").returncode != 2
-    monkeypatch.setattr(
-        weasyprint_internals,
-        "parsed_built_in",
-        lambda source, fetcher: weasyprint.HTML(string=source, url_fetcher=fetcher),
-    )
+    monkeypatch.setattr(weasyprint_internals, "parsed_built_in", parsed_as_html)
     stored = Path("quick/results.json").read_bytes()
     result = parse_result(stored, name)
     theme = result.config.get("report", {}).get("templates")
@@ -156,7 +159,7 @@ def test_the_shortcuts_and_reading_as_xml_change_no_byte_of_an_example(name, mon
 def test_the_built_in_styles_use_nothing_that_the_shortcuts_rule_out():
     styles = "".join((ROOT / "templates" / name).read_text("utf-8") for name in ("report.css", "print.css"))
     assert "margin-left" in styles and not re.findall(
-        r"-(?:inline|block)[a-z-]*:|(?:inline|block)-size|::first-l", styles
+        r"-(?:inline|block)[a-z-]*:|(?:inline|block)-size|(?:start|end)-radius|::first-l", styles
     )
 
 
