@@ -14,7 +14,8 @@ from pydantic_core import to_json
 
 from cmx_report.config.load import Loaded
 from cmx_report.errors import Error, quoted
-from cmx_report.result import METHODS, Provenance, ReviewContent
+from cmx_report.methods import METHODS
+from cmx_report.result import Provenance, ReviewContent
 
 _LIBRARIES = ("numpy", "scipy", "polars", "weasyprint")
 

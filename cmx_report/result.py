@@ -16,8 +16,6 @@ from cmx_report.rules import DecisionRule, RuleKind, StoredRule
 from cmx_report.tasks import TaskName
 
 FORMAT = 1
-# Rises whenever a change of method can give the same job another threshold, bound or verdict.
-METHODS = 3
 
 Status = Literal["pass", "fail", "inconclusive"]
 GateStatus = Status | Literal["skipped"]

@@ -14,7 +14,7 @@ from test_jobs import drawn_job
 
 import cmx_report
 from cmx_report.facts.confusions import cells_apart
-from cmx_report.result import METHODS
+from cmx_report.methods import METHODS
 from cmx_report.verify.audit import Audit
 from cmx_report.verify.recompute import check_data
 

@@ -16,6 +16,7 @@ from cmx_report.data.sources.locate import File, find_files
 from cmx_report.data.sources.mlflow_search import RunSearch, no_server
 from cmx_report.data.sources.sql import read_query
 from cmx_report.errors import quoted
+from cmx_report.methods import METHODS
 
 # Takes what is being done, and the share of it that is finished if that is known.
 Progress = Callable[[str, float | None], None]
@@ -30,8 +31,8 @@ class Inputs:
     progress: Progress = lambda step, done: None
     find: Callable[[str, bool, Path], list[File]] = find_files
     search_runs: RunSearch = no_server
-    # Reads as version 1 of the methods did, to check a report that they made.
-    is_legacy: bool = False
+    # An earlier version of the methods is asked for only to check a report that it made.
+    methods: int = METHODS
     # The seconds that a database may take to accept a connection.
     timeout: float = DEFAULT_TIMEOUT
     # Keeps what names each row, though the config has no `case_list`.

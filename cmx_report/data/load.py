@@ -69,7 +69,7 @@ class Engine(Protocol[File, Raw]):
 def load_data(config: Config, inputs: Inputs, engine: Engine[File, Raw]) -> LoadedData:
     """Reads every dataset, settles the classes, validates the rows and sets aside the tuning data."""
     datasets = _read_datasets(config, engine)
-    coding = encode_categories(config, datasets, allows_withheld=inputs.is_legacy)
+    coding = encode_categories(config, datasets, allows_withheld=inputs.methods == 1)
     tuning = next(dataset for dataset in datasets if dataset.name == tuning_dataset(config))
     loaded = {}
     for dataset, rows in zip(datasets, engine.validate_rows(datasets, coding), strict=True):
@@ -103,7 +103,15 @@ def load_data(config: Config, inputs: Inputs, engine: Engine[File, Raw]) -> Load
     classes, readings = list(config.task.labels) or coding.classes, (coding.read_as_flags, coding.minus_one_read_as)
     lister = engine.lister() if config.case_list or inputs.lists_cases else None
     return LoadedData(
-        classes, loaded, tuned_on, models, *readings, meanings=coding.meanings(), slicings=slicings, lister=lister
+        classes,
+        loaded,
+        tuned_on,
+        models,
+        *readings,
+        meanings=coding.meanings(),
+        slicings=slicings,
+        lister=lister,
+        methods=inputs.methods,
     )
 
 

@@ -9,6 +9,7 @@ from cmx_report.config.schema import ModelConfig
 from cmx_report.data.chunks import Origin
 from cmx_report.data.keys import Key
 from cmx_report.data.listing import CaseLister
+from cmx_report.methods import METHODS
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.sample import Sample
 
@@ -102,6 +103,8 @@ class LoadedData:
     slicings: list[Slicing] = field(default_factory=list)
     # Set if the rows were read with what names them, so that they can be listed.
     lister: CaseLister | None = None
+    # The version of the methods by which the rows were read, and are to be counted.
+    methods: int = METHODS
 
 
 def tuning_name(dataset: str) -> str:

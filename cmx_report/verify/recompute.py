@@ -22,8 +22,9 @@ from cmx_report.data.sweeps.templates import patterns
 from cmx_report.errors import Error
 from cmx_report.facts import findings
 from cmx_report.history.trend import with_trend
+from cmx_report.methods import METHODS
 from cmx_report.provenance import software_versions
-from cmx_report.result import METHODS, InputFile, Result
+from cmx_report.result import InputFile, Result
 from cmx_report.review.run import run_review
 from cmx_report.verify.audit import Audit
 from cmx_report.verify.differences import differences

@@ -87,7 +87,7 @@ def check_at_recorded_rules(
     result: Result, stored: dict[str, Any], config: Config, inputs: Inputs, audit: Audit
 ) -> None:
     """Measures the models again at the rules that the result records, and compares the figures."""
-    context = ReviewContext(config, load_locally(config, replace(inputs, is_legacy=result.provenance.methods == 1)))
+    context = ReviewContext(config, load_locally(config, replace(inputs, methods=result.provenance.methods)))
     if result.candidate not in context.models:
         raise Error(f"the config has no model {quoted(result.candidate)}.")
     recorded = {
