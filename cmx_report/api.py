@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
@@ -28,11 +28,12 @@ from cmx_report.facts.cases import CaseRows
 from cmx_report.facts.deployed import deployed_rule
 from cmx_report.facts.review import RulesByDataset
 from cmx_report.history.database import History
-from cmx_report.history.goalposts import loosened_gates
-from cmx_report.history.periods import refuse_mixed_periods
+from cmx_report.history.goalposts import loosenings
 from cmx_report.history.points import headline
+from cmx_report.history.precedents import HistoryPrecedents
 from cmx_report.history.previous import PreviousRuns
 from cmx_report.history.references import HistoryReferences
+from cmx_report.history.reviews import refuse_mixed_periods, runs_of_review
 from cmx_report.history.trend import with_trend
 from cmx_report.mlflow_log import log_to_mlflow
 from cmx_report.provenance import judging_day, provenance
@@ -43,8 +44,8 @@ from cmx_report.render.writers.pdf_process import PdfStarter
 from cmx_report.result import Result
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.impossible_gates import refuse_impossible_gates
-from cmx_report.review.previous import no_history, no_references
 from cmx_report.review.run import run_review
+from cmx_report.review.sketches import DatasetSketch
 from cmx_report.review.tuning.recommend import eligible_candidates
 
 # What it takes to read the cases again. Holding the rows instead would keep them in memory with every result.
@@ -59,6 +60,7 @@ class Review(Result):
     _timeout: float = DEFAULT_TIMEOUT
     _worst_cases: CaseRows | None = None
     _every_case: _CaseSource | None = None
+    _sketches: Sequence[DatasetSketch] = ()
 
     def write(self, folder: str | os.PathLike[str], formats: str | Iterable[str] = DEFAULT_FORMATS) -> list[Path]:
         """Write results.json and the reports, all or none, and return their paths. `mlflow` logs them too."""
@@ -122,45 +124,48 @@ def review(loaded: Loaded, frames: Mapping[str, Any], progress: Progress = lambd
     config, folder, resolved = loaded.config, loaded.folder, loaded.resolved()
     logo = config.report.logo and logo_url(folder / config.report.logo)
     history = History(loaded.history_path) if config.history else None
-    earlier = history.runs() if history else []
-    if history and not earlier and history.path.exists():
+    every_run = history.runs() if history else []
+    if history and not every_run and history.path.exists():
         warnings.warn(
             f"{history.path} is there and holds no run, so this one has no previous run. "
             "If it should hold some, restore it from a copy.",
             stacklevel=1,
         )
-    previous_runs = PreviousRuns(history, resolved) if history else None
+    earlier = history.with_last_gates(runs_of_review(loaded, every_run)) if history else []
+    previous = PreviousRuns(history, earlier, resolved) if history else None
+    sketches: list[DatasetSketch] = []
     with opened(loaded, frames, progress) as data:
-        if history:
-            refuse_mixed_periods(history, config, data)
-        references = HistoryReferences(previous_runs) if previous_runs else no_references
-        facts = run_review(config, data, progress, previous_runs or no_history, references, today=judging_day())
+        refuse_mixed_periods(loaded, earlier, data)
+        if previous:
+            lookups = previous, HistoryReferences(previous), HistoryPrecedents(previous, every_run, sketches)
+            facts = run_review(config, data, progress, *lookups, today=judging_day())
+        else:
+            facts = run_review(config, data, progress, today=judging_day())
         wanted = config.case_list
         listed = CaseList(ReviewContext(config, data), facts.rules).worst(facts, wanted.top) if wanted else None
     # A title made from a variable may hold the data's address.
     content = assemble(facts, resolved.get("title", config.title))
-    made = provenance(content, earlier[-1].headline.run_id if earlier else None, resolved, loaded)
-    result = Review(**dict(content), logo=logo, config=resolved, provenance=made)
-    if previous_runs:
+    made = provenance(content, every_run[-1].headline.run_id if every_run else None, resolved, loaded)
+    name = loaded.review_name if history else None
+    result = Review(**dict(content), name=name, logo=logo, config=resolved, provenance=made)
+    if previous:
         main = next(dataset for dataset in result.datasets if dataset.name == result.measured_on)
-        last = previous_runs.run_before(result.basis, main, is_main=True)
-        result = with_trend(result, facts, earlier, last, loosened_gates(previous_runs.history, result, config))
+        last = previous.run_before(result.basis, main, is_main=True)
+        result = with_trend(result, facts, earlier, last, loosenings(previous, every_run, result, config))
     else:
         result = with_trend(result, facts)
     result._theme = (folder / config.report.templates).absolute() if config.report.templates else None
     result._mlflow, result._timeout = config.mlflow, config.timeout
-    result._worst_cases = listed
+    result._worst_cases, result._sketches = listed, sketches
     result._every_case = replace(loaded, folder=folder.absolute()), dict(frames), facts.rules
     return result
 
 
 def checked_rows(loaded: Loaded) -> dict[str, tuple[int, int]]:
     """Refuses what a run would refuse before it computes. Gives the rows used and the rows read in each dataset."""
-    if loaded.config.history:
-        History(loaded.history_path).runs(1)
+    earlier = runs_of_review(loaded, History(loaded.history_path).runs()) if loaded.config.history else []
     with opened(loaded, {}) as data:
-        if loaded.config.history:
-            refuse_mixed_periods(History(loaded.history_path), loaded.config, data)
+        refuse_mixed_periods(loaded, earlier, data)
         context = ReviewContext(loaded.config, data)
         refuse_impossible_gates(context, eligible_candidates(context))
         return {
@@ -168,11 +173,11 @@ def checked_rows(loaded: Loaded) -> dict[str, tuple[int, int]]:
         }
 
 
-def recording(loaded: Loaded, result: Result) -> Transaction:
+def recording(loaded: Loaded, result: Review) -> Transaction:
     """Gives the transaction that adds the run to the history, if the config keeps one."""
     if not loaded.config.history:
         return NO_TRANSACTION
-    return History(loaded.history_path).recording(result, headline(result))
+    return History(loaded.history_path).recording(result, headline(result), loaded.path_from_history, result._sketches)
 
 
 def publish_review(

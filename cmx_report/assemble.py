@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cmx_report import result, rules
 from cmx_report.facts.choices import Choice, PriorityOutcome, RequirementOutcome
+from cmx_report.facts.doubts import Doubt
 from cmx_report.facts.findings import Finding
 from cmx_report.facts.gates import ExceptionOutcome, GateOutcome
 from cmx_report.facts.review import ReviewFacts
@@ -51,6 +52,8 @@ def assemble(review: ReviewFacts, title: str) -> result.ReviewContent:
         skipped_runs=review.skipped_runs or None,
         disparities=review.disparities,
         exceptions=[_exception(review, exception) for exception in review.exceptions],
+        accepted=review.accepted or None,
+        precedents=review.precedents or None,
     )
 
 
@@ -64,6 +67,7 @@ def finding_record(review: ReviewFacts, finding: Finding) -> result.Finding:
         slice=finding.slice,
         label=finding.label,
         excess_cost=finding.excess_cost,
+        doubt=finding.status if isinstance(finding, Doubt) else None,
     )
 
 
@@ -160,13 +164,14 @@ def _gate(review: ReviewFacts, outcome: GateOutcome) -> result.Gate:
         reason=GateWording(review, outcome).reason,
         status=outcome.status,
         method=observed.method,
-        cases_needed=outcome.deciding.cases_needed,
+        cases_needed=None if outcome.open_doubts else outcome.deciding.cases_needed,
         previous=outcome.previous,
         no_previous=outcome.no_previous,
         reweighted=reweighted,
         repeat=outcome.repeat,
         advisory=outcome.gate.advisory or None,
         excepted=outcome.is_excepted or None,
+        doubts=list(dict.fromkeys(doubt.code for doubt in outcome.open_doubts)) or None,
     )
 
 

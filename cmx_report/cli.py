@@ -209,7 +209,7 @@ def history(
     from cmx_report.render.writers.terminal import say_lines
     from cmx_report.stored import history_at
 
-    say_lines(history_lines(history_at(config, overrides).runs()))
+    say_lines(history_lines(history_at(config, overrides)))
 
 
 @app.command()

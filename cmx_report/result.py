@@ -22,6 +22,7 @@ GateStatus = Status | Literal["skipped"]
 # Why a `previous` gate has nothing to compare with.
 NoPrevious = Literal["no_run", "no_figure", "same_rows"]
 ExceptionStatus = Literal["applied", "expired", "not_met", "not_needed"]
+DoubtStatus = Literal["open", "accepted"]
 Severity = Literal["serious", "warning", "note"]
 ChoiceStatus = Literal["ok", "infeasible", "undefined"]
 RuleOrigin = Literal["fixed", "tuned", "exploratory"]
@@ -446,6 +447,20 @@ class Previous(Record):
     inputs: list[str]
     # The figure reweighted to all rows, if that run's labels were selective.
     reweighted: Estimate | None = _absent()
+    # That run's model and its rule in words, if either differs from this run's.
+    model: str | None = _absent()
+    rule: str | None = _absent()
+
+
+class Precedent(Record):
+    """What a recorded run shows about one of this run's datasets."""
+
+    # It tuned the frozen threshold on these rows, it read them for an earlier period, or it judged a slice they lack.
+    kind: Literal["tuned", "repeated", "judged"]
+    dataset: str
+    run_id: str
+    period: str | None = _absent()
+    slice: SliceKey = _absent()
 
 
 class Reweighted(Record):
@@ -485,6 +500,8 @@ class Gate(Record):
     advisory: bool | None = _absent()
     # Set if it does not pass, and an exception lets it through.
     excepted: bool | None = _absent()
+    # The codes of the doubts that keep it from passing.
+    doubts: list[str] | None = _absent()
 
     @property
     def blocks(self) -> bool:
@@ -524,6 +541,8 @@ class Finding(Record):
     label: str | None = _absent()
     # What it adds to the dataset's total cost under the first priority, where that can be said.
     excess_cost: float | None = _absent()
+    # Set if it is a doubt that touches a gate which has not failed.
+    doubt: DoubtStatus | None = _absent()
 
 
 class Model(Record):
@@ -593,7 +612,7 @@ class Words(Record):
 
 
 class Basis(Record):
-    """Two runs are comparable if these are equal. Each is canonical JSON, which later versions must write alike."""
+    """What a run's figures rest on. Each is canonical JSON, which later versions must write alike."""
 
     labels: str
     rule: str
@@ -623,6 +642,7 @@ class TrendPoint(Record):
     # How many exceptions were applied, and how many advisory gates did not pass.
     exceptions: int | None = _absent()
     advisories: int | None = _absent()
+    accepted: dict[str, str] | None = _absent()
 
 
 class Trend(Record):
@@ -685,11 +705,16 @@ class ReviewContent(Record):
     skipped_runs: list[SkippedRun] | None = _absent()
     disparities: list[Disparity] = []
     exceptions: list[GateException] = []
+    # The reason for each doubt that was raised and let through, by its code.
+    accepted: dict[str, str] | None = _absent()
+    precedents: list[Precedent] | None = _absent()
 
 
 class Result(ReviewContent):
     """Everything in results.json."""
 
+    # What the history calls the review.
+    name: str | None = _absent()
     trend: Trend | None = None
     # As a data URL, so that a report can be drawn again from its results alone.
     logo: str | None = Field(None, pattern=r"^data:image/(png|jpeg|svg\+xml);base64,[A-Za-z0-9+/=]+$")

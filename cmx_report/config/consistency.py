@@ -300,7 +300,7 @@ def _gates(config: Config) -> Problems:
         yield from _gated_check(config, at, gate.check)
         if gate.min_cases and not gate.in_each:
             yield (*at, "min_cases"), "this applies only with `in_each`."
-        if gate.needs_previous and gate.check.reference != "previous":
+        if gate.needs_previous and "needs_previous" in gate.model_fields_set and gate.check.reference != "previous":
             yield (*at, "needs_previous"), "this applies only to a check that compares with `previous`."
         if gate.exception:
             yield from _exception(config, (*at, "exception"), gate, gate.exception.check)

@@ -32,6 +32,22 @@ class Loaded:
     def history_path(self) -> Path:
         return self.folder / os.path.expanduser(self.config.history or "")
 
+    @property
+    def review_name(self) -> str:
+        """What the history calls this review."""
+        if self.file_name and not self.config.name:
+            return Path(self.file_name).stem
+        stated = self.resolved()
+        return str(stated.get("name") or stated.get("title") or ", ".join(sorted(self.config.models)))
+
+    @property
+    def path_from_history(self) -> str | None:
+        """Where the config lies, seen from its history, if the review is named after it."""
+        if self.config.name or not self.file_name:
+            return None
+        path = os.path.relpath(self.folder.resolve() / self.file_name, self.history_path.parent.resolve())
+        return Path(path).as_posix()
+
     def resolved(self) -> dict[str, Any]:
         """Gives the config as it was applied, with its secrets hidden."""
         config = self.config

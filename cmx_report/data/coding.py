@@ -86,7 +86,8 @@ def encode_categories(config: Config, datasets: Sequence[HasSpellings], allows_w
         )
         coding.slice_names[FOLD], codes = fold_order(config.fold or "", spellings)
         coding.codes |= dict.fromkeys(fold_keys, codes)
-    if config.has_pending_labels:
+    # The rows that are dropped have this slice too.
+    if config.has_pending_labels or config.missing == "drop":
         coding.slice_names[LABELLED] = list(HAS_LABEL)
     return coding
 

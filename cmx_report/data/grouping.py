@@ -22,43 +22,55 @@ class _Datasets:
     """Every dataset, whose slices are regrouped together so that they keep the same names."""
 
     loaded: dict[str, LoadedDataset]
+    # The dataset that only tunes, if one does.
+    unjudged: str | None
+    methods: int
 
     def names(self, column: str) -> list[str]:
         return next(iter(self.loaded.values())).sample.slice_names[column]
 
-    def smallest_sizes(self, columns: Sequence[str]) -> dict[Combination, float]:
-        """Returns the cases of each combination that occurs, in the dataset that has some and the fewest."""
-        smallest: dict[Combination, float] = {}
-        for dataset in self.loaded.values():
-            sizes = Counter[Combination]()
-            for sample in filter(None, (dataset.sample, dataset.unlabelled)):
-                table = sample.table(by_slices(sample, columns), groups=1)
-                for combination, cases in zip(table.actions.T.tolist(), table.cases.tolist(), strict=True):
-                    sizes[tuple(combination)] += cases
-            smallest |= {key: min(size, smallest.get(key, size)) for key, size in sizes.items()}
-        return dict(sorted(smallest.items()))
+    def _large(self, columns: Sequence[str], least: int) -> dict[str, set[Combination]]:
+        """Returns the combinations that each dataset shows. One that is small wherever it is judged is hidden."""
+        sizes = {name: _sizes(dataset, columns) for name, dataset in self.loaded.items()}
+        large = {name: {key for key, size in own.items() if size >= least} for name, own in sizes.items()}
+        if self.methods < 4:
+            hidden = {key for name in sizes for key in sizes[name].keys() - large[name]}
+        else:
+            judged = sizes.keys() - {self.unjudged}
+            hidden = {key for name in judged for key in sizes[name]}.difference(*map(large.__getitem__, judged))
+        return {name: own - hidden for name, own in large.items()}
 
     def regroup(self, column: str, sources: Sequence[str], name_of: Callable[[Combination], str], least: int) -> int:
         """Names each combination of at least so many cases, and pools the others. Returns the number that it named."""
-        pooled = crossed_name([OTHER] * len(sources))
-        kept = {key: name_of(key) for key, size in self.smallest_sizes(sources).items() if size >= least}
-        kept = {key: name for key, name in kept.items() if name != pooled}
-        groups = {key: index for index, key in enumerate(kept)}
-        regrouping = Regrouping(column, [*kept.values(), pooled], tuple(sources), groups)
-        self.loaded = {
-            name: replace(
+        pooled, large = crossed_name([OTHER] * len(sources)), self._large(sources, least)
+        kept = {key: name for key in sorted(set().union(*large.values())) if (name := name_of(key)) != pooled}
+        for name, dataset in self.loaded.items():
+            groups = {key: index for index, key in enumerate(kept) if key in large[name]}
+            regrouping = Regrouping(column, [*kept.values(), pooled], tuple(sources), groups)
+            self.loaded[name] = replace(
                 dataset,
                 sample=dataset.sample.regrouped(regrouping),
                 unlabelled=dataset.unlabelled and dataset.unlabelled.regrouped(regrouping),
+                incomplete=dataset.incomplete and dataset.incomplete.regrouped(regrouping),
             )
-            for name, dataset in self.loaded.items()
-        }
         return len(kept)
 
 
-def group_slices(config: Config, loaded: dict[str, LoadedDataset]) -> tuple[dict[str, LoadedDataset], list[Slicing]]:
+def _sizes(dataset: LoadedDataset, columns: Sequence[str]) -> Counter[Combination]:
+    """Returns the cases of each combination that occurs, with those that were dropped."""
+    sizes = Counter[Combination]()
+    for sample in filter(None, (dataset.sample, dataset.unlabelled, dataset.incomplete)):
+        table = sample.table(by_slices(sample, columns), groups=1)
+        for combination, cases in zip(table.actions.T.tolist(), table.cases.tolist(), strict=True):
+            sizes[tuple(combination)] += cases
+    return sizes
+
+
+def group_slices(
+    config: Config, loaded: dict[str, LoadedDataset], methods: int
+) -> tuple[dict[str, LoadedDataset], list[Slicing]]:
     """Returns the datasets with their slices pooled and crossed, and each way in which they are sliced."""
-    datasets, references = _Datasets(loaded), {}
+    datasets, references = _Datasets(dict(loaded), config.tune_on, methods), {}
     for spec in config.all_slices:
         every_name = datasets.names(spec.column)
         if spec.pool_below:

@@ -29,6 +29,10 @@ def is_fold(key: Key) -> bool:
     return key == FOLD_KEY or key[0] == OTHER_FOLD
 
 
+def is_output(key: Key) -> bool:
+    return key[0] in ("score", "decision")
+
+
 def amount_names(keys: Iterable[Key]) -> list[str]:
     """Returns the name of each `Amount` that has a column among these keys."""
     return [str(key[1]) for key in keys if key[0] == "amount"]

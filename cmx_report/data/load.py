@@ -1,7 +1,10 @@
 """Loads every dataset of a config. The steps are the same for both engines, and only the work on rows differs."""
 
-from collections.abc import Sequence
+import hashlib
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol, Self, TypeVar
 
 from cmx_report.config import Config
@@ -16,6 +19,8 @@ from cmx_report.errors import Error, quoted
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.sample import FOLD, Sample
 
+_IDS_COMPARED = 1000
+
 
 @dataclass(frozen=True)
 class ValidRows:
@@ -25,6 +30,8 @@ class ValidRows:
     dropped: int
     # The rows that lack nothing but a label.
     unlabelled: Sample | None
+    # The rows that lack something else.
+    incomplete: Sample | None
     amount_moments: dict[str, Array]
 
 
@@ -42,6 +49,9 @@ class RawDataset(HasSpellings, Protocol):
     rows_read: int
     rows_kept: int
     unmatched: list[str]
+
+    def first_ids(self, most: int) -> list[str]:
+        """Gives the ids that come first as text, if there are any."""
 
     def overlap(self, other: Self) -> tuple[int, int]:
         """Counts the rows, and the clusters, that the two datasets have in common."""
@@ -87,9 +97,11 @@ def load_data(config: Config, inputs: Inputs, engine: Engine[File, Raw]) -> Load
             shared_clusters=shared_clusters,
             unmatched=dataset.unmatched,
             unlabelled=rows.unlabelled,
+            incomplete=rows.incomplete if inputs.methods > 3 else None,
+            ids_digest=_digest(dataset.first_ids(_IDS_COMPARED)) if config.history else None,
             amount_moments=rows.amount_moments,
         )
-    loaded, slicings = group_slices(config, loaded)
+    loaded, slicings = group_slices(config, loaded, inputs.methods)
     if config.fold and len(folds := loaded[tuning.name].sample.slice_values(FOLD)) < 2:
         raise Error(
             f"fold: every case of {quoted(tuning.name)} has {quoted(folds[0])} in the column {quoted(config.fold)}. "
@@ -99,7 +111,7 @@ def load_data(config: Config, inputs: Inputs, engine: Engine[File, Raw]) -> Load
     tuned_on = tuning.name
     if (fraction := config.tuning_fraction) is not None:
         whole, tuned_on = loaded.pop(tuning.name), tuning_name(tuning.name)
-        loaded = _split(whole, engine.split(whole.sample, fraction), config) | loaded
+        loaded = _split(whole, partial(engine.split, fraction=fraction), config) | loaded
     classes, readings = list(config.task.labels) or coding.classes, (coding.read_as_flags, coding.minus_one_read_as)
     lister = engine.lister() if config.case_list or inputs.lists_cases else None
     return LoadedData(
@@ -131,7 +143,14 @@ def _read_datasets(config: Config, engine: Engine[File, Raw]) -> list[Raw]:
     return datasets
 
 
-def _split(whole: LoadedDataset, sides: tuple[Sample, Sample], config: Config) -> dict[str, LoadedDataset]:
+def _digest(ids: list[str]) -> str | None:
+    return hashlib.sha256(json.dumps(ids).encode()).hexdigest()[:16] if ids else None
+
+
+def _split(
+    whole: LoadedDataset, split: Callable[[Sample], tuple[Sample, Sample]], config: Config
+) -> dict[str, LoadedDataset]:
+    sides, incomplete = split(whole.sample), split(whole.incomplete) if whole.incomplete else (None, None)
     if not all(side.rows for side in sides):
         raise Error(f"tune_on: {quoted(whole.name)} has too few cases or clusters to be split by {config.tune_on}.")
     return {
@@ -141,7 +160,8 @@ def _split(whole: LoadedDataset, sides: tuple[Sample, Sample], config: Config) -
             sample=side,
             left_out=whole.left_out | {"tune_on": whole.sample.rows - side.rows},
             clusters=side.cluster_count(),
+            incomplete=dropped if dropped and dropped.rows else None,
             split_from=whole.sample,
         )
-        for name, side in zip((tuning_name(whole.name), whole.name), sides, strict=True)
+        for name, side, dropped in zip((tuning_name(whole.name), whole.name), sides, incomplete, strict=True)
     }

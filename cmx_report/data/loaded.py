@@ -32,6 +32,10 @@ class LoadedDataset:
     unmatched: list[str] = field(default_factory=list)
     # The whole dataset's rows that lack nothing but a label. They are all coded as class 0.
     unlabelled: Sample | None = None
+    # Its rows that lack something else. Only their outputs have gaps, and any that has no label is coded as class 0.
+    incomplete: Sample | None = None
+    # Where there are ids and a history, a hash of the first ids in their order as text.
+    ids_digest: str | None = None
     # The whole dataset, if this is one side of it.
     split_from: Sample | None = None
     # For each cost that varies, the whole dataset's amounts in both classes, as [class, (rows, sum, sum of squares)].

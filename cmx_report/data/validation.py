@@ -155,14 +155,18 @@ class RowMasks(NamedTuple):
     is_labelled: Values
     # The row lacks nothing but a label. It is dropped, but still shows whether labels are selective.
     is_unlabelled: Values
+    # The row lacks something else. It is dropped, but a gate has to hold with it too.
+    is_incomplete: Values
 
 
 def row_masks(is_missing: Mapping[Key, Values], columns: Any) -> RowMasks:
     """Works out what becomes of each row, from a mask of each column's missing values and the columns by key."""
     lacks_label = is_missing[LABEL]
     lacks_other = reduce(or_, (mask for key, mask in is_missing.items() if key != LABEL))
-    is_usable = ~reduce(or_, (columns[key] == 0 for key in (COUNT, WEIGHT) if key in columns), lacks_other)
-    return RowMasks(lacks_label | lacks_other, is_usable & ~lacks_label, is_usable & lacks_label)
+    zeros = (~is_missing[key] & (columns[key] == 0) for key in (COUNT, WEIGHT) if key in columns)
+    counts = ~reduce(or_, zeros, lacks_label & ~lacks_label)
+    is_usable = counts & ~lacks_other
+    return RowMasks(lacks_label | lacks_other, is_usable & ~lacks_label, is_usable & lacks_label, counts & lacks_other)
 
 
 def require_kept_rows(dataset: str, rows_read: int, rows_kept: int, unmatched: Iterable[str]) -> None:

@@ -5,7 +5,7 @@ from cmx_report.result import Finding, Result
 
 _EACH_ITS_OWN = (
     "requirement-broken", "heavy-tailed-cost", "gate-loosened", "exception-expired", "exception-expiring",
-    "exception-unneeded", "reversed-gate",
+    "exception-unneeded", "reversed-gate", "class-left-out", "dominant-weights",
 )  # fmt: skip
 
 
@@ -25,12 +25,14 @@ def finding_groups(result: Result) -> list[list[Finding]]:
 
 
 def finding_for_page_one(result: Result) -> Finding | None:
-    """The worst finding that says more than the gates' own lines do."""
+    """The worst finding that says more than the verdict and the gates' own lines do."""
     failed = [(gate.dataset, gate.slice) for gate in result.gates if gate.status == "fail" and gate.slice]
     news = (
         finding
         for finding in result.findings
         if finding.code not in ("same-data-as-previous", "exception-expired", "gate-loosened")
+        and finding.doubt != "accepted"
+        and finding.message not in result.verdict_reason
         and (finding.code != "score-drift" or finding.slice or finding.dataset != result.measured_on)
         and (finding.code != "weak-slice" or (finding.dataset, finding.slice) not in failed)
     )

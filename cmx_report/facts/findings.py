@@ -1,4 +1,4 @@
-"""What the checks that run unasked can find. The codes are stable, and docs/findings.md lists them."""
+"""What the checks that run unasked can find, apart from doubts. The codes are stable, and docs/findings.md has them."""
 
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
@@ -62,40 +62,6 @@ class RunsLeftOut(Finding):
 
 
 @dataclass(frozen=True)
-class SharedRows(Finding):
-    """Some judged rows also helped to choose."""
-
-    code = "tune-test-overlap"
-    rows: int
-
-
-@dataclass(frozen=True)
-class SharedClusters(Finding):
-    """Some judged rows belong to clusters that helped to choose."""
-
-    code = "tune-test-overlap"
-    clusters: int
-
-
-@dataclass(frozen=True)
-class RowsDropped(Finding):
-    """Rows were left out for a missing value."""
-
-    code = "rows-dropped"
-    rows: int
-    share: float
-
-
-@dataclass(frozen=True)
-class WhereUnmatched(Finding):
-    """A filter asks for a value that no row holds."""
-
-    code = "where-unmatched"
-    # What the data layer says of the value, as it would in an error.
-    detail: str
-
-
-@dataclass(frozen=True)
 class FewPositives(Finding):
     """A class that is to be found has few cases."""
 
@@ -109,14 +75,6 @@ class FewNegatives(Finding):
 
     code = "few-negatives"
     small_classes: dict[str, int]
-
-
-@dataclass(frozen=True)
-class FewClusters(Finding):
-    """There are too few clusters for the intervals to be relied on."""
-
-    code = "few-clusters"
-    clusters: int
 
 
 @dataclass(frozen=True)
@@ -143,15 +101,6 @@ class ScoreGrid(Finding):
 
 
 @dataclass(frozen=True)
-class Exploratory(Finding):
-    """The same rows made a choice and measured it."""
-
-    code = "exploratory"
-    chose_threshold: bool
-    out_of_bag: float | None
-
-
-@dataclass(frozen=True)
 class AssumedCosts(Finding):
     """No costs were stated."""
 
@@ -167,19 +116,12 @@ class TightGate(Finding):
 
 
 @dataclass(frozen=True)
-class ReversedGate(Finding):
-    """A gate limits a metric only on its better side."""
-
-    code = "reversed-gate"
-    check: Check
-
-
-@dataclass(frozen=True)
 class RequirementBroken(Finding):
     """A judged dataset contradicts a requirement that the tuning rows met."""
 
     code = "requirement-broken"
     outcome: GateOutcome
+    fails_review: bool
 
 
 @dataclass(frozen=True)
@@ -221,22 +163,31 @@ class GateLoosened(Finding):
 
 
 @dataclass(frozen=True)
+class DoubtAccepted(Finding):
+    """A doubt has been accepted since a run that did not pass."""
+
+    code = "gate-loosened"
+    run_id: str
+    doubt: str
+
+
+@dataclass(frozen=True)
+class PoolRaised(Finding):
+    """More groups are pooled than in a run in which a gate on them was not met."""
+
+    code = "gate-loosened"
+    run_id: str
+    columns: tuple[str, ...]
+    before: int
+    now: int
+
+
+@dataclass(frozen=True)
 class SameDataAsPrevious(Finding):
     """Every comparable run read the same rows as this one."""
 
     code = "same-data-as-previous"
     check: Check
-
-
-@dataclass(frozen=True)
-class ConfidenceNotScore(Finding):
-    """A model's scores look like its confidence in whichever class it predicted."""
-
-    code = "confidence-not-score"
-    lowest: float
-    highest: float
-    # The scores came from `prediction_score`. A column that is already a score gives just this shape that way.
-    is_derived: bool
 
 
 @dataclass(frozen=True)
@@ -256,31 +207,12 @@ class OnlyLaterPeriods(Finding):
 
 
 @dataclass(frozen=True)
-class InvertedScores(Finding):
-    """A model ranks cases worse than chance."""
-
-    code = "inverted-scores"
-    auroc: float
-
-
-@dataclass(frozen=True)
-class InvertedDecisions(Finding):
-    """A model without scores decides worse than chance."""
-
-    code = "inverted-scores"
-    metric: str
-    value: float
-
-
-@dataclass(frozen=True)
 class SuspiciouslyPerfect(Finding):
     """A model is so good that it may have seen the labels."""
 
     code = "suspiciously-perfect"
     # None for a model without scores, which makes no error.
     auroc: float | None
-    # Set if the model's output is the very column of the labels.
-    label_column: str | None = None
 
 
 @dataclass(frozen=True)
@@ -298,15 +230,6 @@ class Miscalibrated(Finding):
     code = "miscalibrated"
     # The value of each calibration metric that is clearly off.
     values: dict[str, float]
-
-
-@dataclass(frozen=True)
-class ThresholdsOutsideScores(Finding):
-    """No stated threshold lies among the scores."""
-
-    code = "thresholds-outside-scores"
-    lowest: float
-    highest: float
 
 
 @dataclass(frozen=True)
@@ -339,18 +262,6 @@ class WeakSlice(Finding):
     # Each is None unless the candidate falls short of it by more than chance explains.
     elsewhere: float | None
     of_baseline: float | None
-
-
-@dataclass(frozen=True)
-class HeavyTailedCost(Finding):
-    """A few very large amounts dominate a cost that varies by case, and it states no largest amount."""
-
-    code = "heavy-tailed-cost"
-    column: str
-    of_class: int
-    # The amounts of this many cases carry as much information as those of `effective_cases` equal ones.
-    cases: int
-    effective_cases: float
 
 
 @dataclass(frozen=True)

@@ -2,22 +2,27 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
+from cmx_report import metrics
 from cmx_report.config.schema import ExceptionConfig, GateConfig
 from cmx_report.result import Estimate, ExceptionStatus, GateStatus, NoPrevious, Previous, SliceKey
+
+if TYPE_CHECKING:
+    from cmx_report.facts.doubts import Doubt
 
 WORST_FIRST: tuple[GateStatus, ...] = ("fail", "inconclusive", "pass", "skipped")
 UNMET = WORST_FIRST[:2]
 
 # Why a gate could not be put to the test.
-Untested = NoPrevious | Literal["below_min_cases", "no_labels", "undefined", "undefined_baseline"]
+Untested = NoPrevious | Literal["below_min_cases", "no_labels", "no_rows", "undefined", "undefined_baseline"]
 # What settled a gate, or else what kept it open.
-Settled = Literal["value", "bound"]
-Unsettled = Literal[
-    "no_bound", "threshold_chosen_here", "candidate_chosen_here", "too_few_cases", "one_cluster", "previous_too_small",
-    "too_close",
-]  # fmt: skip
+Settled = Literal["value", "bound", "identical"]
+Unsettled = Literal["no_bound", "too_few_cases", "one_cluster", "previous_too_small", "too_close"]
+# Tells one gate in one place from every other.
+GateKey = tuple[object, ...]
+# Facts about the rows at hand, which chance has no part in.
+EXACT_METRICS = ("cases", "labelled")
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,33 @@ class GateOutcome:
     # Its exception's check, on the same rows.
     milder: "GateOutcome | None" = None
     is_excepted: bool = False
+    # The models whose outputs it reads, and the class that its metric is a share of, if it is one.
+    models: tuple[str, ...] = ()
+    only_class: int | None = None
+    # Every doubt that touches it, also if it is accepted or the gate has failed.
+    doubts: tuple["Doubt", ...] = ()
+
+    @property
+    def key(self) -> GateKey:
+        gate = self.gate
+        return gate.check.text, gate.evidence, gate.min_cases, self.dataset, *(self.slice or {}).items()
+
+    @property
+    def goes_by_bound(self) -> bool:
+        return self.gate.evidence == "bound" and self.metric not in EXACT_METRICS
+
+    def counts_class(self, of_class: int | None) -> bool:
+        """Whether its figure rests on how the cases of this class are decided. None stands for all the classes."""
+        return of_class is None or (metrics.lookup(self.metric).needs_labels and self.only_class in (None, of_class))
+
+    @property
+    def open_doubts(self) -> tuple["Doubt", ...]:
+        """Those that keep it from passing. A failure stands whatever is in doubt."""
+        return () if self.has_failed else tuple(doubt for doubt in self.doubts if doubt.status == "open")
+
+    @property
+    def has_failed(self) -> bool:
+        return self.deciding.status == "fail" and not self.is_contradicted
 
     @property
     def is_unmet(self) -> bool:
@@ -74,7 +106,7 @@ class GateOutcome:
 
     @property
     def status(self) -> GateStatus:
-        return "inconclusive" if self.is_contradicted else self.deciding.status
+        return "inconclusive" if self.is_contradicted or self.open_doubts else self.deciding.status
 
     @property
     def is_contradicted(self) -> bool:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from cmx_report.config import Config
 from cmx_report.facts.choices import Choice, PriorityOutcome
+from cmx_report.facts.doubts import Doubt
 from cmx_report.facts.findings import Finding
 from cmx_report.facts.gates import ExceptionOutcome, GateOutcome
 from cmx_report.facts.verdict import Verdict
@@ -15,6 +16,7 @@ from cmx_report.result import (
     Disparity,
     Evaluation,
     Model,
+    Precedent,
     SkippedRun,
     SliceKey,
     Standing,
@@ -58,6 +60,7 @@ class ReviewFacts:
     disparities: list[Disparity]
     reference_groups: list[dict[str, str]]
     rules: RulesByDataset
+    precedents: list[Precedent]
     # Set to word what is about one label of a multilabel task.
     label: str | None = None
 
@@ -75,6 +78,12 @@ class ReviewFacts:
     def reference_group(self, conditions: SliceKey) -> SliceKey:
         """The group that a slice is compared with."""
         return next((group for group in self.reference_groups if group.keys() == set(conditions or ())), None)
+
+    @property
+    def accepted(self) -> dict[str, str]:
+        """The reason for each doubt that touches a gate and is let through."""
+        raised = {one.code for one in self.findings if isinstance(one, Doubt) and one.status == "accepted"}
+        return {code: reason for code, reason in self.config.accept.items() if code in raised}
 
     @property
     def primary(self) -> PriorityOutcome:

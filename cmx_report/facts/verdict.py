@@ -7,8 +7,8 @@ from cmx_report.facts.gates import GateOutcome
 from cmx_report.result import Status
 
 Cause = Literal[
-    "requirements_unmet", "gates_failed", "requirements_unproven", "gates_open", "slices_too_small", "no_gates",
-    "all_skipped", "all_advisory", "gates_passed",
+    "requirements_unmet", "gates_failed", "requirement_broken", "requirements_unproven", "gates_open",
+    "slices_too_small", "no_gates", "all_skipped", "all_advisory", "gates_passed",
 ]  # fmt: skip
 
 
@@ -22,3 +22,6 @@ class Verdict:
     gates: tuple[GateOutcome, ...] = ()
     # About how many more cases, of all kinds together, would settle everything that is open.
     more_cases: int | None = None
+    # How many of them have to come from slices in which a gate is open, and which those are.
+    more_in_slices: int = 0
+    open_slices: tuple[dict[str, str], ...] = ()

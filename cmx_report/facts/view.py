@@ -73,6 +73,16 @@ class ResultView:
         stored: dict[str, Any] = self.result.config.get("models", {}).get(self.every_model[model].sweep or model, {})
         return stored
 
+    @cached_property
+    def has_chosen_here(self) -> bool:
+        """Whether the rows on page one, or others of their clusters, also chose the model or its rule."""
+        result = self.result
+        return any(
+            (one.code == "exploratory" and result.tuned_on == result.measured_on)
+            or (one.code == "tune-test-overlap" and one.dataset == result.measured_on)
+            for one in result.findings
+        )
+
     @property
     def has_baseline(self) -> bool:
         """False in a sweep that names none, where the runner-up stands in."""

@@ -4,19 +4,25 @@ Its tables are a stored format, which docs/scheduling.md describes.
 """
 
 import gzip
+import json
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from cmx_report.config.periods import PeriodKind, parse_period
+import numpy as np
+
+from cmx_report.config.periods import parse_period
 from cmx_report.errors import Error, quoted
+from cmx_report.facts.comparable import obstacles
 from cmx_report.facts.view import ResultView
 from cmx_report.locking import locked
 from cmx_report.result import Basis, Result, TrendPoint, flat_slice, parse_result
+from cmx_report.review.sketches import DatasetSketch
+from cmx_report.stats.row_sketch import RowSketch
 from cmx_report.wording.gate_changes import gates_in_words
 from cmx_report.wording.sections.decision import DecisionWording
 
@@ -43,6 +49,9 @@ _ADDED_TABLES = (
     fingerprint TEXT NOT NULL, PRIMARY KEY (run, dataset))""",
     """CREATE TABLE IF NOT EXISTS periods (run INTEGER PRIMARY KEY REFERENCES runs, period TEXT NOT NULL,
     kind TEXT NOT NULL, position REAL NOT NULL)""",
+    "CREATE TABLE IF NOT EXISTS names (run INTEGER PRIMARY KEY REFERENCES runs, name TEXT, config_path TEXT)",
+    """CREATE TABLE IF NOT EXISTS sketches (run INTEGER NOT NULL REFERENCES runs, dataset TEXT NOT NULL,
+    model TEXT NOT NULL, has_tuned INTEGER NOT NULL, identity TEXT, hashes BLOB NOT NULL, cases BLOB NOT NULL)""",
 )
 
 
@@ -54,21 +63,22 @@ class Run:
     rule: str | None
     basis: Basis
     headline: TrendPoint
+    number: int = 0
+    # An earlier release recorded no name for a config that was a mapping.
+    name: str | None = None
+    # Set if the review was named after its config file.
+    config_path: str | None = None
+    measured_on: str = ""
+    # By dataset. It is empty for a run that was recorded without fingerprints.
+    fingerprints: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def period(self) -> str | None:
         return self.headline.period
 
-
-@dataclass(frozen=True)
-class RunRows:
-    """This record says which rows a recorded run read."""
-
-    number: int
-    measured_on: str
-    # By dataset. It is empty for a run that was recorded without fingerprints.
-    fingerprints: dict[str, str]
-    period: str | None
+    def is_comparable(self, basis: Basis) -> bool:
+        """A run with no name could be of any review, so it has to agree in everything."""
+        return self.basis == basis if self.name is None else not obstacles(self.basis, basis)
 
 
 @dataclass(frozen=True)
@@ -77,49 +87,52 @@ class History:
 
     path: Path
 
-    def runs(self, latest: int = -1) -> list[Run]:
-        """Gives the `latest` runs, or all of them, in the order in which they were recorded."""
-        query = "SELECT candidate, rule, basis, headline, title FROM runs ORDER BY run DESC LIMIT ?"
-        runs = [
+    def runs(self) -> list[Run]:
+        """Gives the runs of every review, in the order in which they were recorded."""
+        query = "SELECT run, candidate, rule, basis, headline, title, measured_on FROM runs ORDER BY run"
+        rows, fingerprints = self._select(query), dict[int, dict[str, str]]()
+        names = {run: rest for run, *rest in self._added("names", "run, name, config_path")}
+        for run, dataset, fingerprint in self._added("row_sets", "run, dataset, fingerprint"):
+            fingerprints.setdefault(run, {})[dataset] = fingerprint
+        return [
             Run(
                 candidate,
                 rule,
                 Basis.model_validate_json(basis),
                 # Earlier releases left the title out of the headline.
                 TrendPoint.model_validate_json(headline).model_copy(update={"title": title}),
+                run,
+                name=names[run][0] if run in names else self._name_of_config(run),
+                config_path=names[run][1] if run in names else None,
+                measured_on=measured_on,
+                fingerprints=fingerprints.get(run, {}),
             )
-            for candidate, rule, basis, headline, title in reversed(self._select(query, latest))
+            for run, candidate, rule, basis, headline, title, measured_on in rows
         ]
-        # They also left out the gates, which the next run's are compared with.
-        if runs and runs[-1].headline.gates is None:
-            last = self.result(self._select("SELECT run FROM runs ORDER BY run DESC LIMIT ?", 1)[0][0])
-            runs[-1] = replace(runs[-1], headline=runs[-1].headline.model_copy(update={"gates": gates_in_words(last)}))
-        return runs
 
-    def with_unmet_gates(self, latest: int) -> list[int]:
-        """Gives the numbers of the latest runs that did not pass or did so by an exception, the last one first."""
-        unmet = "verdict IN ('fail', 'inconclusive') OR json_extract(headline, '$.exceptions') > 0"
-        return [run for (run,) in self._select(f"SELECT run FROM runs WHERE {unmet} ORDER BY run DESC LIMIT ?", latest)]
+    def with_last_gates(self, runs: list[Run]) -> list[Run]:
+        """Earlier releases left the gates out of the headline, and the next run's are compared with the last one's."""
+        if not runs or runs[-1].headline.gates is not None:
+            return runs
+        gates = gates_in_words(self.result(runs[-1].number))
+        return [*runs[:-1], replace(runs[-1], headline=runs[-1].headline.model_copy(update={"gates": gates}))]
 
-    def comparable(self, basis: Basis) -> list[RunRows]:
-        """Gives the runs that share this basis, in the order in which they were recorded."""
-        key = basis.model_dump_json()
-        rows = self._select("SELECT run, measured_on FROM runs WHERE basis = ? ORDER BY run", key)
-        query = "SELECT run, period FROM periods JOIN runs USING (run) WHERE basis = ?"
-        periods = dict(self._select(query, key)) if self._has_table("periods") else {}
-        runs = {run: RunRows(run, measured_on, {}, periods.get(run)) for run, measured_on in rows}
-        if self._has_table("row_sets"):
-            query = "SELECT run, dataset, fingerprint FROM row_sets JOIN runs USING (run) WHERE basis = ?"
-            for run, dataset, fingerprint in self._select(query, key):
-                if run in runs:
-                    runs[run].fingerprints[dataset] = fingerprint
-        return list(runs.values())
+    def sketches(self) -> dict[int, list[DatasetSketch]]:
+        """Gives those of each run that has any, by its number."""
+        found: dict[int, list[DatasetSketch]] = {}
+        columns = "run, dataset, model, has_tuned, identity, hashes, cases"
+        for run, dataset, model, has_tuned, identity, hashes, cases in self._added("sketches", columns):
+            rows = RowSketch(np.frombuffer(hashes, "<u8"), np.frombuffer(cases, "<f4"))
+            found.setdefault(run, []).append(DatasetSketch(dataset, model, bool(has_tuned), rows, identity))
+        return found
 
-    def periods_of_other_kinds(self, kind: PeriodKind) -> list[tuple[Basis, str]]:
-        """Gives each basis that has a period of another kind than this, with one such period."""
-        query = "SELECT basis, max(period) FROM periods JOIN runs USING (run) WHERE kind != ? GROUP BY basis"
-        rows = self._select(query, kind) if self._has_table("periods") else []
-        return [(Basis.model_validate_json(basis), period) for basis, period in rows]
+    def _name_of_config(self, run: int) -> str | None:
+        """A run of an earlier release goes by the config file that it recorded. Damage to it blocks no later run."""
+        try:
+            file = json.loads(self._results(run))["provenance"].get("config_file")
+        except Error:
+            return None
+        return Path(file).stem if file else None
 
     def result(self, run: int) -> Result:
         """Reads the whole result of the run with this number."""
@@ -133,12 +146,19 @@ class History:
         return self._results(found[0][1]) if found else None
 
     @contextmanager
-    def recording(self, result: Result, headline: TrendPoint) -> Iterator[Callable[[], None]]:
+    def recording(
+        self,
+        result: Result,
+        headline: TrendPoint,
+        config_path: str | None = None,
+        sketches: Iterable[DatasetSketch] = (),
+    ) -> Iterator[Callable[[], None]]:
         """Writes the run in one transaction. It is kept only if the body calls the function that this yields."""
         rule = DecisionWording(ResultView(result)).candidate_rule
         facts = (result.provenance.run_id, result.provenance.created, result.title, result.verdict, result.candidate)
         facts_of_rule = (rule, result.measured_on, result.basis.model_dump_json(), headline.model_dump_json())
         packed = gzip.compress(result.to_json(), 6, mtime=0)
+        names = [(run.number, run.name, run.config_path) for run in self.runs()]
         self._create()
         # An exclusive lock now means that no reader can make the commit wait, or fail, later.
         with self._transaction("EXCLUSIVE") as database:
@@ -152,6 +172,9 @@ class History:
             database.executemany("INSERT INTO row_sets VALUES (?, ?, ?)", row_sets)
             if period := result.period:
                 database.execute("INSERT INTO periods VALUES (?, ?, ?, ?)", (run, period, *parse_period(period)))
+            names.append((run or 0, result.name, config_path))
+            database.executemany("INSERT OR IGNORE INTO names VALUES (?, ?, ?)", names)
+            database.executemany("INSERT INTO sketches VALUES (?, ?, ?, ?, ?, ?, ?)", _sketches(run, sketches))
             yield database.commit
 
     def _create(self) -> None:
@@ -180,14 +203,16 @@ class History:
         except (IndexError, OSError, EOFError, zlib.error):
             raise Error(f"{self.path}: the results of run {run} are missing or damaged.") from None
 
-    def _has_table(self, name: str) -> bool:
-        return bool(self._select("SELECT 1 FROM sqlite_master WHERE name = ?", name))
+    def _added(self, table: str, columns: str) -> list[Any]:
+        """Reads one of `_ADDED_TABLES`, which the history may lack."""
+        is_there = self._select("SELECT 1 FROM sqlite_master WHERE name = ?", table)
+        return self._select(f"SELECT {columns} FROM {table}") if is_there else []
 
-    def _select(self, query: str, parameter: object) -> list[Any]:
+    def _select(self, query: str, *parameters: object) -> list[Any]:
         if not self.path.exists():
             return []
         with self._transaction("DEFERRED") as database:
-            return database.execute(query, (parameter,)).fetchall() if self._has_tables(database) else []
+            return database.execute(query, parameters).fetchall() if self._has_tables(database) else []
 
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
@@ -210,6 +235,12 @@ class History:
                 f"{self.path}: format {stored} is newer than this version reads ({FORMAT}). Upgrade cmx-report."
             )
         return bool(owner)
+
+
+def _sketches(run: int | None, sketches: Iterable[DatasetSketch]) -> Iterator[tuple[object, ...]]:
+    for one in sketches:
+        hashes, cases = one.rows.hashes.astype("<u8").tobytes(), one.rows.cases.astype("<f4").tobytes()
+        yield run, one.dataset, one.model, one.has_tuned, one.identity, hashes, cases
 
 
 def _metrics(run: int | None, result: Result) -> Iterator[tuple[object, ...]]:

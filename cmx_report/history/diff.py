@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cmx_report import metrics
+from cmx_report.facts.comparable import is_comparable, obstacles
 from cmx_report.facts.view import ResultView
 from cmx_report.history.changes import beyond_chance
 from cmx_report.render.writers.columns import aligned
@@ -36,11 +37,11 @@ def diff_lines(before: Result, after: Result) -> Iterator[str]:
             [say.MEASURED_ON, say.measured_sample(before), say.measured_sample(after)],
         ]
     )
-    if changed := after.basis.differences(before.basis):
+    if changed := obstacles(before.basis, after.basis):
         yield f"\n{say.not_comparable(changed)}"
     for name in (name for name in new.models if name in old.models and before.task == after.task):
         yield f"\n{name}"
-        yield from aligned(_metric_rows(old, new, name, is_tested=not changed), _INDENT)
+        yield from aligned(_metric_rows(old, new, name), _INDENT)
     old_groups, new_groups = _other_groups(before), _other_groups(after)
     for title, was in old_groups.items():
         now = new_groups[title]
@@ -52,14 +53,15 @@ def diff_lines(before: Result, after: Result) -> Iterator[str]:
             yield _INDENT + say.rows_left_out(len(rows) - _MOST_LINES)
 
 
-def _metric_rows(old: ResultView, new: ResultView, model: str, is_tested: bool) -> list[list[str]]:
+def _metric_rows(old: ResultView, new: ResultView, model: str) -> list[list[str]]:
     keys = dict.fromkeys([*new.headline_keys(), *new.task.drift_metrics])
     was, now = (
         {key: found for key in keys if (found := view.estimate(view.measured(model), key))} for view in (old, new)
     )
     rules = [SectionWording(view).rule(model) for view in (old, new)]
     confidences = old.result.confidence, new.result.confidence
-    significant = beyond_chance(was, now, confidences) if is_tested and rules[0] == rules[1] else []
+    tested = {key: found for key, found in now.items() if is_comparable(old.result.basis, new.result.basis, key)}
+    significant = beyond_chance(was, tested, confidences)
     rows = [[say.RULE, *map(say.rule_or_none, rules), "", ""]] * (rules[0] != rules[1])
     for key in (key for key in now if key in was):
         metric, first, second = metrics.lookup(key), was[key].value, now[key].value

@@ -32,6 +32,7 @@ def headline(result: Result) -> TrendPoint:
         gates=gates_in_words(result),
         exceptions=sum(exception.status == "applied" for exception in result.exceptions) or None,
         advisories=len({gate.check for gate in result.gates if gate.advisory and gate.status in UNMET}) or None,
+        accepted=result.accepted,
     )
 
 
@@ -67,7 +68,7 @@ def slice_points(result: Result, column: str) -> list[TrendPoint]:
         whole.model_copy(
             update={
                 "period": period,
-                **dict.fromkeys(("title", "gates", "exceptions", "advisories")),
+                **dict.fromkeys(("title", "gates", "exceptions", "advisories", "accepted")),
                 "verdict": _verdict(result, {column: period}),
                 "metrics": _figures(result, by_period[period], column),
             }

@@ -1,17 +1,24 @@
-"""This module finds a run's previous one, which is a comparable run that read other rows."""
+"""This module finds a run's previous one, which is a comparable run of the same review that read other rows."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Any, Literal
 
+from pydantic import TypeAdapter
+
 from cmx_report.config.labels import value_key
-from cmx_report.history.database import History, RunRows
+from cmx_report.config.schema.slices import AnySlice, CrossedSliceConfig, SliceConfig
+from cmx_report.config.values import one_or_many
+from cmx_report.facts.comparable import is_comparable
+from cmx_report.history.database import History, Run
 from cmx_report.history.periods import runs_before
 from cmx_report.result import Basis, Dataset, NoPrevious, Previous, Result, SliceKey
 
 Found = Result | Literal["no_run", "same_rows"]
+# How far back a figure is looked for. Each run has to be unpacked.
+_MOST_RUNS = 30
 
 
 @dataclass(frozen=True)
@@ -19,76 +26,78 @@ class PreviousRuns:
     """This is the `PreviousRunLookup` of a history. `config` is the present run's, as its results will hold it."""
 
     history: History
+    # Those of this review, in the order in which they were recorded.
+    runs: list[Run]
     config: Mapping[str, Any]
-    _found: dict[tuple[Basis, str], Found] = field(default_factory=dict)
-    _first: dict[tuple[Basis, str], Found] = field(default_factory=dict)
+    _results: dict[int, Result] = field(default_factory=dict)
 
     def __call__(
         self, basis: Basis, dataset: Dataset, is_main: bool, conditions: SliceKey, key: str
     ) -> Previous | NoPrevious:
-        run = self.run_before(basis, dataset, is_main)
-        if not isinstance(run, Result):
-            return run
-        counterpart = counterpart_in(run, dataset.name, is_main)
-        evaluation = counterpart and run.evaluation(counterpart.name, run.candidate, conditions)
-        found = evaluation and evaluation.estimate(key, run.priorities[0].name)
-        if not counterpart or not found or found.value is None:
-            return "no_figure"
-        same = (
-            gate for gate in run.gates if (gate.dataset, gate.slice, gate.metric) == (counterpart.name, conditions, key)
-        )
-        reweighted = next((gate.reweighted.estimate for gate in same if gate.reweighted), None)
-        if reweighted and reweighted.value is None:
-            return "no_figure"
-        return Previous(
-            run_id=run.provenance.run_id,
-            estimate=found,
-            confidence=run.confidence,
-            inputs=[file.sha256 for file in counterpart.files],
-            reweighted=reweighted,
-        )
-
-    def run_before(self, basis: Basis, dataset: Dataset, is_main: bool) -> Found:
-        """Gives the result of the previous run, or the reason why there is none.
-
-        With a period, it is the latest run of the latest earlier period. With none, a repeat is compared with the run
-        that its first attempt was, so that it gets the same verdict.
-        """
-        if (basis, dataset.name) not in self._found:
-            runs = self._earlier(basis)
-            if not self.config.get("period"):
-                runs = list(takewhile(lambda run: not self._read_same_rows(run, dataset, is_main), runs)) or runs
-            self._found[basis, dataset.name] = self._first_on_other_rows(reversed(runs), dataset, is_main)
-        return self._found[basis, dataset.name]
-
-    def first_run(self, basis: Basis, dataset: Dataset, is_main: bool) -> Found:
-        """Gives the result of the first comparable run on other rows, or the reason why there is none.
-
-        With a period, it is the latest run of the earliest period, which has to lie before this run's own.
-        """
-        if (basis, dataset.name) not in self._first:
-            self._first[basis, dataset.name] = self._first_on_other_rows(self._earlier(basis), dataset, is_main)
-        return self._first[basis, dataset.name]
-
-    def _earlier(self, basis: Basis) -> list[RunRows]:
-        runs, period = self.history.comparable(basis), self.config.get("period")
-        return runs_before(runs, period) if period else runs
-
-    def _first_on_other_rows(self, runs: Iterable[RunRows], dataset: Dataset, is_main: bool) -> Found:
-        reason: Found = "no_run"
-        for run in runs:
-            if not self._read_same_rows(run, dataset, is_main):
-                return self.history.result(run.number)
-            reason = "same_rows"
+        runs = [run for run in self.runs if is_comparable(run.basis, basis, key)]
+        reason: NoPrevious = "same_rows" if self.earlier(basis, runs) else "no_run"
+        for run in islice(self.latest_first(basis, dataset, is_main, runs), _MOST_RUNS):
+            if found := _figure_of(self.result(run), dataset.name, is_main, conditions, key):
+                is_changed = run.basis.rule != basis.rule
+                return found.model_copy(update={"model": run.candidate, "rule": run.rule} if is_changed else {})
+            reason = "no_figure"
         return reason
 
-    def _read_same_rows(self, run: RunRows, dataset: Dataset, is_main: bool) -> bool:
+    def run_before(self, basis: Basis, dataset: Dataset, is_main: bool) -> Found:
+        """Gives the result of the previous run, or the reason why there is none."""
+        if run := next(self.latest_first(basis, dataset, is_main, self.runs), None):
+            return self.result(run)
+        return "same_rows" if self.earlier(basis, self.runs) else "no_run"
+
+    def latest_first(self, basis: Basis, dataset: Dataset, is_main: bool, runs: list[Run]) -> Iterator[Run]:
+        """Gives those of `runs` that came before this one and read other rows.
+
+        With a period, they are the latest run of each earlier period. With none, a repeat is compared with the run
+        that its first attempt was, so that it gets the same verdict.
+        """
+        runs = self.earlier(basis, runs)
+        if not self.config.get("period"):
+            runs = list(takewhile(lambda run: not self.read_same_rows(run, dataset, is_main), runs)) or runs
+        return (run for run in reversed(runs) if not self.read_same_rows(run, dataset, is_main))
+
+    def earlier(self, basis: Basis, runs: list[Run]) -> list[Run]:
+        """Gives those of `runs` that are comparable and, if this run has a period, lie before it."""
+        comparable, period = [run for run in runs if run.is_comparable(basis)], self.config.get("period")
+        return runs_before(comparable, period) if period else comparable
+
+    def result(self, run: Run) -> Result:
+        if run.number not in self._results:
+            self._results[run.number] = self.history.result(run.number)
+        return self._results[run.number]
+
+    def read_same_rows(self, run: Run, dataset: Dataset, is_main: bool) -> bool:
         if run.fingerprints:
             name = run.measured_on if is_main and dataset.name not in run.fingerprints else dataset.name
             return run.fingerprints.get(name) == dataset.fingerprint
-        result = self.history.result(run.number)
+        result = self.result(run)
         counterpart = counterpart_in(result, dataset.name, is_main)
         return counterpart is not None and inputs_of(counterpart, result.config) == inputs_of(dataset, self.config)
+
+
+def _figure_of(run: Result, dataset: str, is_main: bool, conditions: SliceKey, key: str) -> Previous | None:
+    counterpart = counterpart_in(run, dataset, is_main)
+    evaluation = counterpart and run.evaluation(counterpart.name, run.candidate, conditions)
+    found = evaluation and evaluation.estimate(key, run.priorities[0].name)
+    if not counterpart or not found or found.value is None:
+        return None
+    same = (
+        gate for gate in run.gates if (gate.dataset, gate.slice, gate.metric) == (counterpart.name, conditions, key)
+    )
+    reweighted = next((gate.reweighted.estimate for gate in same if gate.reweighted), None)
+    if reweighted and reweighted.value is None:
+        return None
+    return Previous(
+        run_id=run.provenance.run_id,
+        estimate=found,
+        confidence=run.confidence,
+        inputs=[file.sha256 for file in counterpart.files],
+        reweighted=reweighted,
+    )
 
 
 def counterpart_in(run: Result, name: str, is_main: bool) -> Dataset | None:
@@ -107,3 +116,8 @@ def inputs_of(dataset: Dataset, config: Mapping[str, Any]) -> str:
         for column, condition in spec.get("where", {}).items()
     }
     return json.dumps([hashes, where, spec.get("sheet")], sort_keys=True)
+
+
+def stored_slices(config: Mapping[str, Any]) -> list[SliceConfig | CrossedSliceConfig]:
+    """Gives the `slices` of a recorded config."""
+    return TypeAdapter(list[AnySlice]).validate_python(one_or_many(config.get("slices", [])))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cmx_report.facts.comparable import has_same_scores
 from cmx_report.history.previous import PreviousRuns, counterpart_in
 from cmx_report.result import Basis, Dataset, Deciles, DriftReference, Evaluation, Result, SliceKey
 
@@ -15,9 +16,8 @@ class HistoryReferences:
     runs: PreviousRuns
 
     def __call__(self, basis: Basis, dataset: Dataset, is_main: bool, conditions: SliceKey) -> DriftReference | None:
-        find = self.runs.run_before if self.runs.config.get("drift_from") == "previous" else self.runs.first_run
-        run = find(basis, dataset, is_main)
-        if not isinstance(run, Result) or not (counterpart := counterpart_in(run, dataset.name, is_main)):
+        run = self._reference_run(basis, dataset, is_main)
+        if run is None or not (counterpart := counterpart_in(run, dataset.name, is_main)):
             return None
         evaluation = run.evaluation(counterpart.name, run.candidate, conditions)
         deciles = (evaluation.deciles or _from_curve(evaluation, run.priorities[0].name)) if evaluation else None
@@ -30,6 +30,15 @@ class HistoryReferences:
             created=run.provenance.created,
             period=run.period,
         )
+
+    def _reference_run(self, basis: Basis, dataset: Dataset, is_main: bool) -> Result | None:
+        """Another model's scores are no reference, whereas another threshold does not matter."""
+        history, alike = self.runs, [run for run in self.runs.runs if has_same_scores(run.basis, basis)]
+        if history.config.get("drift_from") == "previous":
+            runs = history.latest_first(basis, dataset, is_main, alike)
+        else:
+            runs = (run for run in history.earlier(basis, alike) if not history.read_same_rows(run, dataset, is_main))
+        return next(map(history.result, runs), None)
 
 
 def _from_curve(evaluation: Evaluation, priority: str) -> Deciles | None:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from cmx_report.assemble import finding_record
 from cmx_report.facts import findings
+from cmx_report.facts.comparable import is_comparable
 from cmx_report.facts.review import ReviewFacts
 from cmx_report.facts.trend import Change, TrendFacts, gates_of_trend
 from cmx_report.history.changes import change_between
@@ -15,7 +16,7 @@ from cmx_report.history.decline import find_decline
 from cmx_report.history.periods import periods_after, runs_before
 from cmx_report.history.points import date_column, headline, slice_points, trend_points, watched_keys
 from cmx_report.history.previous import Found
-from cmx_report.result import Finding, Result, Trend, TrendPoint
+from cmx_report.result import Basis, Finding, Result, Trend, TrendPoint
 from cmx_report.tasks import Task
 from cmx_report.wording.trend import trend_summary
 
@@ -32,7 +33,7 @@ def with_trend(
 ) -> AnyResult:
     """Gives the result with its trend and the trend's findings, if it has a history or a slice by date.
 
-    `recorded` are the history's runs, and `previous` is the one that a `previous` gate compares with. A slice by date
+    `recorded` are the review's runs, and `previous` is the one that a `previous` gate compares with. A slice by date
     gives the trend unless the history has an earlier run to show. `loosened` are findings to add.
     """
     trend = None if recorded is None else _of_history(result, review.task, recorded, previous)
@@ -76,16 +77,22 @@ def _of_history(result: Result, task: Task, recorded: Sequence[Run], previous: F
         points[-1] = points[-1].model_copy(update={"gate_changes": changes})
     trend = TrendFacts(points, is_repeat=previous == "same_rows")
     if not isinstance(previous, Result):
-        comparable = [run for run in recorded if run.basis == result.basis]
+        comparable = [run for run in recorded if run.is_comparable(result.basis)]
         later = periods_after(comparable, result.period) if result.period and previous == "no_run" else []
         return replace(trend, only_later=tuple(later))
-    alike = [run.headline for run in earlier if run.basis == result.basis]
-    latest = change_between(headline(previous), own.headline)
+    alike = [_comparable(run.headline, run.basis, result) for run in earlier if run.is_comparable(result.basis)]
+    latest = change_between(_comparable(headline(previous), previous.basis, result), own.headline)
     # Runs with no period may be reruns of one another, so they are no independent evidence of a trend.
     periods = [point for point in [*alike, own.headline] if point.period]
     decline = find_decline(periods, watched_keys(result), task) if result.period else None
     gradual = _gradual(alike[0], own.headline, latest) if alike else None
     return replace(trend, since_previous=latest, gradual=gradual, decline=decline)
+
+
+def _comparable(point: TrendPoint, basis: Basis, result: Result) -> TrendPoint:
+    """Gives an earlier run's point without the figures that meant something else then, such as a cost."""
+    kept = {key: found for key, found in point.metrics.items() if is_comparable(basis, result.basis, key)}
+    return point.model_copy(update={"metrics": kept})
 
 
 def _of_slices(result: Result, task: Task, column: str, points: list[TrendPoint]) -> TrendFacts:
@@ -102,7 +109,7 @@ def _of_slices(result: Result, task: Task, column: str, points: list[TrendPoint]
 def _earlier_runs(result: Result, recorded: Sequence[Run]) -> Sequence[Run]:
     """Gives the runs that the trend shows before this one. A period is shown by a comparable run if it has one."""
     if result.period:
-        comparable_last = sorted(recorded, key=lambda run: run.period is not None and run.basis == result.basis)
+        comparable_last = sorted(recorded, key=lambda run: run.period is not None and run.is_comparable(result.basis))
         recorded = runs_before(comparable_last, result.period)
     return recorded[1 - TREND_RUNS :]
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from cmx_report import metrics, undefined
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import Evaluator
@@ -11,9 +13,13 @@ from cmx_report.review.selection import Selection
 from cmx_report.rules import DecisionRule
 from cmx_report.stats.combined import MeanOfParts, WorstOfRepeats, worst_of_repeats
 from cmx_report.stats.costs import CostMatrix
+from cmx_report.stats.multilabel import MultilabelTable
 from cmx_report.stats.sample import FOLD
 from cmx_report.stats.statistic import Statistic, Undefined
 from cmx_report.stats.two_groups import group_difference
+
+# Two models that agree on so many cases differ, with 95% confidence, on under 1% of all.
+_CASES_TO_BE_IDENTICAL = 300
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,38 @@ class CandidateFigures:
         return self.selection.corrected(
             self._worst(at_rule, lambda rows, model: rows.score_differences(self.key, [model], baseline, factor)[0])
         )
+
+    def are_identical(self) -> bool:
+        """Whether the candidate and the baseline have one rule and one output, on enough of the cases that count."""
+        rows, models = self.evaluator, (self.selection.candidate, self.selection.baseline)
+        rule, base = map(self.selection.rule, models)
+        if self.selection.folds or any(map(rows.repeats.names.get, models)):
+            return False
+        if rule is None or base is None or rule.renamed(lambda _: base.model) != base:
+            return False
+        table = rows.all_rows.table(rule, base)
+        if isinstance(table, MultilabelTable):
+            has_difference = bool(np.any(table.flags[0] != table.flags[1]))
+        else:
+            has_difference = bool(np.any(table.actions[0] != table.actions[1]))
+        if has_difference or self._counted_cases(rule) < _CASES_TO_BE_IDENTICAL:
+            return False
+        first, second = (self.context.models[name].positive_when for name in models)
+        return first == second and len({rows.all_rows.sample.fingerprint(name) for name in models}) == 1
+
+    def _counted_cases(self, rule: DecisionRule) -> float:
+        """What a proportion is a share of. Any other metric counts every case."""
+        rows, (name, of_class) = self.evaluator, metrics.split_key(self.key)
+        metric, positive = metrics.ALL[name], self.context.task.class_index(of_class)
+        if metric.cells is None or positive is None or not metric.needs_labels:
+            return rows.labelled_cases if metric.needs_labels else rows.cases
+        table = rows.table(rule)
+        if isinstance(table, MultilabelTable):
+            truth, flagged = table.truth[positive], table.flags[0, positive]
+        else:
+            truth, flagged = table.actual == positive, table.decided.actions[0] == positive
+        cells = (metrics.CELLS[cell] for side in metric.cells for cell in side.split())
+        return sum(float(table.cases[(truth == actual) & (flagged == said)].sum()) for actual, said in cells)
 
     def against_group(self, group: Evaluator, factor: float) -> tuple[Statistic, Statistic, Statistic]:
         """The metric here, that in another group of cases, and the first minus `factor` times the second.

@@ -31,10 +31,12 @@ from cmx_report.rules import (
 )
 from cmx_report.stats.costs import CostMatrix
 from cmx_report.stats.repeats import Repeats
+from cmx_report.stats.row_sketch import copied_share
 from cmx_report.stats.sample import FOLD, Sample
 from cmx_report.tasks import task_named
 
 ASSUMED_PRIORITY = "equal costs"
+_MODELS_COMPARED, _HASHES_COMPARED = 2, 16_384
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,7 @@ class ReviewContext:
         self.strata = self._strata_before_tuning()
         self.evaluators = {name: self.evaluator_of(dataset.sample) for name, dataset in data.datasets.items()}
         self.tuning = self.evaluators[data.tuning]
+        self._copied_rows: dict[str, int] = {}
         self.folds = self.tuning.sample.slice_values(FOLD) if config.fold else []
 
     def evaluator_of(self, sample: Sample) -> Evaluator:
@@ -122,7 +125,23 @@ class ReviewContext:
 
     def helped_choose(self, dataset: str) -> bool:
         """Whether rows that are judged here also chose the rule that they are judged by."""
-        return (dataset == self.data.tuning and not self.folds) or self.data.datasets[dataset].shared_rows > 0
+        return (dataset == self.data.tuning and not self.folds) or self.shared_rows(dataset) > 0
+
+    def shared_rows(self, dataset: str) -> int:
+        """How many of a dataset's rows are tuning rows too. Where no id or file says so, their scores may."""
+        own, tuning = self.data.datasets[dataset], self.data.datasets[self.data.tuning]
+        if own.shared_rows or own is tuning or own.split_from:
+            return own.shared_rows
+        if dataset not in self._copied_rows:
+            scored = [name for name, model in self.models.items() if model.kind != "prediction"][:_MODELS_COMPARED]
+            shares = (
+                copied_share(
+                    *(one.sample.sketch(self.repeats.name(name, 0), _HASHES_COMPARED) for one in (own, tuning))
+                )
+                for name in scored
+            )
+            self._copied_rows[dataset] = round(next(filter(None, shares), 0) * self.evaluators[dataset].cases)
+        return self._copied_rows[dataset]
 
     def is_split_off(self, dataset: str) -> bool:
         """Whether this is the tuning side of a dataset that `tune_on` splits."""

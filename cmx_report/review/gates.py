@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from cmx_report import metrics, undefined
 from cmx_report.config.schema import GateConfig
-from cmx_report.facts.gates import GateOutcome, Judgement, Unsettled
+from cmx_report.facts.gates import EXACT_METRICS, GateOutcome, Judgement
 from cmx_report.result import Estimate, NoPrevious, Previous, SliceKey
 from cmx_report.review.candidate import CandidateFigures
 from cmx_report.review.context import ReviewContext
@@ -24,9 +24,6 @@ from cmx_report.review.subsets import Subset
 from cmx_report.stats.combined import WorstOfRepeats
 from cmx_report.stats.statistic import MOST_GROWTH, Statistic, Transformed, Undefined, growth_to_settle, round_up
 from cmx_report.stats.unpaired import UnpairedDifference
-
-# Facts about the rows at hand, which chance has no part in.
-_EXACT = ("cases", "labelled")
 
 
 @dataclass(frozen=True)
@@ -81,6 +78,11 @@ def _test(
         reference = figures.of_baseline()
         if math.isnan(reference.value):
             return Judgement("inconclusive", "undefined_baseline", statistic.value, undefined_reason=reference.reason)
+        if figures.are_identical():
+            limit = check.factor * reference.value + check.offset
+            return Judgement(
+                "pass" if check.met_by(reference.value, limit) else "fail", "identical", statistic.value, limit
+            )
         gap = figures.gap(check.factor)
     else:
         return _Test(statistic, check.offset)
@@ -108,6 +110,11 @@ def only_reference(gate: GateConfig, subset: Subset) -> MeasuredGate:
     """A gate that has no group to compare with the reference group."""
     judgement = Judgement("inconclusive", "undefined_baseline", undefined_reason=undefined.ONLY_REFERENCE_GROUP)
     return MeasuredGate(gate, subset.dataset, subset.conditions, subset.evaluator.cases, judgement)
+
+
+def without_rows(gate: GateConfig, dataset: str, conditions: SliceKey) -> MeasuredGate:
+    """A gate on a slice that has vanished, or whose rows were all dropped. A doubt says which."""
+    return MeasuredGate(gate, dataset, conditions, 0, Judgement("skipped", "no_rows"))
 
 
 def without_labels(gate: GateConfig, dataset: str, conditions: SliceKey) -> MeasuredGate:
@@ -208,9 +215,24 @@ class GateEvaluator:
                     no_previous=None if isinstance(previous, Previous) else previous,
                     repeat=measured.repeat,
                     counts_labelled=bool(reweighted) or self._counts_labelled(measured.gate),
+                    models=self._models_read(measured.gate),
+                    only_class=self._only_class(measured.gate),
                 )
             )
         return outcomes
+
+    def _models_read(self, gate: GateConfig) -> tuple[str, ...]:
+        if gate.check.metric in EXACT_METRICS:
+            return ()
+        candidate, baseline = self.selection.candidate, self.selection.baseline
+        return (candidate, baseline) if gate.check.reference == "baseline" else (candidate,)
+
+    def _only_class(self, gate: GateConfig) -> int | None:
+        task, (name, of_class) = self.context.task, metrics.split_key(self.context.key(gate.check))
+        side = cells.shared(0) if (cells := metrics.ALL[name].cells) else None
+        if of_class is None:
+            return side if task.has_threshold else None
+        return task.classes.index(of_class) if side == 1 else None
 
     def _counts_labelled(self, gate: GateConfig) -> bool:
         """Whether what it rests on is fewer than the cases, since some labels are pending."""
@@ -227,7 +249,7 @@ class GateEvaluator:
         if isinstance(test, Judgement):
             return test
         check, statistic, limit, alpha = measured.gate.check, test.statistic, test.limit, self.context.alpha
-        if measured.gate.evidence == "estimate" or check.metric in _EXACT:
+        if measured.gate.evidence == "estimate" or check.metric in EXACT_METRICS:
             return Judgement(
                 "pass" if check.met_by(statistic.value, limit) else "fail", "value", statistic.value, limit
             )
@@ -242,8 +264,7 @@ class GateEvaluator:
         if is_failed:
             return replace(bounded, status="fail", cause="bound")
         if check.met_by(worst, limit):
-            flattered = self._chosen_here(measured)
-            return replace(bounded, cause=flattered) if flattered else replace(bounded, status="pass", cause="bound")
+            return replace(bounded, status="pass", cause="bound")
         growth = growth_to_settle(
             statistic, limit, alpha / (1 if check.met_by(statistic.value, limit) else n_comparisons)
         )
@@ -254,13 +275,3 @@ class GateEvaluator:
         ) == statistic.bounds(alpha):
             return replace(bounded, cause="one_cluster")
         return replace(bounded, cause="previous_too_small" if check.reference == "previous" else "too_close")
-
-    def _chosen_here(self, measured: MeasuredGate) -> Unsettled | None:
-        context = self.context
-        if not context.helped_choose(measured.dataset) or measured.gate.check.metric in metrics.OF_DATA:
-            return None
-        if metrics.needs_rule(measured.gate.check.metric) and not context.is_fixed(
-            self.selection.candidate, context.primary
-        ):
-            return "threshold_chosen_here"
-        return "candidate_chosen_here" if self.selection.was_picked else None

@@ -1,6 +1,6 @@
 """Measures every model and judges every gate, once each model's rule is settled. Each subset is seen once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
@@ -9,11 +9,18 @@ from cmx_report.config.schema import GateConfig
 from cmx_report.data.inputs import Progress
 from cmx_report.facts.findings import SelectiveLabels
 from cmx_report.facts.gates import GateOutcome
-from cmx_report.result import Disparity, Evaluation, flat_slice
+from cmx_report.result import Disparity, Evaluation, Precedent, flat_slice
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.disparities import disparities
 from cmx_report.review.evaluate import Draft, completed, draft_evaluation, evaluate_labels
-from cmx_report.review.gates import GateEvaluator, MeasuredGate, ReferenceGroup, only_reference, without_labels
+from cmx_report.review.gates import (
+    GateEvaluator,
+    MeasuredGate,
+    ReferenceGroup,
+    only_reference,
+    without_labels,
+    without_rows,
+)
 from cmx_report.review.selection import Selection
 from cmx_report.review.selective_labels import LabelSelection, label_selection, uneven_labelling
 from cmx_report.review.slice_curves import SliceCurves
@@ -36,9 +43,12 @@ class Measurements:
 
 
 def measure(
-    gate_evaluator: GateEvaluator, progress: Progress, visit: Callable[[Subset], None] = lambda subset: None
+    gate_evaluator: GateEvaluator,
+    progress: Progress,
+    visit: Callable[[Subset], None] = lambda subset: None,
+    precedents: Sequence[Precedent] = (),
 ) -> Measurements:
-    """`visit` is called with each subset while its rows are at hand."""
+    """`visit` is called with each subset while its rows are at hand. `precedents` name slices that have vanished."""
     context, found = gate_evaluator.context, Measurements()
     subsets, gates = Subsets(context), context.config.all_gates
     families = {(index, dataset): list[MeasuredGate]() for index in range(len(gates)) for dataset in context.judged}
@@ -82,8 +92,12 @@ def measure(
         del subset
     for (index, dataset), family in families.items():
         if columns := gates[index].slice_columns:
+            vanished = [
+                one.slice for one in precedents if one.dataset == dataset and set(one.slice or ()) == set(columns)
+            ]
+            family += [without_labels(gates[index], dataset, one) for one in subsets.without_labels(dataset, columns)]
             family += [
-                without_labels(gates[index], dataset, empty) for empty in subsets.without_labels(dataset, columns)
+                without_rows(gates[index], dataset, one) for one in (*subsets.all_dropped(dataset, columns), *vanished)
             ]
         decided.setdefault(index, []).extend(gate_evaluator.decide(family or alone.get((index, dataset), [])))
     found.evaluations = [curves[one.dataset].added_to(one) for one in found.evaluations]

@@ -2,7 +2,7 @@
 
 from cmx_report import undefined
 from cmx_report.review.drift import DriftEvaluator
-from cmx_report.review.subsets import Subset
+from cmx_report.review.subsets import Subset, narrowed
 from cmx_report.stats.statistic import Exact, Statistic, Undefined
 
 
@@ -19,12 +19,14 @@ def data_statistic(drift: DriftEvaluator, subset: Subset, key: str, model: str) 
 
 
 def _dropped(drift: DriftEvaluator, subset: Subset) -> float:
-    """The cases that `missing: drop` left out for lack of a label. One side of a split has its share of them."""
-    if subset.unlabelled is None:
-        return 0.0
+    """The cases that `missing: drop` left out. One side of a split has its share of those that lack only a label."""
     dataset = drift.context.data.datasets[subset.dataset]
+    incomplete = narrowed(drift.context, dataset.incomplete, subset.conditions or {})
+    others = float(incomplete.table([]).cases.sum()) if incomplete else 0.0
+    if subset.unlabelled is None:
+        return others
     dropped, side, whole = (
         float(sample.table([]).cases.sum())
         for sample in (subset.unlabelled, dataset.sample, dataset.split_from or dataset.sample)
     )
-    return dropped * side / whole
+    return others + dropped * side / whole

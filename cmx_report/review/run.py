@@ -7,20 +7,26 @@ from cmx_report import result
 from cmx_report.config import Config
 from cmx_report.data.inputs import Progress
 from cmx_report.data.loaded import LoadedData
+from cmx_report.facts.findings import Finding
 from cmx_report.facts.review import ReviewFacts
 from cmx_report.review.basis import basis_of
 from cmx_report.review.compare import compare
 from cmx_report.review.context import ReviewContext
+from cmx_report.review.doubts import apply_doubts
 from cmx_report.review.drift import DriftEvaluator
 from cmx_report.review.evaluator import Evaluator
 from cmx_report.review.exceptions import apply_exceptions
-from cmx_report.review.findings import run_checks
+from cmx_report.review.findings import run_checks, worst_first
+from cmx_report.review.findings.choices import broken_requirements
+from cmx_report.review.findings.exceptions import stale_exceptions
 from cmx_report.review.findings.inputs import CheckInputs
+from cmx_report.review.findings.subsets import check_subset
 from cmx_report.review.gates import GateEvaluator
 from cmx_report.review.impossible_gates import refuse_impossible_gates
 from cmx_report.review.measure import evaluate_models, measure
+from cmx_report.review.precedents import PrecedentLookup, PresentRun
 from cmx_report.review.previous import PreviousRunLookup, ReferenceLookup, no_history, no_references
-from cmx_report.review.subsets import subset_of
+from cmx_report.review.subsets import Subset, subset_of
 from cmx_report.review.tuning.recommend import recommend
 from cmx_report.review.verdict import verdict
 from cmx_report.review.weak_slices.search import WeakSliceSearch
@@ -32,6 +38,7 @@ def run_review(
     progress: Progress = lambda step, done: None,
     lookup: PreviousRunLookup = no_history,
     references: ReferenceLookup = no_references,
+    find_precedents: PrecedentLookup = lambda run: [],
     *,
     today: date,
 ) -> ReviewFacts:
@@ -55,8 +62,14 @@ def run_review(
         context, selection, find_previous, DriftEvaluator(context, selection, find_reference)
     )
     search = WeakSliceSearch(context, selection)
-    measured = measure(gate_evaluator, progress, search.test)
-    measured.gates, exceptions = apply_exceptions(context.config, measured.gates, today)
+    precedents = find_precedents(PresentRun(context, selection, basis, datasets))
+    of_subsets: list[Finding] = []
+
+    def visit(subset: Subset) -> None:
+        search.test(subset)
+        of_subsets.extend(check_subset(context, selection, subset))
+
+    measured = measure(gate_evaluator, progress, visit, precedents)
     progress("Looking for weak slices", None)
     weak_slices, unreported = search.conclude()
     for dataset, conditions in unreported:
@@ -64,6 +77,10 @@ def run_review(
     progress("Comparing models", None)
     comparisons = compare(context, selection)
     choice = priorities[0].choices[candidate]
+    inputs = CheckInputs(context, selection, choice, gate_evaluator, measured, weak_slices, of_subsets, precedents)
+    found, gates = apply_doubts(run_checks(inputs), measured.gates, config.accept)
+    gates, exceptions = apply_exceptions(context.config, gates, today)
+    found = worst_first([*found, *broken_requirements(inputs, exceptions), *stale_exceptions(exceptions)], candidate)
     return ReviewFacts(
         config=context.config,
         task=context.task,
@@ -77,19 +94,20 @@ def run_review(
         models=list(context.models.values()),
         datasets=list(datasets.values()),
         priorities=priorities,
-        gates=measured.gates,
-        findings=run_checks(CheckInputs(context, selection, choice, gate_evaluator, measured, weak_slices, exceptions)),
+        gates=gates,
+        findings=found,
         comparisons=comparisons,
         evaluations=measured.evaluations,
         leaderboard=leaderboard,
         featured=selection.featured,
         fold_candidates=dict(selection.folds.candidates) if selection.folds else None,
         skipped_runs=[result.SkippedRun(**asdict(run)) for run in data.skipped_runs],
-        verdict=verdict(choice, bool(context.primary.config.require), measured.gates, datasets, data.tuning),
+        verdict=verdict(context, choice, gates, found),
         exceptions=exceptions,
         disparities=measured.disparities,
         reference_groups=[slicing.reference for slicing in data.slicings if slicing.reference],
         rules={name: {model: selection.on(name).rule(model) for model in context.models} for name in data.datasets},
+        precedents=precedents,
     )
 
 

@@ -87,3 +87,10 @@ class Subsets:
         unlabelled = slices_of(loaded.unlabelled, slicing)
         labelled = slices_of(loaded.split_from or loaded.sample, slicing) if unlabelled else []
         return [conditions for conditions in unlabelled if conditions not in labelled]
+
+    def all_dropped(self, dataset: str, columns: Sequence[str]) -> list[dict[str, str]]:
+        """The slices by these columns whose every row was dropped for lack of something other than a label."""
+        loaded, slicing = self._context.data.datasets[dataset], self._slicings[frozenset(columns)]
+        dropped = slices_of(loaded.incomplete, slicing)
+        others = [*self._slices[dataset], *self.without_labels(dataset, columns)] if dropped else []
+        return [conditions for conditions in dropped if conditions not in others]

@@ -14,7 +14,8 @@ from cmx_report.rules import Grouping, ScoreScale
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.contingency import ContingencyTable, Sums
 from cmx_report.stats.influence import ActionTerm, Term, Variances
-from cmx_report.stats.sample import Regrouping, Sample
+from cmx_report.stats.row_sketch import RowSketch
+from cmx_report.stats.sample import Regrouping, Sample, StandIns
 from cmx_report.stats.sorted_scores import ClassScores, ScoreKey, SortedScores
 
 Rule = TypeVar("Rule", bound=Grouping)
@@ -110,6 +111,13 @@ class RepeatedSample:
     def reweighted(self, rules: Sequence[Grouping], factors: Array) -> "RepeatedSample":
         """The rules must each be one repeat's."""
         return RepeatedSample(self.inner.reweighted(rules, factors), self.repeats)
+
+    def with_rows(self, incomplete: Sample, stand_ins: StandIns) -> "RepeatedSample":
+        return RepeatedSample(self.inner.with_rows(incomplete, stand_ins), self.repeats)
+
+    def sketch(self, model: str, size: int) -> RowSketch:
+        """That of the first repeat."""
+        return self.inner.sketch(self.repeats.name(model, 0), size)
 
     def fingerprint(self, model: str) -> int:
         return sum(map(self.inner.fingerprint, self.repeats.of(model))) % 2**64

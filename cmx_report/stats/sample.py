@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from cmx_report.rules import Grouping, ScoreScale, SliceValues
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.contingency import ContingencyTable
 from cmx_report.stats.influence import ActionTerm, Term, Variances
+from cmx_report.stats.row_sketch import RowSketch
 from cmx_report.stats.sorted_scores import ScoreKey, SortedScores
 
 
@@ -31,6 +32,20 @@ class Regrouping:
         groups = np.full(2 * len(keys) + 1, rest, np.int16)
         groups[1::2] = np.array(list(self.groups.values()))[order]
         return np.column_stack([keys[order], keys[order] + 1]).ravel(), groups
+
+
+class StandIns(NamedTuple):
+    """What takes the place of the values that some rows lack."""
+
+    # The class of a row that has no label.
+    label: int
+    # For each model, its scores as [true class, class that is scored], and its decision for each true class.
+    scores: Mapping[str, Array]
+    decisions: Mapping[str, Array]
+
+    def of_column(self, key: tuple[str | int, ...]) -> Array:
+        """The value of a model's column for each true class."""
+        return self.decisions[str(key[1])] if key[0] == "decision" else self.scores[str(key[1])][:, int(key[2])]
 
 
 class Sample(Protocol):
@@ -78,6 +93,12 @@ class Sample(Protocol):
 
     def reweighted(self, rules: Sequence[Grouping], factors: Array) -> "Sample":
         """The same rows, each with its weight multiplied by the factor at its decisions under these rules."""
+
+    def with_rows(self, incomplete: "Sample", stand_ins: StandIns) -> "Sample":
+        """These rows, and some that were dropped for a missing value."""
+
+    def sketch(self, model: str, size: int) -> RowSketch:
+        """The lowest of the hashes that `fingerprint` sums."""
 
     def fingerprint(self, model: str) -> int:
         """The sum over the cases, modulo 2⁶⁴, of an xxHash64 of the label, the weight and the model's outputs.

@@ -7,7 +7,8 @@ from typing import Any
 # Other software may word things differently and draw other random numbers, but it has to agree on these.
 _ALWAYS_COMPARED = {
     "verdict", "status", "candidate", "threshold", "value", "cases", "rows_used", "matrix", "tp", "fp", "fn", "tn",
-    "reviewed", "review_from", "group_thresholds", "label_thresholds", "advisory", "excepted",
+    "reviewed", "review_from", "group_thresholds", "label_thresholds", "advisory", "excepted", "doubts",
+    "accepted",
 }  # fmt: skip
 # It may also choose other points to draw, and raise other findings.
 _VERSION_DEPENDENT = {"curve", "calibration", "class_curves", "winners", "findings", "rule_settings", "review_curve"}

@@ -92,6 +92,7 @@ def _compare_with_rerun(result: Result, stored: dict[str, Any], config: Config, 
         load_locally(config, inputs),
         lookup=RecordedPrevious(result.gates),
         references=RecordedReferences(result),
+        find_precedents=lambda _: result.precedents or [],
         today=recorded_day(result),
     )
     fresh = assemble(review, config.title)

@@ -5,9 +5,11 @@ from functools import singledispatch
 
 from cmx_report import metrics, text
 from cmx_report.facts import findings
+from cmx_report.facts.doubts import Doubt
 from cmx_report.facts.gates import ExceptionOutcome
 from cmx_report.facts.review import ReviewFacts
 from cmx_report.tasks import ONE_LABEL
+from cmx_report.wording.doubts import doubt_words
 from cmx_report.wording.drift import shift
 from cmx_report.wording.gate_changes import gate_in_words
 from cmx_report.wording.gates import GateWording
@@ -31,6 +33,11 @@ def finding_message(finding: findings.Finding, review: ReviewFacts) -> str:
 def message(finding: findings.Finding, review: ReviewFacts) -> str:
     """What was found, and what to do about it."""
     raise NotImplementedError(f"{type(finding).__name__} has no wording.")
+
+
+@message.register
+def _(finding: Doubt, review: ReviewFacts) -> str:
+    return doubt_words(finding, review).message
 
 
 def _cost(value: float, review: ReviewFacts) -> str:
@@ -97,46 +104,9 @@ def _(finding: findings.RunsLeftOut, review: ReviewFacts) -> str:
 
 
 @message.register
-def _(finding: findings.SharedRows, review: ReviewFacts) -> str:
-    return (
-        f"The figures for the dataset {named(finding.dataset)} look better than they should, because "
-        f"{text.counted(finding.rows, 'row')} of it also helped to choose the rule, in {named(review.tuned_on)}."
-    )
-
-
-@message.register
-def _(finding: findings.SharedClusters, review: ReviewFacts) -> str:
-    return (
-        f"The figures for the dataset {named(finding.dataset)} may look better than they should, because it shares "
-        f"{text.counted(finding.clusters, 'cluster')} with {named(review.tuned_on)}, which chose the rule."
-    )
-
-
-@message.register
-def _(finding: findings.RowsDropped, review: ReviewFacts) -> str:
-    return (
-        f"The dataset {named(finding.dataset)} had {text.counted(finding.rows, 'row')} with a missing value "
-        f"({text.percent(finding.share)}). Such rows were left out, so the figures do not describe them."
-    )
-
-
-@message.register
-def _(finding: findings.WhereUnmatched, review: ReviewFacts) -> str:
-    return f"In the dataset {named(finding.dataset)}, `where` asks for a value that is not there. {finding.detail}"
-
-
-@message.register
 def _(finding: findings.FewPositives | findings.FewNegatives, review: ReviewFacts) -> str:
     sizes = text.listed((_of_class(name, cases, review) for name, cases in finding.small_classes.items()), 4)
     return f"The dataset {named(finding.dataset)} has only {sizes}, so its figures are rough."
-
-
-@message.register
-def _(finding: findings.FewClusters, review: ReviewFacts) -> str:
-    clusters = text.counted(finding.clusters, "cluster")
-    return (
-        f"The dataset {named(finding.dataset)} has only {clusters}, which is too few for its intervals to be relied on."
-    )
 
 
 @message.register
@@ -163,18 +133,6 @@ def _(finding: findings.ScoreGrid, review: ReviewFacts) -> str:
         f"The dataset {named(finding.dataset)} has too many scores to hold, so they were counted in narrow bins. The "
         f"counts at every reported threshold are still exact. AUROC and average precision are off by at most {error}. "
         "A search of all thresholds tries the bins' edges, and losses and calibration use each bin's mean score."
-    )
-
-
-@message.register
-def _(finding: findings.Exploratory, review: ReviewFacts) -> str:
-    chosen, case = "threshold" if finding.chose_threshold else "model", vocabulary(review).case
-    return sentences(
-        f"The figures look better than they should, because the same {case.many} chose the {chosen} and measured it.",
-        finding.out_of_bag is not None
-        and f"On new {case.many}, expect a cost per {case.one} near "
-        f"{_cost(finding.out_of_bag, review)} (the out-of-bag cost).",
-        f"Before signing, use `tune_on` to keep some {case.many} apart.",
     )
 
 
@@ -244,28 +202,24 @@ def _(finding: findings.GateLoosened, review: ReviewFacts) -> str:
 
 
 @message.register
-def _(finding: findings.SameDataAsPrevious, review: ReviewFacts) -> str:
+def _(finding: findings.DoubtAccepted, review: ReviewFacts) -> str:
+    return f"Run {finding.run_id} did not pass, and the doubt `{finding.doubt}` has been accepted since."
+
+
+@message.register
+def _(finding: findings.PoolRaised, review: ReviewFacts) -> str:
+    change = f"raised from {finding.before:,}" if finding.before else "set"
     return (
-        f"{SAME_DATA} The condition {finding.check.text} was not judged on the dataset {named(finding.dataset)}. "
-        f"{REFRESH_DATA}"
+        f"A condition in the groups by {all_named(finding.columns)} was not met in run {finding.run_id}. `pool_below` "
+        f"has since been {change} to {finding.now:,}, which can hide a group among the others."
     )
 
 
 @message.register
-def _(finding: findings.ConfidenceNotScore, review: ReviewFacts) -> str:
-    model, positive = review.config.models[finding.model or ""], named(review.task.positive_class)
-    span = f"{text.number(finding.lowest, 2)} to {text.number(finding.highest, 2)}"
-    if finding.is_derived:
-        return (
-            f"The figures for {named(finding.model)} are probably wrong, because its `prediction_score` looks like the "
-            f"probability of {positive} and not of the predicted class. The scores that it gives run only from {span}. "
-            f"If so, give {named(model.prediction_score)} as the model's `score`."
-        )
+def _(finding: findings.SameDataAsPrevious, review: ReviewFacts) -> str:
     return (
-        f"The figures for {named(finding.model)} are probably wrong, because its scores look like its confidence in "
-        f"whichever class it predicted, and not the probability of {positive}. They run only from {span}, and both "
-        "classes are found near the top. If so, give this column as `prediction_score`, and the predicted classes as "
-        "`prediction`."
+        f"{SAME_DATA} The condition {finding.check.text} was not judged on the dataset {named(finding.dataset)}. "
+        f"{REFRESH_DATA}"
     )
 
 
@@ -280,31 +234,7 @@ def _(finding: findings.OnlyLaterPeriods, review: ReviewFacts) -> str:
 
 
 @message.register
-def _(finding: findings.InvertedScores, review: ReviewFacts) -> str:
-    fix = "`positive` and `positive_when`" if review.task.has_threshold else "which column belongs to which class"
-    fix = "which column belongs to which label" if review.label else fix
-    return (
-        f"The scores of {named(finding.model)} are worse than guessing, so they may be the wrong way round. Their "
-        f"AUROC is {text.number(finding.auroc)}, where guessing gives 0.5. Check {fix}. Nothing was flipped."
-    )
-
-
-@message.register
-def _(finding: findings.InvertedDecisions, review: ReviewFacts) -> str:
-    return (
-        f"The decisions of {named(finding.model)} are worse than guessing, so they may be the wrong way round. "
-        f"{metrics.ALL[finding.metric].title} is {text.number(finding.value)}, where guessing gives 0. "
-        "Check what its values mean, and rename them with `map`. Nothing was flipped."
-    )
-
-
-@message.register
 def _(finding: findings.SuspiciouslyPerfect, review: ReviewFacts) -> str:
-    if finding.label_column:
-        return (
-            f"The figures for {named(finding.model)} mean nothing, because it reads {named(finding.label_column)}, "
-            "which is the column of true classes. Give it the column of its own output."
-        )
     evidence = "makes no error" if finding.auroc is None else "separates the classes all but perfectly"
     return f"{named(finding.model)} {evidence}, which is suspicious. Check that it never saw these labels."
 
@@ -322,29 +252,11 @@ def _(finding: findings.Miscalibrated, review: ReviewFacts) -> str:
 
 
 @message.register
-def _(finding: findings.ThresholdsOutsideScores, review: ReviewFacts) -> str:
-    ends = f"{text.number(finding.lowest)} to {text.number(finding.highest)}"
-    return (
-        f"The scores of {named(finding.model)} run from {ends}, "
-        f"and no stated threshold lies among them. Check their scale."
-    )
-
-
-@message.register
 def _(finding: findings.StrayScores, review: ReviewFacts) -> str:
     return (
         f"The scores of {named(finding.model)} lie between 0 and 1, except for a few as far out as "
         f"{text.typed(finding.farthest)}. Those were used as they are, so the metrics of probabilities are undefined. "
         "Check whether they are mistakes, or stand for a missing score."
-    )
-
-
-@message.register
-def _(finding: findings.ReversedGate, review: ReviewFacts) -> str:
-    metric = vocabulary(review).metric(finding.check.metric)
-    return (
-        f"The condition {finding.check.text} is easier for a worse model to meet, "
-        f"since a {metric.better} {metric.phrase} is better. Check that its sign is the right way round."
     )
 
 
@@ -383,16 +295,6 @@ def _(finding: findings.AccuracyParadox, review: ReviewFacts) -> str:
 @message.register
 def _(finding: findings.WeakSlice, review: ReviewFacts) -> str:
     return WeakSliceWording(review, finding).message
-
-
-@message.register
-def _(finding: findings.HeavyTailedCost, review: ReviewFacts) -> str:
-    return (
-        f"A few very large values dominate the column {named(finding.column)}, so the true cost may lie above its "
-        f"bound. Its {finding.cases:,} values for the class {named(vocabulary(review).class_names[finding.of_class])} "
-        f"say no more than {text.number(finding.effective_cases, 2)} equal ones would. "
-        f"Give the cost a `max`, which makes the bound safe."
-    )
 
 
 @message.register

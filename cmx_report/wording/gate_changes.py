@@ -15,8 +15,9 @@ def gate_in_words(gate: GateConfig) -> str:
         "advisory" * gate.advisory,
         "by the value alone" * (gate.evidence == "estimate"),
         f"from {gate.min_cases:,} cases" * bool(gate.min_cases),
-        "needing a previous run" * gate.needs_previous,
     ]
+    if "needs_previous" in gate.model_fields_set and gate.check.reference == "previous":
+        traits.append("needing a previous run" if gate.needs_previous else "skipped with no previous run")
     return sentences(gate.check.text, _scope(gate), any(traits) and f"({', '.join(filter(None, traits))})")
 
 
@@ -25,7 +26,7 @@ def _scope(gate: GateConfig) -> str:
 
 
 def gates_in_words(result: Result) -> dict[str, str]:
-    """Each gate and exception, under a name that stays the same when its limit changes."""
+    """Each gate, exception and accepted doubt, under a name that stays the same when its limit changes."""
     found, seen = {}, Counter[str]()
     for gate in map(GateConfig.model_validate, result.config.get("gates", [])):
         check = gate.check
@@ -38,7 +39,8 @@ def gates_in_words(result: Result) -> dict[str, str]:
             found[f"exception for {name}"] = (
                 f"the exception {exception.check.text} until {exception.expires}, approved by {exception.approved_by}"
             )
-    return found
+    accepted = result.config.get("accept", {})
+    return found | {f"accept {code}": f"the acceptance of {code} ({reason})" for code, reason in accepted.items()}
 
 
 def gate_changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:

@@ -4,27 +4,25 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cmx_report import metrics, text
+from cmx_report.facts.doubts import RowsDropped, SliceVanished
 from cmx_report.facts.gates import GateOutcome, Judgement
 from cmx_report.facts.review import ReviewFacts
 from cmx_report.result import flat_slice
 from cmx_report.wording.costs import counted_in
-from cmx_report.wording.metrics import as_share, in_counts, share_of
+from cmx_report.wording.doubts import doubt_words
+from cmx_report.wording.metrics import as_share, counts_reviews_as_right, in_counts, share_of
 from cmx_report.wording.terms import SAME_DATA, named, sentences, vocabulary
 from cmx_report.wording.vocabulary import Vocabulary
 
 _NO_PREVIOUS = {
     "no_run": "There is no earlier run to compare with.",
-    "no_figure": "The last comparable run does not have this figure.",
+    "no_figure": "No earlier run has this figure.",
     "same_rows": SAME_DATA,
 }
 _WHY_STILL_OPEN = {
     "one_cluster": "The cases that it counts all come from one cluster, so only more clusters can settle it.",
     "previous_too_small": "The previous run had too few cases to settle it.",
     "too_close": "It is so close to the limit that more data is unlikely to settle it.",
-    "threshold_chosen_here": "But these rows also chose the threshold, which flatters it. "
-    "Use `tune_on` to judge it on other rows.",
-    "candidate_chosen_here": "But these rows also picked this model, which flatters it. "
-    "Name the `candidate` beforehand, or use `tune_on` to judge it on other rows.",
 }
 
 
@@ -95,6 +93,10 @@ class GateWording:
         review, outcome = self.review, self.outcome
         evaluation = review.evaluation(outcome.dataset, review.candidate, outcome.slice)
         point = evaluation and evaluation.chosen(review.primary.name)
+        if point and counts_reviews_as_right(outcome.metric, point):
+            return (
+                f"With each reviewed {self._words.case.one} counted as decided rightly, {self._metric_is(judgement)}."
+            )
         is_plain = not next(dataset.weighted for dataset in review.datasets if dataset.name == outcome.dataset)
         if (
             point
@@ -120,6 +122,8 @@ class GateWording:
                 )
             case "no_labels":
                 return f"None of its {case.many} has a label."
+            case "no_rows":
+                return self._without_rows
             case "undefined":
                 return f"{measured.removesuffix('.')}, since {judgement.undefined_reason}."
             case "undefined_baseline":
@@ -128,7 +132,40 @@ class GateWording:
                 return sentences(
                     _NO_PREVIOUS[judgement.cause], outcome.gate.needs_previous and "This condition needs one."
                 )
-        return sentences(measured, self._asked(judgement), self._certainty(judgement))
+        return sentences(measured, self._asked(judgement), self._what_changed, self._certainty(judgement))
+
+    @property
+    def _without_rows(self) -> str:
+        if any(isinstance(doubt, SliceVanished) for doubt in self.outcome.doubts):
+            return f"The previous run judged this group, and now it has no {self._words.case.many}."
+        return sentences(f"All its {self._words.case.many} were dropped for a missing value.", self._as_read)
+
+    @property
+    def _as_read(self) -> str | None:
+        """The figure with the dropped rows, if they keep the gate from passing."""
+        outcome = self.outcome
+        found = next((one.as_read[outcome.key] for one in outcome.doubts if isinstance(one, RowsDropped)), None)
+        if found is None or found.value is None:
+            return None
+        return f"With those rows, and each missing value counted against it, the figure is {self._value(found)}."
+
+    @property
+    def _what_changed(self) -> str | None:
+        previous = self.outcome.previous
+        if previous is None or previous.model is None:
+            return None
+        rule = f", with the rule {named(previous.rule)}" if previous.rule else ""
+        return f"That run judged {named(previous.model)}{rule}."
+
+    def _in_doubt(self, judgement: Judgement) -> str | None:
+        """Stands in for the bound of a gate that a doubt touches, since that bound cannot be vouched for."""
+        doubts = self.outcome.open_doubts or self.outcome.doubts
+        if not doubts or self.outcome.has_failed or (judgement.status != "pass" and not self.outcome.open_doubts):
+            return None
+        causes = text.listed(dict.fromkeys(doubt_words(doubt, self.review).cause for doubt in doubts), 3)
+        if self.outcome.open_doubts:
+            return sentences(f"But {causes}.", self._as_read)
+        return f"That is met, although {causes}, which the config accepts."
 
     @property
     def _unit(self) -> str | None:
@@ -199,21 +236,25 @@ class GateWording:
     def _certainty(self, judgement: Judgement) -> str:
         check, value, limit = self.outcome.gate.check, judgement.value, judgement.limit
         assert value is not None and limit is not None
+        if said := self._in_doubt(judgement):
+            return said
         if judgement.cause == "value":
             return ""
+        if judgement.cause == "identical":
+            return f"They are equal, with one rule and the same output for every {self._words.case.one}."
         if judgement.bound is None:
             return (
                 f"Its true figure cannot be bounded, since {judgement.undefined_reason or 'there is too little data'}."
             )
         # Against a reference, it is the gap that was bounded, and that says nothing of the figure alone.
         bound = text.apart(judgement.bound, limit, self._shown)
-        if judgement.cause in ("bound", "threshold_chosen_here", "candidate_chosen_here"):
+        if judgement.cause == "bound":
             is_lower_bound = check.is_floor != (judgement.status == "fail")
             if check.reference:
                 fact = f"it is {self._gap(judgement, is_lower_bound, ('at least', 'at most'))}"
             else:
                 fact = f"the true figure is {'at least' if is_lower_bound else 'at most'} {bound}"
-            return sentences(f"{self._allowance(judgement)}, {fact}.", _WHY_STILL_OPEN.get(judgement.cause))
+            return f"{self._allowance(judgement)}, {fact}."
         is_met = check.met_by(value, limit)
         if check.reference:
             extreme = self._gap(judgement, check.is_floor, ("as little as", "as much as"))
@@ -233,7 +274,9 @@ class GateWording:
         )
 
     def _allowance(self, judgement: Judgement) -> str:
-        """A level that is corrected for several tests is left to the table of conditions."""
+        """A level that is in doubt is not claimed. One that is corrected for several tests is left to the table of conditions."""
+        if self.outcome.doubts:
+            return "Even allowing for chance"
         if judgement.n_comparisons == 1 or judgement.confidence is None:
             return f"With {text.level(self.review.config.confidence)} confidence"
         tests = text.counted(judgement.n_comparisons, "group" if self.outcome.slice else "check")

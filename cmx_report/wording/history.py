@@ -15,6 +15,10 @@ STATED_GATES = "Gates and exceptions in the config"
 PERIOD, TITLE = "Period", "Title"
 
 
+def review_heading(name: str | None) -> str:
+    return f"Review {name}" if name else "Runs with no name"
+
+
 def history_header(has_periods: bool) -> list[str]:
     """Gives the first headings of the list of runs. A run with no period is named by its title."""
     return [RUN, "Time (UTC)", VERDICT, PERIOD if has_periods else TITLE, CANDIDATE, RULE]
@@ -30,6 +34,7 @@ def verdict_remarks(point: TrendPoint) -> list[str]:
     counts = {
         ("exception", "exceptions"): point.exceptions,
         ("advisory not met", "advisories not met"): point.advisories,
+        ("accepted doubt", "accepted doubts"): len(point.accepted or ()),
     }
     return [text.counted(count, *nouns) for nouns, count in counts.items() if count]
 
@@ -46,7 +51,13 @@ def brief_rule(rule: str | None) -> str:
 def run_note(point: TrendPoint, is_replaced: bool) -> str:
     """Names what differs from the run before in a run's basis and its gates, and says if it was run again."""
     of_basis = [f"{text.listed(point.changed)} changed"] * bool(point.changed)
-    return "; ".join([*of_basis, *(point.gate_changes or ()), *["replaced by a rerun"] * is_replaced])
+    changes = point.gate_changes or []
+    accepted = [
+        f"{code} accepted ({reason})"
+        for code, reason in (point.accepted or {}).items()
+        if not any(reason in change for change in changes)
+    ]
+    return "; ".join([*of_basis, *changes, *accepted, *["replaced by a rerun"] * is_replaced])
 
 
 def not_comparable(changed: list[str]) -> str:

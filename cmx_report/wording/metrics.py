@@ -121,6 +121,14 @@ def share_of(key: str, point: Point) -> tuple[float, float] | None:
     return inside, inside + outside
 
 
+def counts_reviews_as_right(key: str, point: Point) -> bool:
+    """Whether a share of cases credits the model with some that it sends to review."""
+    metric = metrics.lookup(key)
+    return (
+        any(point.reviewed or ()) and metric.cells is not None and metric.better is not None and not metric.with_review
+    )
+
+
 def as_share(key: str, share: str, words: Vocabulary) -> str | None:
     """What a model does, as in "catches 45.7% of frauds", if the metric can be put that way."""
     name, label = metrics.split_key(key)
@@ -146,7 +154,7 @@ def in_counts(key: str, part: float, whole: float, words: Vocabulary) -> str | N
 
 def in_counts_or_share(key: str, point: Point, dataset: Dataset, words: Vocabulary) -> str | None:
     """As in "catches 43 of 94 frauds (45.7%)". Weighted or estimated totals are not counts, so they give the share."""
-    if (share := share_of(key, point)) is None or not share[1]:
+    if (share := share_of(key, point)) is None or not share[1] or counts_reviews_as_right(key, point):
         return None
     percent = text.percent(share[0] / share[1])
     if dataset.labelled not in (None, dataset.cases):

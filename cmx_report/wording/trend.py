@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from cmx_report import text
 from cmx_report.config.periods import parse_period
+from cmx_report.facts.comparable import ENDING
 from cmx_report.facts.review import ReviewFacts
 from cmx_report.facts.trend import Change, Decline, Move, TrendFacts
 from cmx_report.result import TrendPoint
@@ -33,7 +34,9 @@ def trend_summary(trend: TrendFacts, review: ReviewFacts) -> str:
     gradual = None if trend.decline else trend.gradual
     return sentences(
         trend.decline is not None and decline_message(trend.decline, review),
-        bool(now.changed) and f"The {text.listed(now.changed)} changed {last}, so the two cannot be compared.",
+        bool(now.changed)
+        and f"The {text.listed(now.changed)} changed {last}"
+        + ("." if set(ENDING).isdisjoint(now.changed) else ", so the two cannot be compared."),
         bool(now.gate_changes) and f"The conditions have changed: {text.listed(now.gate_changes or (), 3)}.",
         trend.is_repeat and SAME_DATA,
         trend.since_previous is not None and _latest_change(trend, trend.since_previous, review),

@@ -3,9 +3,13 @@
 from collections.abc import Iterable
 
 from cmx_report import text, undefined
+from cmx_report.facts.doubts import Doubt
+from cmx_report.facts.findings import RequirementBroken
 from cmx_report.facts.gates import GateOutcome
 from cmx_report.facts.review import ReviewFacts
 from cmx_report.wording.choices import choice_reason
+from cmx_report.wording.doubts import doubt_words
+from cmx_report.wording.findings import finding_message
 from cmx_report.wording.gates import GateWording
 from cmx_report.wording.terms import all_named, named, sentences, vocabulary
 
@@ -21,8 +25,12 @@ def headline(review: ReviewFacts) -> str:
             action = (
                 f"{model} is still fit for use" if is_in_use else f"{'Keep' if is_incumbent else 'Release'} {model}"
             )
-            applied = sum(exception.status == "applied" for exception in review.exceptions)
-            return f"{action}, with {text.counted(applied, 'exception')}." if applied else f"{action}."
+            counts = {
+                "exception": sum(exception.status == "applied" for exception in review.exceptions),
+                "accepted doubt": len(review.accepted),
+            }
+            let_through = text.listed(text.counted(count, noun) for noun, count in counts.items() if count)
+            return f"{action}, with {let_through}." if let_through else f"{action}."
         case "fail":
             return f"{model} is not fit for use." if is_in_use or is_incumbent else f"Do not release {model}."
         case "inconclusive":
@@ -35,19 +43,42 @@ def headline(review: ReviewFacts) -> str:
 def _next_step(review: ReviewFacts) -> str:
     model, case, gates = named(review.candidate), vocabulary(review).case, review.verdict.gates
     causes = {outcome.deciding.cause for outcome in gates}
-    if causes & {"threshold_chosen_here", "candidate_chosen_here"}:
-        return f"Test {model} on fresh {case.many} before you decide."
+    if doubt := _main_doubt(review):
+        words = doubt_words(doubt, review)
+        return f"{text.capital(words.cause)}, so {words.remedy} before you decide on {model}."
     reasons = {review.choice.undefined_reason, *(outcome.deciding.undefined_reason for outcome in gates)}
     if reasons & {undefined.NO_LABELS_YET, undefined.UNLABELLED_BAND}:
         return f"Wait for more labels before you decide on {model}."
-    if more := review.verdict.more_cases:
-        labelled = "labelled " * any(outcome.counts_labelled for outcome in gates)
-        return (
-            f"Gather about {more:,} more {labelled}{case.one if more == 1 else case.many} before you decide on {model}."
-        )
+    if review.verdict.more_cases:
+        return f"Gather about {_more_cases(review)} before you decide on {model}."
+    if causes and causes <= {"no_run", "no_figure"}:
+        return f"This run is now the reference, so review newer {case.many} before you decide on {model}."
+    if "same_rows" in causes:
+        return f"The previous run read these same {case.many}, so refresh them before you decide on {model}."
+    if "one_cluster" in causes:
+        return f"Gather {case.many} from more clusters before you decide on {model}."
     if review.verdict.cause in ("requirements_unproven", "slices_too_small") or "too_few_cases" in causes:
         return f"Gather more {case.many} before you decide on {model}."
     return f"This data cannot decide on {model}."
+
+
+def _main_doubt(review: ReviewFacts) -> Doubt | None:
+    """The first of those that hold back a gate which decides."""
+    return next((doubt for gate in review.verdict.gates for doubt in gate.open_doubts), None)
+
+
+def _more_cases(review: ReviewFacts) -> str:
+    """As in "1,600 more cases where site is “north”"."""
+    verdict, words = review.verdict, vocabulary(review)
+    noun = words.case.one if verdict.more_cases == 1 else words.case.many
+    is_labelled = any(outcome.counts_labelled for outcome in verdict.gates)
+    more = sentences(f"{verdict.more_cases:,} more", is_labelled and "labelled", noun)
+    if not (slices := verdict.open_slices):
+        return more
+    where = f"in the {len(slices)} groups that are open" if slices[1:] else f"where {words.slice_clause(slices[0])}"
+    if verdict.more_in_slices == verdict.more_cases:
+        return f"{more} {where}"
+    return f"{more}, with {verdict.more_in_slices:,} of them {where},"
 
 
 def verdict_reason(review: ReviewFacts) -> str:
@@ -72,9 +103,10 @@ def _grounds(review: ReviewFacts) -> str:
         case "gates_failed":
             return _failures(review)
         case "gates_open":
-            return sentences(
-                f"The data does not settle {_which(review)}.", next(filter(None, map(_obstacle, gates)), None)
-            )
+            return sentences(f"The data does not settle {_which(review)}.", _why_open(review))
+        case "requirement_broken":
+            broken = (one for one in review.findings if isinstance(one, RequirementBroken) and one.fails_review)
+            return finding_message(next(broken), review)
         case "slices_too_small":
             gate, columns = gates[0], all_named(gates[0].gate.slice_columns)
             return (
@@ -113,10 +145,21 @@ def _conditions_met(review: ReviewFacts) -> str:
     return f"It met {every} on {datasets}."
 
 
+def _why_open(review: ReviewFacts) -> str | None:
+    if doubt := _main_doubt(review):
+        return finding_message(doubt, review)
+    fraction = review.config.tuning_fraction
+    if review.verdict.more_cases and fraction:
+        return f"The number to gather allows for the {text.typed(round(100 * fraction, 6))}% that `tune_on` sets aside."
+    return next(filter(None, map(_obstacle, review.verdict.gates)), None)
+
+
 def _obstacle(outcome: GateOutcome) -> str | None:
     """What keeps a gate open, where more of the same data would not help."""
     if outcome.is_contradicted:
         return "The labelled rows are not a fair sample. A random sample of labels would settle it."
+    if outcome.deciding.cause in ("no_run", "no_figure"):
+        return "The history has no earlier figure to compare with. If it should have one, restore it from a copy."
     reason = outcome.deciding.undefined_reason
     return reason and f"A figure that it needs is undefined, since {reason}."
 

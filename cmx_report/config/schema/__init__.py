@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from cmx_report import limits
 from cmx_report.config.periods import period_text
 from cmx_report.config.schema.datasets import Between, DatasetConfig, FileFormat, ReaderOptions
-from cmx_report.config.schema.gates import ExceptionConfig, GateConfig
+from cmx_report.config.schema.gates import AcceptedDoubts, ExceptionConfig, GateConfig
 from cmx_report.config.schema.models import ModelConfig, RunsConfig, ThresholdByConfig, ThresholdRange, Thresholds
 from cmx_report.config.schema.priorities import CaseCost, CostsConfig, Evidence, LabelCostsConfig, PriorityConfig
 from cmx_report.config.schema.report import SECTIONS, ReportConfig, WordsConfig
@@ -39,6 +39,8 @@ class Config(Section):
 
     title: Name = "Model review"
     """The report's heading."""
+    name: Annotated[Name, Field(max_length=200)] | None = None
+    """What the history calls this review. Left out, it is the name of the config file, without its ending."""
     label: LabelColumns
     """The column of true classes. One-hot labels are `{cat: y_cat, dog: y_dog}`, and multilabel is `[spam, rude]`."""
     positive: Name | None = None
@@ -92,6 +94,8 @@ class Config(Section):
         BeforeValidator(one_or_many),
     ] = []
     """Conditions for release, judged on every dataset but the one that tunes."""
+    accept: AcceptedDoubts = {}
+    """Doubts that are let through, each under its code and with the reason, which page one prints."""
     report: ReportConfig = Field(default_factory=ReportConfig)
     """How the report looks."""
     case_list: (

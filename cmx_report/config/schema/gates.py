@@ -1,7 +1,7 @@
 """The conditions for release."""
 
 from datetime import date
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, TypeAdapter
 
@@ -14,7 +14,7 @@ from cmx_report.config.values import (
     Section,
     Text,
 )
-from cmx_report.errors import quoted
+from cmx_report.errors import quoted, suggestion
 
 
 def _to_columns(given: Any) -> Any:
@@ -32,6 +32,25 @@ def _to_date(typed: Any) -> Any:
         raise ValueError(f"{quoted(typed)} is not a date. Write the year first, as in 2027-03-31.") from None
 
 
+DoubtCode = Literal[
+    "class-left-out", "confidence-not-score", "dominant-weights", "exploratory", "few-clusters", "heavy-tailed-cost",
+    "inverted-scores", "mostly-reviewed", "repeated-data", "reversed-gate", "rows-dropped", "slice-vanished",
+    "suspiciously-perfect", "thresholds-outside-scores", "tune-test-overlap", "where-unmatched",
+]  # fmt: skip
+DOUBT_CODES: tuple[str, ...] = get_args(DoubtCode)
+
+
+def _to_doubt_code(typed: Any) -> Any:
+    code = str(typed).strip().lower().replace("_", "-")
+    if code not in DOUBT_CODES:
+        raise ValueError(f"{quoted(typed)} is not the code of a doubt. {suggestion(code, DOUBT_CODES)}")
+    return code
+
+
+Reason = Annotated[Text, Field(max_length=limits.STATEMENT_CHARACTERS)]
+AcceptedDoubts = dict[Annotated[DoubtCode, BeforeValidator(_to_doubt_code)], Reason]
+
+
 class ExceptionConfig(Section):
     """An accepted breach. It lets a failed or inconclusive gate through, for a time and down to a milder limit."""
 
@@ -39,7 +58,7 @@ class ExceptionConfig(Section):
     """The milder limit on the same metric, which has to pass."""
     approved_by: Annotated[Name, Field(max_length=200)]
     """Who accepted the breach."""
-    reason: Annotated[Text, Field(max_length=limits.STATEMENT_CHARACTERS)]
+    reason: Reason
     """Why it is accepted."""
     expires: Annotated[date, BeforeValidator(_to_date)]
     """The last day on which it holds, in UTC, such as 2027-03-31."""
@@ -56,8 +75,8 @@ class GateConfig(Section):
     """Slices with fewer cases, of all classes together, are listed as skipped."""
     evidence: Evidence = "bound"
     """Whether the confidence bound decides, or the value alone."""
-    needs_previous: bool = False
-    """Where `previous` has no run to compare with, the gate is inconclusive instead of skipped."""
+    needs_previous: bool = True
+    """Where `previous` has no run to compare with, the gate is inconclusive. With `false` it is skipped."""
     advisory: bool = False
     """It is judged and shown, and does not change the verdict or the exit code."""
     exception: ExceptionConfig | None = None

@@ -149,6 +149,7 @@ class DecisionSection(Section[DecisionWording]):
             result.title * 2,
             self.view.options.purpose or "",
             *self.view.options.limitations,
+            *(doubt.in_full for doubt in say.accepted),
             *(loosened.message for loosened in self.loosened),
         ]
         gates = sum(1.4 + len(line.in_full) // 78 for line in self.gate_lines)

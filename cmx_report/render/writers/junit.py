@@ -11,6 +11,7 @@ from cmx_report.facts.gates import UNMET
 from cmx_report.facts.view import ResultView
 from cmx_report.result import Gate, Result
 from cmx_report.wording.exceptions import exception_in_full, status_in_words
+from cmx_report.wording.sections.decision import DecisionWording
 from cmx_report.wording.terms import sentences, slice_name
 
 _ELEMENTS = {"fail": "failure", "inconclusive": "error", "skipped": "skipped"}
@@ -35,12 +36,15 @@ def junit_xml(result: Result) -> bytes:
         )
         for gate in result.gates
     ]
-    chosen = ResultView(result).recommendation(result.candidate)
+    view = ResultView(result)
+    chosen = view.recommendation(result.candidate)
     if chosen.requirements:
         status = "pass" if chosen.status == "ok" else "inconclusive" if chosen.lacks_only_data else "fail"
         cases.insert(
             0, (f"{chosen.model}.{chosen.dataset}", f"requirements of {chosen.priority}", status, chosen.reason)
         )
+    accepted = DecisionWording(view).accepted
+    cases += [(result.candidate, f"doubt {doubt.code}", "skipped", doubt.in_full) for doubt in accepted]
     if result.verdict != "pass" and not any(case[2] == result.verdict for case in cases):
         cases.append((result.candidate, "verdict", result.verdict or "skipped", result.verdict_reason))
     totals = {

@@ -40,6 +40,7 @@ def summary_markdown(result: Result) -> bytes:
         "Rule": sentences(say.instruction, say.instruction_detail),
         "Effect": sentences(say.effect, say.dissent, say.third_model),
         "Reviews": say.reviews,
+        "Accepted": " ".join(doubt.in_full for doubt in say.accepted),
         "Purpose": view.options.purpose,
         "Limitations": "; ".join(view.options.limitations),
         "Aim": view.primary.statement,
@@ -57,7 +58,9 @@ def summary_markdown(result: Result) -> bytes:
     gates = [[line.status, f"{line.check} {line.scope}", line.in_full] for line in say.gates]
     pressing = [place * (line.status == "fail" or bool(line.exception)) for place, line in enumerate(say.gates, 1)]
     findings = [
-        f"- `{finding.code}` {_plain(finding.message)}" for finding in result.findings if finding.severity != "note"
+        f"- `{finding.code}` {_plain(finding.message)}"
+        for finding in result.findings
+        if finding.severity != "note" and finding.doubt != "accepted"
     ]
     parts = [
         f"## {say.verdict}: {_plain(result.title)}",

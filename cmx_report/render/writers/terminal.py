@@ -71,4 +71,6 @@ def summarise(result: Result, written: list[Path], quiet: bool) -> None:
         _say(f"Priority {priority.name}: {priority.summary}")
     for gate in decision.gates:
         _say(f"  {gate.status:<12} {gate.check}{gate.scope and f' ({gate.scope})'}: {gate.in_full}")
+    for doubt in decision.accepted:
+        _say(f"  {'accepted':<12} {doubt.code}: {doubt.reason}")
     _say(f"Wrote {', '.join(map(str, written))}", to_stderr=True)

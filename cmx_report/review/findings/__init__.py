@@ -5,23 +5,25 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from cmx_report.facts.findings import WORST_FIRST, Finding
-from cmx_report.review.findings import choices, datasets, exceptions, models
+from cmx_report.review.findings import choices, datasets, models, subsets
 from cmx_report.review.findings.inputs import CheckInputs
 
 # Findings of the same severity keep this order.
 CHECKS: list[Callable[[CheckInputs], Iterable[Finding]]] = [
     datasets.selective_labels,
+    models.scores_that_are_labels,
     models.model_faults,
     models.label_faults,
-    choices.broken_requirements,
+    datasets.precedents,
     models.weak_slices,
-    exceptions.stale_exceptions,
     choices.reversed_gates,
+    choices.mostly_reviewed,
     choices.exploratory,
     choices.assumed_costs,
     choices.tight_gate,
     datasets.score_drift,
     datasets.dataset_faults,
+    subsets.subset_faults,
     datasets.runs_left_out,
     datasets.heavy_tailed_costs,
     datasets.predictions_read_as_flags,
@@ -31,13 +33,16 @@ CHECKS: list[Callable[[CheckInputs], Iterable[Finding]]] = [
 
 
 def run_checks(inputs: CheckInputs) -> list[Finding]:
-    """Every finding, worst first.
+    return [finding for check in CHECKS for finding in check(inputs)]
+
+
+def worst_first(found: list[Finding], candidate: str) -> list[Finding]:
+    """The findings in the order in which the reports list them.
 
     Within a severity, those that undermine the figures come first, and then the others by what they cost. The one that
     costs the candidate most is always serious.
     """
-    found = [finding for check in CHECKS for finding in check(inputs)]
-    costed = [finding for finding in found if finding.excess_cost and finding.model == inputs.selection.candidate]
+    costed = [finding for finding in found if finding.excess_cost and finding.model == candidate]
     costliest = max(costed, key=lambda finding: finding.excess_cost or 0, default=None)
     found = [replace(finding, severity="serious") if finding is costliest else finding for finding in found]
     return sorted(

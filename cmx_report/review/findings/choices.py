@@ -5,12 +5,14 @@ from itertools import product
 
 from cmx_report import metrics
 from cmx_report.config.schema import GateConfig
-from cmx_report.facts.findings import AssumedCosts, Exploratory, Finding, RequirementBroken, ReversedGate, TightGate
+from cmx_report.facts.doubts import Exploratory, MostlyReviewed, ReversedGate
+from cmx_report.facts.findings import AssumedCosts, Finding, RequirementBroken, TightGate
+from cmx_report.facts.gates import ExceptionOutcome
 from cmx_report.review.findings.inputs import CheckInputs
 from cmx_report.review.subsets import subset_of
 
 
-def broken_requirements(inputs: CheckInputs) -> Iterator[Finding]:
+def broken_requirements(inputs: CheckInputs, exceptions: list[ExceptionOutcome]) -> Iterator[Finding]:
     """A requirement is settled on the tuning rows, and other rows can still contradict it."""
     context, choice = inputs.context, inputs.choice
     if choice.status != "ok":
@@ -20,20 +22,35 @@ def broken_requirements(inputs: CheckInputs) -> Iterator[Finding]:
         inputs.gate_evaluator.measure(GateConfig.model_construct(check=check), subset_of(context, name))
         for name, check in product(others, context.primary.config.require)
     ]
+    excepted = {context.key(one.gate.check) for one in exceptions if one.status != "expired"}
     for outcome in inputs.gate_evaluator.decide(family):
         if outcome.status == "fail":
-            yield RequirementBroken(outcome, severity="serious", dataset=outcome.dataset, model=choice.model)
+            fails = context.primary.config.evidence == "bound" and outcome.metric not in excepted
+            yield RequirementBroken(outcome, fails, severity="serious", dataset=outcome.dataset, model=choice.model)
 
 
 def exploratory(inputs: CheckInputs) -> Iterator[Finding]:
+    """Said of the rows on page one, and of any others on which a gate is judged."""
     context, choice = inputs.context, inputs.choice
-    is_tuned = choice.origin != "fixed"
-    if (
-        context.helped_choose(context.measured_on)
-        and (is_tuned or inputs.selection.was_picked)
-        and choice.status == "ok"
-    ):
-        yield Exploratory(is_tuned, choice.out_of_bag, severity="warning", model=choice.model)
+    tuning = context.data.tuning
+    if not any(inputs.chosen) or choice.rule is None:
+        return
+    is_gated = bool(context.config.gates) and tuning in context.judged and not context.folds
+    if is_gated or (context.helped_choose(context.measured_on) and choice.status == "ok"):
+        judged = tuning if is_gated else None
+        yield Exploratory(inputs.chosen, judged, choice.out_of_bag, severity="warning", model=choice.model)
+
+
+def mostly_reviewed(inputs: CheckInputs) -> Iterator[Finding]:
+    context, candidate = inputs.context, inputs.selection.candidate
+    checks = [*context.primary.config.require, *(gate.check for gate in context.config.gates if not gate.advisory)]
+    if any(check.metric == "review_rate" and not check.is_floor for check in checks):
+        return
+    for found in inputs.measured.evaluations:
+        if found.model == candidate and found.dataset in context.watched and not (found.slice or found.label):
+            rate = found.estimate("review_rate", context.primary.name)
+            if rate and rate.value and rate.value > 0.5:
+                yield MostlyReviewed(rate.value, severity="warning", dataset=found.dataset, model=candidate)
 
 
 def assumed_costs(inputs: CheckInputs) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmx_report.facts import findings
+from cmx_report.facts import doubts
 from cmx_report.result import Evaluation
 from cmx_report.review.context import ReviewContext
 from cmx_report.stats.arrays import Array
@@ -34,14 +34,14 @@ class _LowestTenth(NamedTuple):
     is_toss_up: bool
 
 
-def confidence_as_score(context: ReviewContext, evaluation: Evaluation) -> Iterator[findings.Finding]:
+def confidence_as_score(context: ReviewContext, evaluation: Evaluation) -> Iterator[doubts.Doubt]:
     """Checks one model of scores in a binary task."""
     sample, auroc = context.evaluators[evaluation.dataset].sample, evaluation.metrics["auroc"].value
     scores, sign = sample.sorted_scores(ScoreKey(evaluation.model)), sample.scale(evaluation.model).sign
     if auroc is not None and looks_like_confidence(scores, sign, auroc):
         lowest, highest = sorted(sign * end for end in scores.extremes)
         is_derived = context.models[evaluation.model].prediction_score is not None
-        yield findings.ConfidenceNotScore(lowest, highest, is_derived, severity="serious")
+        yield doubts.ConfidenceNotScore(lowest, highest, is_derived, severity="serious")
 
 
 def looks_like_confidence(scores: SortedScores, sign: int, auroc: float) -> bool:

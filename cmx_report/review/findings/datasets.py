@@ -1,19 +1,19 @@
 """Checks of the data: how much there is, what was left out, and how it was read."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 
 from cmx_report import metrics
 from cmx_report.data.roles import amounts
-from cmx_report.facts import findings
+from cmx_report.facts import doubts, findings
 from cmx_report.facts.drift import LARGE_SHIFT, SMALL_SHIFT
 from cmx_report.facts.findings import Finding
+from cmx_report.review.as_read import RowsAsRead
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.findings.inputs import CheckInputs
 from cmx_report.stats.sorted_scores import ScoreKey
 
 _FEW_CASES = 30
-_FEW_CLUSTERS = 30
 # Amounts whose mean square is this many times their squared mean are too heavy-tailed for a bound without `max`.
 _HEAVY_TAIL = 10
 
@@ -50,30 +50,43 @@ def runs_left_out(inputs: CheckInputs) -> Iterator[Finding]:
         yield findings.RunsLeftOut(severity="warning")
 
 
+def precedents(inputs: CheckInputs) -> Iterator[Finding]:
+    kinds: dict[str, Callable[..., Finding]] = {
+        "tuned": doubts.TunedEarlier,
+        "repeated": doubts.RepeatedData,
+        "judged": doubts.SliceVanished,
+    }
+    for run in inputs.precedents:
+        yield kinds[run.kind](run, severity="warning", dataset=run.dataset, slice=run.slice)
+
+
 def dataset_faults(inputs: CheckInputs) -> Iterator[Finding]:
     context = inputs.context
     for name in context.data.datasets:
         # The two sides of a split dataset were read together, so the other side reports on the reading.
         if not context.is_split_off(name):
-            yield from _of_reading(context, name)
+            yield from _of_reading(inputs, name)
         yield from _of_size(context, name)
 
 
-def _of_reading(context: ReviewContext, name: str) -> Iterator[Finding]:
-    dataset = context.data.datasets[name]
-    if dataset.shared_rows:
-        yield findings.SharedRows(dataset.shared_rows, severity="serious", dataset=name)
-    elif dataset.shared_clusters:
-        yield findings.SharedClusters(dataset.shared_clusters, severity="warning", dataset=name)
+def _of_reading(inputs: CheckInputs, name: str) -> Iterator[Finding]:
+    dataset = inputs.context.data.datasets[name]
+    rows = inputs.context.shared_rows(name) if any(inputs.chosen) else dataset.shared_rows
+    if rows or dataset.shared_clusters:
+        evidence = rows, dataset.shared_clusters, rows != dataset.shared_rows
+        yield doubts.Overlap(inputs.chosen, *evidence, severity="serious" if rows else "warning", dataset=name)
     if dropped := dataset.left_out.get("missing"):
         share = dropped / (dataset.rows_read - dataset.left_out.get("where", 0))
-        yield findings.RowsDropped(dropped, share, severity="warning" if share >= 0.01 else "note", dataset=name)
+        gates = [one for gate in inputs.measured.gates if gate.dataset == name for one in (gate, gate.milder) if one]
+        objections = map(RowsAsRead(inputs.gate_evaluator).objection, gates)
+        as_read = {gate.key: objection for gate, objection in zip(gates, objections, strict=True) if objection}
+        yield doubts.RowsDropped(dropped, share, as_read, severity="warning" if share >= 0.01 else "note", dataset=name)
     if dataset.unmatched:
-        yield findings.WhereUnmatched(dataset.unmatched[0], severity="warning", dataset=name)
+        yield doubts.WhereUnmatched(dataset.unmatched[0], severity="warning", dataset=name)
 
 
 def _of_size(context: ReviewContext, name: str) -> Iterator[Finding]:
-    task, cases, clusters = context.task, context.evaluators[name].class_cases, context.data.datasets[name].clusters
+    task, cases = context.task, context.evaluators[name].class_cases
     small = {of_class: count for of_class, count in zip(task.classes, cases, strict=True) if count < _FEW_CASES}
     if not any(cases):
         return
@@ -81,8 +94,6 @@ def _of_size(context: ReviewContext, name: str) -> Iterator[Finding]:
         yield findings.FewPositives(small, severity="warning", dataset=name)
     elif small:
         yield findings.FewNegatives(small, severity="warning", dataset=name)
-    if clusters and clusters < _FEW_CLUSTERS:
-        yield findings.FewClusters(clusters, severity="warning", dataset=name)
 
 
 def heavy_tailed_costs(inputs: CheckInputs) -> Iterator[Finding]:
@@ -92,10 +103,11 @@ def heavy_tailed_costs(inputs: CheckInputs) -> Iterator[Finding]:
         moments = context.data.datasets[dataset].amount_moments.get(name, ())
         for of_class, (rows, total, squares) in enumerate(moments if amount.cost.max is None else ()):
             if squares > 0 and rows > _HEAVY_TAIL * (effective := float(total**2 / squares)):
-                column = amount.cost.column
-                found[column] = findings.HeavyTailedCost(
-                    column, of_class, int(rows), effective, severity="warning", dataset=dataset
-                )
+                column, is_gated = amount.cost.column, name in context.primary.costs.varying.values()
+                if is_gated or (column, dataset) not in found:
+                    found[column, dataset] = doubts.HeavyTailedCost(
+                        column, of_class, int(rows), effective, is_gated, severity="warning", dataset=dataset
+                    )
     yield from found.values()
 
 

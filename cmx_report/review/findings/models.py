@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
-from cmx_report.facts import findings
+from cmx_report.facts import doubts, findings
 from cmx_report.facts.findings import WORST_FIRST, Finding
-from cmx_report.result import Evaluation, Point
+from cmx_report.result import Evaluation, Point, Severity
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.findings.confidence import confidence_as_score
 from cmx_report.review.findings.inputs import CheckInputs
@@ -17,17 +18,27 @@ from cmx_report.rules import DecisionRule
 from cmx_report.stats.probability import EPSILON
 from cmx_report.stats.sorted_scores import ScoreKey
 
-_MISREAD = (
-    findings.ConfidenceNotScore,
-    findings.InvertedDecisions,
-    findings.InvertedScores,
-    findings.ThresholdsOutsideScores,
-)
 _MOST_STRAY_SHARE = 0.01
 
 
 def weak_slices(inputs: CheckInputs) -> Iterator[Finding]:
     yield from inputs.weak_slices
+
+
+def scores_that_are_labels(inputs: CheckInputs) -> Iterator[Finding]:
+    context, selection = inputs.context, inputs.selection
+    for dataset, model in product(context.watched, filter(selection.is_featured, context.models)):
+        if column := _label_read(context, dataset, model):
+            severity: Severity = "serious" if model == selection.candidate else "warning"
+            yield doubts.ScoreIsLabel(column, severity=severity, dataset=dataset, model=model)
+
+
+def _label_read(context: ReviewContext, dataset: str, model: str) -> str | None:
+    """A column of labels that the model reads. In a file of its own, the name means nothing."""
+    config = context.config
+    labels = config.label_columns(dataset if dataset in config.datasets else next(iter(config.datasets)))
+    read = () if config.models[model].path else context.models[model].columns
+    return next((column for column in read if column in labels), None)
 
 
 def model_faults(inputs: CheckInputs) -> Iterator[Finding]:
@@ -58,9 +69,9 @@ def model_faults(inputs: CheckInputs) -> Iterator[Finding]:
             found += _of_rule(context, evaluation, point, rule)
         is_gated = model == selection.baseline and "baseline" in (gate.check.reference for gate in context.config.gates)
         for finding in found:
-            if isinstance(finding, findings.SuspiciouslyPerfect) and (column := _label_read(context, evaluation)):
-                finding = replace(finding, severity="serious", label_column=column)
-            is_milder = model != inputs.selection.candidate and not (is_gated and isinstance(finding, _MISREAD))
+            if isinstance(finding, findings.SuspiciouslyPerfect) and _label_read(context, evaluation.dataset, model):
+                continue
+            is_milder = model != inputs.selection.candidate and not (is_gated and isinstance(finding, doubts.Misread))
             rank = min(len(WORST_FIRST) - 1, WORST_FIRST.index(finding.severity) + is_milder)
             yield replace(finding, severity=WORST_FIRST[rank], dataset=evaluation.dataset, model=model)
 
@@ -93,17 +104,9 @@ def _of_ranking(context: ReviewContext, evaluation: Evaluation) -> Iterator[Find
     if auroc is None or auroc.value is None or auroc.high is None:
         return
     if auroc.high < 0.5 or (auroc.value < 0.2 and min(evaluation.class_cases) >= 3):
-        yield findings.InvertedScores(auroc.value, severity="serious")
+        yield doubts.InvertedScores(auroc.value, severity="serious")
     elif auroc.value >= 0.9995 and _could_have_erred(evaluation):
         yield findings.SuspiciouslyPerfect(auroc.value, severity="warning")
-
-
-def _label_read(context: ReviewContext, evaluation: Evaluation) -> str | None:
-    """The column of the labels, if that is what the model reads. In a file of its own, the name means nothing."""
-    config = context.config
-    model, dataset = config.models[evaluation.model], evaluation.dataset
-    label = config.label_of(dataset if dataset in config.datasets else next(iter(config.datasets)))
-    return label if isinstance(label, str) and not model.path and label in (model.score, model.prediction) else None
 
 
 def _stray_scores(context: ReviewContext, evaluation: Evaluation) -> Iterator[Finding]:
@@ -171,7 +174,7 @@ def _thresholds_outside_scores(context: ReviewContext, evaluation: Evaluation) -
     stated = context.config.thresholds_of(model) if frozen is None else [frozen, *(rule.thresholds if rule else ())]
     if stated and not any(low < scale.oriented(threshold) <= high for threshold in stated):
         lowest, highest = sorted(scale.sign * end for end in (low, high))
-        yield findings.ThresholdsOutsideScores(lowest, highest, severity="serious")
+        yield doubts.ThresholdsOutsideScores(lowest, highest, severity="serious")
 
 
 def _of_rule(context: ReviewContext, evaluation: Evaluation, point: Point, rule: DecisionRule) -> Iterator[Finding]:
@@ -208,4 +211,4 @@ def _inverted_decisions(context: ReviewContext, evaluation: Evaluation, point: P
     key = context.task.agreement_metric
     value, high = point.metrics[key].value, point.metrics[key].high
     if value is not None and high is not None and (high < 0 or (value < -0.6 and min(evaluation.class_cases) >= 3)):
-        yield findings.InvertedDecisions(key, value, severity="serious")
+        yield doubts.InvertedDecisions(key, value, severity="serious")

@@ -30,6 +30,12 @@ class SectionWording:
     def measured_on(self) -> str:
         return f"the dataset “{self.result.measured_on}”"
 
+    def range_note(self, where: str) -> str:
+        """What an interval means. On rows that chose, it covers the truth less often than its level says."""
+        if self.view.has_chosen_here:
+            return f"For each figure, {where} is too hopeful, since these {self.words.case.many} also made the choice."
+        return f"With {self.confidence} confidence, each true figure lies in {where}."
+
     @property
     def failure(self) -> str | None:
         """Why the candidate failed, if it did, as in "failed a condition"."""

@@ -50,6 +50,19 @@ class GateLine:
         return sentences(self.reason, exception_in_full(self.exception))
 
 
+@dataclass(frozen=True)
+class AcceptedDoubt:
+    """A doubt that the config lets through, with the user's reason."""
+
+    code: str
+    message: str
+    reason: str
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.message} This doubt ({self.code}) is accepted. The reason: {self.reason}"
+
+
 class DecisionWording(EffectWording):
     """The verdict, the candidate's rule, and what they rest on."""
 
@@ -176,7 +189,9 @@ class DecisionWording(EffectWording):
         """What a signature means."""
         model, options = named(self.result.candidate), self.view.options
         applied = sum(exception.status == "applied" for exception in self.result.exceptions)
-        accepted = f" and its {'exception' if applied == 1 else 'exceptions'}," if applied else ""
+        counts = {"exception": applied, "accepted doubt": len(self.result.accepted or ())}
+        let_through = [f"its {noun if count == 1 else f'{noun}s'}" for noun, count in counts.items() if count]
+        accepted = f" and {' and '.join(let_through)}," if let_through else ""
         scope = ["for that purpose"] * bool(options.purpose) + ["within those limitations"] * bool(options.limitations)
         use = ", ".join(filter(None, ["with the rule above", text.listed(scope)]))
         return {
@@ -185,6 +200,15 @@ class DecisionWording(EffectWording):
             "inconclusive": f"By signing, you accept that this review cannot decide. You do not approve {model}.",
             None: f"By signing, you confirm that you have read these figures. They give no verdict on {model}.",
         }[self.result.verdict]
+
+    @cached_property
+    def accepted(self) -> list[AcceptedDoubt]:
+        """Each doubt that was let through, as the first finding of its kind gives it."""
+        raised = [finding for finding in self.result.findings if finding.doubt == "accepted"]
+        return [
+            AcceptedDoubt(code, next(finding.message for finding in raised if finding.code == code), reason)
+            for code, reason in (self.result.accepted or {}).items()
+        ]
 
     @property
     def evidence(self) -> str:
@@ -376,7 +400,7 @@ class DecisionWording(EffectWording):
 
     @property
     def intervals_note(self) -> str:
-        return f"With {self.confidence} confidence, each true figure lies in the range beside it."
+        return self.range_note("the range beside it")
 
     bounds_note = (
         "A condition allows for chance in one direction only and a range in both, so their figures differ a little."

@@ -23,8 +23,9 @@ class GatesWording(SectionWording):
         return sentences(
             bool(self.result.gates)
             and "A condition, called a gate in the config, is a limit that the model has to meet.",
-            bool(self.result.findings)
-            and f"A finding comes from a check that runs unasked, and does not change the verdict. {calls}",
+            bool(self.result.findings) and f"A finding comes from a check that runs unasked. {calls}",
+            any(finding.doubt for finding in self.result.findings)
+            and "A doubt is a finding that keeps a condition from passing, unless it is listed under `accept`.",
         )
 
     def figures(self, gate: Gate) -> list[str]:
@@ -38,8 +39,8 @@ class GatesWording(SectionWording):
         show, limit = metrics.lookup(gate.metric).show, judged.limit
         if limit is None or value is None:
             return [show(value), "–", "–"]
-        bound = "–"
-        if judged.bound is not None:
+        bound = "in doubt" if gate.doubts else "–"
+        if judged.bound is not None and not gate.doubts:
             is_lower_bound = parse_check(gate.check).is_floor != (judged.status == "fail")
             is_lower_bound = is_lower_bound if judged.bound == value else judged.bound < value
             bound = f"{'at least' if is_lower_bound else 'at most'} {text.apart(judged.bound, limit, show)}"
@@ -53,8 +54,8 @@ class GatesWording(SectionWording):
     def bound_remark(self, gate: Gate, is_reweighted: bool = False) -> str:
         """What sets a bound apart from the others of its column: that it is one of a gap, and its level."""
         judged = gate.reweighted if is_reweighted and gate.reweighted else gate
-        if judged.bound is None:
-            return ""
+        if judged.bound is None or gate.doubts:
+            return ", ".join(gate.doubts or ())
         level = f"{text.percent(judged.confidence or 0)} confidence" * self._is_corrected(judged)
         return ", ".join(filter(None, ("by the gap" * bool(parse_check(gate.check).reference), level)))
 
@@ -73,9 +74,9 @@ class GatesWording(SectionWording):
     def gates_note(self, shown: list[Gate]) -> str:
         total = len(self.result.gates) + sum(len(exception.checks) for exception in self.result.exceptions)
         return sentences(
-            "The true figure may differ from the measured one by chance. A condition passes if the data shows, with "
-            f"{self.confidence} confidence, that the true figure is good enough. It fails if the data shows "
-            "the opposite.",
+            "The true figure may differ from the measured one by chance. A condition passes if the data shows"
+            f"{'' if self.view.has_chosen_here else f', with {self.confidence} confidence,'} that the true figure is "
+            "good enough. It fails if the data shows the opposite.",
             f"This allows for chance on one side only. The {self.confidence} ranges elsewhere in the report allow for "
             "it on both sides, so their figures differ a little.",
             any(gate.bound is not None and parse_check(gate.check).reference for gate in shown)

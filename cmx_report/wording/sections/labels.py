@@ -35,7 +35,7 @@ class LabelsWording(SectionWording):
         order = "that costs most" if self.view.primary.has_costs else "with most errors"
         return sentences(
             f"The label {order} comes first.",
-            f"With {self.confidence} confidence, each true figure lies in the range beside it.",
+            self.range_note("the range beside it"),
             self.view.primary.has_costs and f"The labels’ costs add up to the {self.metric('cost').phrase}.",
             self.costs_are(self.view.primary),
             f"Recall is the share of the {self.words.case.many} with a label in which the model finds it.",

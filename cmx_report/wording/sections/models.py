@@ -45,7 +45,7 @@ class ModelsWording(SectionWording):
     def models_note(self) -> str:
         priority = self.view.primary
         return sentences(
-            f"With {self.confidence} confidence, each true figure lies in the small range under it.",
+            self.range_note("the small range under it"),
             self.costs_are(priority),
             priority.prevalence is not None
             and f"Figures are restated for {text.level(priority.prevalence)} of "

@@ -72,9 +72,11 @@ class TrendWording(SectionWording):
         return sentences(
             self.column and f"The {self.words.case.many} are divided by the date in the column {named(self.column)}.",
             f"Each dot is one {self.step}.",
-            f"With {self.confidence} confidence, the true figure lies on the bar through it.",
+            self.range_note("the bar through it")
+            if self.view.has_chosen_here
+            else f"With {self.confidence} confidence, the true figure lies on the bar through it.",
             any(map(self.limit_note, keys)) and "A dashed orange line is the limit that a condition sets.",
-            any(point.changed for point in self.points) and "An upright line separates runs that cannot be compared.",
+            any(point.changed for point in self.points) and "An upright line marks a change, which the table names.",
             any(estimate.value is None for point in self.points for estimate in point.metrics.values())
             and "There is no dot where a figure is not known, as when the labels are not in yet.",
         )

@@ -65,9 +65,10 @@ class LocalEngine:
         found = []
         for dataset in datasets:
             moments = amount_moments(config, dataset)
-            dropped, unlabelled = validate_rows(config, dataset, coding.classes, self._store)
+            dropped, *left_out = validate_rows(config, dataset, coding.classes, self._store)
             batches = [chunk.batch for chunk in dataset.chunks if chunk.batch.size]
-            found.append(ValidRows(sample(batches), dropped, sample(unlabelled) if unlabelled else None, moments))
+            unlabelled, incomplete = (sample(rows) if rows else None for rows in left_out)
+            found.append(ValidRows(sample(batches), dropped, unlabelled, incomplete, moments))
         return found
 
     def split(self, sample: Sample, fraction: float) -> tuple[Sample, Sample]:

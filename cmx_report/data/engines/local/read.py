@@ -84,6 +84,9 @@ class LocalDataset:
                 )
         return found
 
+    def first_ids(self, most: int) -> list[str]:
+        return [] if self.ids is None else as_text(self.ids).drop_nulls().bottom_k(most).sort().to_list()
+
     def overlap(self, other: "LocalDataset") -> tuple[int, int]:
         # Without ids, the same rows of the same bytes are still the same cases.
         kept = {(origin.sha256, end): bits for origin, end, bits in self.kept_row_masks}

@@ -11,6 +11,7 @@ from cmx_report.data.engines.local.batches import Batch, select_rows
 from cmx_report.data.engines.local.binning import binned_scores
 from cmx_report.data.engines.local.cases import BatchCases
 from cmx_report.data.engines.local.counting import BatchCounts, count_batch, joint_table, weights_of
+from cmx_report.data.engines.local.incomplete import with_stand_ins
 from cmx_report.data.engines.local.sorting import sort_in_place
 from cmx_report.data.fingerprint import fingerprint_keys, xxhash64
 from cmx_report.data.keys import CLUSTER, COUNT, LABEL, WEIGHT, Key, amount_names
@@ -19,7 +20,8 @@ from cmx_report.rules import Grouping, ScoreScale, oriented_thresholds
 from cmx_report.stats.arrays import Array, blocks, count_codes
 from cmx_report.stats.contingency import ContingencyTable, table_of_thresholds
 from cmx_report.stats.influence import ActionTerm, Term, Variances
-from cmx_report.stats.sample import FOLD, Regrouping
+from cmx_report.stats.row_sketch import RowSketch, sketch_of
+from cmx_report.stats.sample import FOLD, Regrouping, Sample, StandIns
 from cmx_report.stats.sorted_scores import ClassScores, ScoreKey, SortedScores
 from cmx_report.stats.threads import in_threads, streamed_in_threads
 
@@ -278,6 +280,20 @@ class LocalSample:
             weights = factor * batch[WEIGHT] if WEIGHT in batch else factor
             batches.append(batch.with_column(WEIGHT, weights))
         return replace(self, batches=batches)
+
+    def with_rows(self, incomplete: Sample, stand_ins: StandIns) -> "LocalSample":
+        assert isinstance(incomplete, LocalSample)
+        added = (with_stand_ins(batch, self.batches[0], stand_ins) for batch in incomplete.batches)
+        return replace(self, batches=[*self.batches, *added])
+
+    def sketch(self, model: str, size: int) -> RowSketch:
+        found, keys = RowSketch(np.zeros(0, np.uint64), np.zeros(0)), fingerprint_keys(self.batches[0], model)
+        for batch in _in_parts(self.batches, 16 * size):
+            hashes = xxhash64([batch[key] for key in keys])
+            rows = hashes <= (found.hashes[-1] if len(found.hashes) == size else hashes.max())
+            cases = batch[COUNT][rows] if COUNT in batch else np.ones(np.count_nonzero(rows))
+            found = sketch_of(np.r_[found.hashes, hashes[rows]], np.r_[found.cases, cases], size)
+        return found
 
     def fingerprint(self, model: str) -> int:
         total, keys = 0, fingerprint_keys(self.batches[0], model)

@@ -13,6 +13,7 @@ from cmx_report.data.classes import MISSING
 from cmx_report.data.concat import concat_columns, concat_places
 from cmx_report.data.confidence import positive_score
 from cmx_report.data.engines.local.batches import Batch, Store
+from cmx_report.data.engines.local.incomplete import fill_all_but_outputs
 from cmx_report.data.engines.local.joins import refuse_repeats
 from cmx_report.data.engines.local.parse import widened
 from cmx_report.data.engines.local.read import LocalDataset, ParsedChunk
@@ -63,12 +64,14 @@ def checked_ids(dataset: LocalDataset) -> pl.Series | None:
     return ids
 
 
-def validate_rows(config: Config, dataset: LocalDataset, classes: list[str], store: Store) -> tuple[int, list[Batch]]:
+def validate_rows(
+    config: Config, dataset: LocalDataset, classes: list[str], store: Store
+) -> tuple[int, list[Batch], list[Batch]]:
     """Checks the rows, turns amounts into costs, and removes the rows that cannot be used.
 
-    It returns how many rows were dropped for a missing value, and those of them that lack only a label.
+    It returns how many rows were dropped for a missing value, those of them that lack only a label, and the others.
     """
-    dropped, unlabelled = 0, []
+    dropped, unlabelled, incomplete = 0, [], []
     for chunk in dataset.chunks:
         batch = chunk.batch
         _compare_labels(chunk, classes)
@@ -76,6 +79,7 @@ def validate_rows(config: Config, dataset: LocalDataset, classes: list[str], sto
         for key in (key for key in batch if key[0] == CONFIDENCE and not config.task.has_threshold):
             del batch[key]
         is_missing = _missing_values(config, dataset.name, chunk)
+        lacks_label = is_missing[LABEL]
         if config.has_pending_labels:
             batch[LABELLED_KEY], batch[LABEL] = (~is_missing[LABEL]).astype(np.int8), batch[LABEL].clip(0)
             is_missing[LABEL] = np.zeros(batch.size, bool)
@@ -88,11 +92,15 @@ def validate_rows(config: Config, dataset: LocalDataset, classes: list[str], sto
             unlabelled.append(
                 Batch(store, {key: batch[key][rows] for key in batch} | {LABEL: np.zeros(len(rows), np.int8)})
             )
+        if len(rows := np.flatnonzero(masks.is_incomplete)):
+            labels = {LABEL: batch[LABEL][rows].clip(0), LABELLED_KEY: (~lacks_label[rows]).astype(np.int8)}
+            incomplete.append(Batch(store, {key: batch[key][rows] for key in batch} | labels))
         if not masks.is_labelled.all():
             batch.keep(np.flatnonzero(masks.is_labelled))
     require_cases(dataset.name, sum(chunk.batch.size for chunk in dataset.chunks))
-    agree_on_precision([*(chunk.batch for chunk in dataset.chunks), *unlabelled])
-    return dropped, unlabelled
+    agree_on_precision([*(chunk.batch for chunk in dataset.chunks), *unlabelled, *incomplete])
+    fill_all_but_outputs(config, incomplete, [chunk.batch for chunk in dataset.chunks if chunk.batch.size])
+    return dropped, unlabelled, incomplete
 
 
 def _compare_labels(chunk: ParsedChunk, classes: list[str]) -> None:
@@ -145,8 +153,8 @@ def confidences_to_scores(batch: Batch) -> None:
         confidence = batch[CONFIDENCE, model]
         to_float32 = (lambda values: values.astype(np.float32)) if confidence.dtype == np.float32 else None
         scores = positive_score(batch["decision", model] == 1, confidence.astype(np.float64), np.where, to_float32)
+        batch["score", model, 1] = np.where(batch["decision", model] == MISSING, np.nan, scores).astype(scores.dtype)
         del batch[CONFIDENCE, model], batch["decision", model]
-        batch["score", model, 1] = scores
 
 
 def _missing_values(config: Config, dataset: str, chunk: ParsedChunk) -> dict[Key, Array]:

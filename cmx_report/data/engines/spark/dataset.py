@@ -20,6 +20,7 @@ from cmx_report.data.engines.spark.columns import (
     is_float32,
     kept_rows,
 )
+from cmx_report.data.engines.spark.incomplete import HAS_LABEL_COLUMN, with_all_but_outputs
 from cmx_report.data.engines.spark.joins import SparkModelFile, refuse_repeats
 from cmx_report.data.engines.spark.listing import LISTED
 from cmx_report.data.engines.spark.long import SparkLongTable
@@ -46,13 +47,16 @@ Codes = Mapping[Key, Mapping[str | None, int]]
 
 @dataclass(frozen=True)
 class ValidatedFrames:
-    """These are the rows that count, and those that lack only a label. `names` gives each key's column in both."""
+    """These are the rows that count, and those that lack only a label, and those that lack something else."""
 
+    # Each key's column. The incomplete rows have one more, `HAS_LABEL_COLUMN`.
     names: dict[Key, str]
     labelled: DataFrame
     labelled_rows: int
     unlabelled: DataFrame
     unlabelled_rows: int
+    incomplete: DataFrame
+    incomplete_rows: int
     dropped: int
 
 
@@ -130,6 +134,10 @@ class SparkDataset:
         ids, clusters = (count_common(self._keys(role), other._keys(role)) for role in ("id", "cluster"))
         return max(same_rows, ids), clusters
 
+    def first_ids(self, most: int) -> list[str]:
+        ids = self._keys("id")
+        return [] if ids is None else [row[0] for row in ids.orderBy("key").limit(most).collect()]
+
     def _keys(self, role: str) -> DataFrame | None:
         """Returns the dataset's distinct ids or clusters."""
         field = self._id if role == "id" else self._categorical.get(CLUSTER)
@@ -147,11 +155,12 @@ class SparkDataset:
         if self._id:
             fields[ID], is_missing[ID] = self._id, as_key(self._id).isNull()
         checks = list(self._checks(columns, is_missing))
+        has_label = (~is_missing[LABEL]).cast("int")
         if self._config.has_pending_labels:
-            columns[LABELLED_KEY], is_missing[LABEL] = (~is_missing[LABEL]).cast("int"), sql.lit(False)
+            columns[LABELLED_KEY], is_missing[LABEL] = has_label, sql.lit(False)
         masks = row_masks(is_missing, columns)
         counts = map(sql.count_if, [*masks, *(fails for _, _, fails in checks)])
-        dropped, rows, unlabelled_rows, *failures = self.frame.agg(*counts).collect()[0]
+        dropped, rows, unlabelled_rows, incomplete_rows, *failures = self.frame.agg(*counts).collect()[0]
         for (key, check, _), count in zip(checks, failures, strict=True):
             if count:
                 raise check.error(fields[key], f" in {counted(count, 'row')}")
@@ -162,23 +171,22 @@ class SparkDataset:
         for _, model in [key for key in columns if key[0] == CONFIDENCE]:
             confidence = columns.pop((CONFIDENCE, model))
             if has_threshold:
-                is_positive, narrowed = (
-                    columns.pop(("decision", model)) == 1,
-                    _to_float32 if model in self.float32 else None,
-                )
-                columns["score", model, 1] = positive_score(is_positive, confidence, _where, narrowed)
+                decision, narrowed = columns.pop(("decision", model)), _to_float32 if model in self.float32 else None
+                score = positive_score(decision == 1, confidence, _where, narrowed)
+                columns["score", model, 1] = sql.when(decision != MISSING, score)
         columns[LABEL] = sql.greatest(columns[LABEL], sql.lit(0))
         if self._config.tuning_fraction and (unit := self._categorical.get(CLUSTER, self._id)):
-            columns[RANK] = rank_of(as_key(unit), self._config.seed)
+            columns[RANK] = rank_of(sql.coalesce(as_key(unit), sql.lit("")), self._config.seed)
         if lists_cases:
             columns |= {ID: self._id.column} if self._id else {}
             columns |= {(LISTED, name): self.source.field(name).column for name in self._config.listed_columns}
         names = {key: f"v{index}" for index, key in enumerate(columns) if key[0] != "model label"}
-        labelled, unlabelled = (
-            self.frame.where(mask).select(*(columns[key].alias(name) for key, name in names.items()))
-            for mask in (masks.is_labelled, masks.is_unlabelled)
-        )
-        return ValidatedFrames(names, labelled, rows, unlabelled, unlabelled_rows, dropped)
+        named = [columns[key].alias(name) for key, name in names.items()]
+        labelled, unlabelled = (self.frame.where(mask).select(named) for mask in masks[1:3])
+        incomplete = self.frame.where(masks.is_incomplete).select(*named, has_label.alias(HAS_LABEL_COLUMN))
+        if incomplete_rows:
+            incomplete = with_all_but_outputs(self._config, names, incomplete, labelled)
+        return ValidatedFrames(names, labelled, rows, unlabelled, unlabelled_rows, incomplete, incomplete_rows, dropped)
 
     def amount_moments(self, codes: Codes) -> dict[str, Array]:
         """Sums each column of amounts over each class's cases."""

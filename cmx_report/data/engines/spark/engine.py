@@ -10,6 +10,7 @@ from cmx_report.config import Config
 from cmx_report.data.coding import Coding
 from cmx_report.data.engines.spark.dataset import SparkDataset
 from cmx_report.data.engines.spark.failures import translated_errors
+from cmx_report.data.engines.spark.incomplete import HAS_LABEL_COLUMN
 from cmx_report.data.engines.spark.joins import SparkModelFile
 from cmx_report.data.engines.spark.listing import SparkLister
 from cmx_report.data.engines.spark.long import SparkLongTable
@@ -17,6 +18,7 @@ from cmx_report.data.engines.spark.sample import SparkSample
 from cmx_report.data.engines.spark.source import Sources
 from cmx_report.data.engines.spark.split import split
 from cmx_report.data.inputs import Inputs
+from cmx_report.data.keys import LABELLED_KEY
 from cmx_report.data.load import ValidRows
 from cmx_report.data.sweeps.members import Member, Variant
 from cmx_report.data.sweeps.roster import find_models
@@ -66,10 +68,14 @@ class SparkEngine:
             return SparkSample(checked.names, len(coding.classes), scales, coding.slice_names, frame, rows, config.seed)
 
         unlabelled = sample(checked.unlabelled, checked.unlabelled_rows) if checked.unlabelled_rows else None
+        incomplete = sample(checked.incomplete, checked.incomplete_rows) if checked.incomplete_rows else None
+        if incomplete:
+            incomplete.names = {**checked.names, LABELLED_KEY: HAS_LABEL_COLUMN}
         return ValidRows(
             sample(checked.labelled, checked.labelled_rows),
             checked.dropped,
             unlabelled,
+            incomplete,
             dataset.amount_moments(coding.codes),
         )
 

@@ -15,6 +15,7 @@ from cmx_report import limits
 from cmx_report.data.engines.spark.cases import NO_FOLDS
 from cmx_report.data.engines.spark.counting import Slice, SparkCounts
 from cmx_report.data.engines.spark.grid import ScoreOfClass, bin_of, find_knots
+from cmx_report.data.engines.spark.incomplete import with_stand_ins
 from cmx_report.data.engines.spark.ranks import count_reached
 from cmx_report.data.fingerprint import fingerprint_keys
 from cmx_report.data.keys import CLUSTER, LABEL, WEIGHT, amount_names
@@ -25,7 +26,8 @@ from cmx_report.stats.arrays import Array
 from cmx_report.stats.contingency import ContingencyTable, table_of_thresholds
 from cmx_report.stats.grid import scores_of_bins
 from cmx_report.stats.influence import ActionTerm, Term, Variances
-from cmx_report.stats.sample import Regrouping
+from cmx_report.stats.row_sketch import RowSketch
+from cmx_report.stats.sample import Regrouping, Sample, StandIns
 from cmx_report.stats.sorted_scores import ScoreKey, SortedScores
 
 # One pass finds the knots of this many scores.
@@ -228,7 +230,22 @@ class SparkSample(SparkCounts):
             self, frame=self.frame.withColumn("reweighted", weight), names={**self.names, WEIGHT: "reweighted"}
         )
 
+    def with_rows(self, incomplete: Sample, stand_ins: StandIns) -> "SparkSample":
+        assert isinstance(incomplete, SparkSample)
+        theirs = {key: incomplete.names[key] for key in self.names}
+        filled = with_stand_ins(incomplete.frame, theirs, stand_ins).select(*theirs.values())
+        frame = self.frame.select(*self.names.values()).union(filled)
+        return replace(self, frame=frame, rows=self.rows + incomplete.rows)
+
+    def _row_hash(self, model: str) -> Column:
+        return sql.xxhash64(*(self._column(*key).cast("float") for key in fingerprint_keys(self.names, model)))
+
+    def sketch(self, model: str, size: int) -> RowSketch:
+        # Spark's hashes are signed, so the negative ones are the highest.
+        by_hash = self.frame.groupBy(self._row_hash(model).alias("hash")).agg(sql.sum(self._weights()[0]))
+        hashes, cases = by_hash.orderBy(sql.col("hash") < 0, "hash").limit(size).toArrow().columns
+        return RowSketch(hashes.to_numpy().view(np.uint64), cases.to_numpy())
+
     def fingerprint(self, model: str) -> int:
-        of_row = sql.xxhash64(*(self._column(*key).cast("float") for key in fingerprint_keys(self.names, model)))
-        cases = self._weights()[0].cast("decimal(16, 0)")
+        of_row, cases = self._row_hash(model), self._weights()[0].cast("decimal(16, 0)")
         return int(self.frame.agg(sql.sum(of_row.cast("decimal(20, 0)") * cases)).collect()[0][0]) % 2**64

@@ -1,0 +1,56 @@
+"""Fills the gaps of the rows that `missing: drop` left out, so that a gate can be judged on the rows as read."""
+
+import numpy as np
+
+from cmx_report.config import Config
+from cmx_report.data.classes import MISSING
+from cmx_report.data.engines.local.batches import Batch, Store
+from cmx_report.data.keys import CLUSTER, COUNT, FOLD_KEY, LABEL, LABELLED_KEY, MARKED, WEIGHT, Key, is_output
+from cmx_report.data.roles import amounts
+from cmx_report.stats.arrays import Array
+from cmx_report.stats.sample import StandIns
+
+
+def fill_all_but_outputs(config: Config, incomplete: list[Batch], complete: list[Batch]) -> None:
+    """A row then counts once, has the mean weight and the largest amount, and shares one cluster with its like."""
+    if not incomplete:
+        return
+
+    def largest(key: Key) -> float:
+        return max(float(np.nan_to_num(batch[key]).max()) for batch in (*complete, *incomplete))
+
+    values: dict[Key, float] = {COUNT: 1, FOLD_KEY: 0}
+    if WEIGHT in complete[0]:
+        values[WEIGHT] = sum(batch[WEIGHT].sum() for batch in complete) / sum(batch.size for batch in complete)
+    if CLUSTER in complete[0]:
+        values[CLUSTER] = int(largest(CLUSTER)) + 1
+    for name, amount in amounts(config).items():
+        values["amount", name] = amount.cost.ceiling or largest(("amount", name))
+    for batch in incomplete:
+        for key in values.keys() & set(batch):
+            batch[key] = np.where(_is_missing(batch[key]), values[key], batch[key]).astype(batch.dtype(key))
+
+
+def with_stand_ins(incomplete: Batch, like: Batch, stand_ins: StandIns) -> Batch:
+    """Returns the rows with every gap filled, and with the columns of `like`."""
+    columns, is_multilabel = {key: incomplete[key] for key in like}, (MARKED, 0) in like
+    columns[LABEL] = np.where(incomplete[LABELLED_KEY], columns[LABEL], stand_ins.label).astype(like.dtype(LABEL))
+    # A model's scores of all the classes are one output, since it takes them all to decide.
+    outputs: dict[Key, list[Key]] = {}
+    for key in filter(is_output, like):
+        outputs.setdefault(key if is_multilabel else key[:2], []).append(key)
+    for keys in outputs.values():
+        is_missing = np.any([_is_missing(columns[key]) for key in keys], axis=0)
+        for key in keys:
+            values = (
+                stand_ins.of_column((*key[:2], 1))[columns[MARKED, key[2]]]
+                if is_multilabel
+                else stand_ins.of_column(key)[columns[LABEL]]
+            )
+            columns[key] = np.where(is_missing, values, columns[key]).astype(like.dtype(key))
+    filled = Batch(Store(), columns)
+    return filled if LABELLED_KEY not in like else filled.with_column(LABEL, columns[LABEL] * columns[LABELLED_KEY])
+
+
+def _is_missing(values: Array) -> Array:
+    return np.isnan(values) if values.dtype.kind == "f" else np.asarray(values == MISSING)

@@ -1,0 +1,44 @@
+"""Fills the gaps of the rows that `missing: drop` left out, with the same values as the local engine."""
+
+from collections.abc import Mapping
+from functools import reduce
+from operator import or_
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
+
+from cmx_report.config import Config
+from cmx_report.data.classes import MISSING
+from cmx_report.data.keys import CLUSTER, COUNT, LABEL, LABELLED_KEY, WEIGHT, Key, is_output
+from cmx_report.data.roles import amounts
+from cmx_report.stats.sample import StandIns
+
+HAS_LABEL_COLUMN = "has_label"
+
+
+def with_all_but_outputs(
+    config: Config, names: Mapping[Key, str], incomplete: DataFrame, complete: DataFrame
+) -> DataFrame:
+    """A row then counts once, has the mean weight and the largest amount, and shares one cluster with its like."""
+    values: dict[Key, float | str] = {COUNT: 1.0, CLUSTER: ""}
+    if WEIGHT in names:
+        values[WEIGHT] = complete.agg(sql.avg(names[WEIGHT])).collect()[0][0]
+    for name, amount in amounts(config).items():
+        both = complete.unionByName(incomplete.drop(HAS_LABEL_COLUMN))
+        values["amount", name] = amount.cost.ceiling or both.agg(sql.max(names["amount", name])).collect()[0][0]
+    return incomplete.withColumns(
+        {names[key]: sql.coalesce(names[key], sql.lit(value)) for key, value in values.items() if key in names}
+    )
+
+
+def with_stand_ins(incomplete: DataFrame, names: Mapping[Key, str], stand_ins: StandIns) -> DataFrame:
+    """Returns the rows with every gap filled."""
+    label = sql.when(sql.col(HAS_LABEL_COLUMN) == 1, sql.col(names[LABEL])).otherwise(stand_ins.label)
+    filled = {} if LABELLED_KEY in names else {names[LABEL]: label}
+    for key in filter(is_output, names):
+        # A model's scores of all the classes are one output, since it takes them all to decide.
+        own = (sql.col(name) for other, name in names.items() if other[:2] == key[:2])
+        is_missing = reduce(or_, (column == MISSING if key[0] == "decision" else column.isNull() for column in own))
+        stand_in = sql.get(sql.lit(stand_ins.of_column(key).tolist()), label.cast("int"))
+        filled[names[key]] = sql.when(is_missing, stand_in).otherwise(sql.col(names[key]))
+    return incomplete.withColumns(filled)

@@ -1,0 +1,152 @@
+"""Judges a gate on the rows as read: with those that `missing: drop` left out, and each gap counted against it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from cmx_report import metrics
+from cmx_report.facts.gates import EXACT_METRICS, GateOutcome, Judgement
+from cmx_report.result import SliceKey
+from cmx_report.review.gates import GateEvaluator, ReferenceGroup
+from cmx_report.review.subsets import Subset, narrowed
+from cmx_report.rules import ReviewBand
+from cmx_report.stats.arrays import Array
+from cmx_report.stats.sample import HAS_LABEL, LABELLED, Sample, StandIns
+from cmx_report.stats.sorted_scores import ScoreKey
+
+Answer = Literal["wrong", "right", "flagged", "unflagged", "reviewed"]
+# What the other side of a comparison gets.
+_OPPOSITE: dict[Answer, Answer] = {
+    "wrong": "right", "right": "wrong", "flagged": "unflagged", "unflagged": "flagged", "reviewed": "right",
+}  # fmt: skip
+# Beyond any threshold, and still a float32.
+_EXTREME = 1e30
+
+
+class _Filling(NamedTuple):
+    """One way to fill the gaps: what a missing output is taken to say, and the class of a row with no label."""
+
+    answer: Answer
+    label: int
+
+
+@dataclass(frozen=True)
+class RowsAsRead:
+    """Judges gates again, on datasets that have incomplete rows."""
+
+    gates: GateEvaluator
+
+    def objection(self, outcome: GateOutcome) -> Judgement | None:
+        """How the gate fares on the rows as read, if that is worse than it does without the incomplete ones."""
+        if outcome.has_failed or outcome.metric in EXACT_METRICS:
+            return None
+        check, own = outcome.gate.check, outcome.deciding
+        for again in self._judgements(outcome):
+            if own.status != "inconclusive" and again.status in ("fail", "inconclusive"):
+                return again
+            # More cases would not settle a gate whose very value turns on the gaps.
+            is_met, is_still_met = (
+                one.limit is not None and check.met_by(one.value, one.limit) for one in (own, again)
+            )
+            if is_met and not is_still_met:
+                return again
+        return None
+
+    def _judgements(self, outcome: GateOutcome) -> Iterator[Judgement]:
+        context, gate = self.gates.context, outcome.gate
+        slicing = next((one for one in context.data.slicings if set(one.columns) == set(gate.slice_columns)), None)
+        reference = slicing.reference if slicing and gate.check.reference == "reference" else None
+        places = [outcome.slice, reference] if reference else [outcome.slice]
+        dropped = [rows for place in places if (rows := self._incomplete(outcome.dataset, place))]
+        if not dropped:
+            return
+        lacks_labels = any(HAS_LABEL[0] in rows.slice_values(LABELLED) for rows in dropped)
+        for filling in map(
+            _Filling._make, product(self._answers(outcome), self._labels(outcome) if lacks_labels else [0])
+        ):
+            subset = self._subset(outcome, outcome.slice, filling)
+            assert subset
+            group = reference and self._subset(outcome, reference, filling._replace(answer=_OPPOSITE[filling.answer]))
+            # A drift evaluator remembers each place's figure.
+            gates = replace(self.gates, drift=replace(self.gates.drift))
+            measured = gates.measure(gate, subset, group=ReferenceGroup(group.evaluator if group else None))
+            yield gates.decide([measured])[0].observed
+
+    def _answers(self, outcome: GateOutcome) -> list[Answer]:
+        """Those that could count against the gate. Only for a usual limit on quality is that sure to be an error."""
+        metric, context = metrics.lookup(outcome.metric), self.gates.context
+        if metric.name == "review_rate":
+            return ["reviewed", "right"]
+        if not metric.needs_labels:
+            return ["flagged", "unflagged"]
+        is_usual = metric.better == ("higher" if outcome.gate.check.is_floor else "lower")
+        if metric is metrics.COST and context.primary.costs.review is not None:
+            return ["wrong", "reviewed"]
+        return ["wrong"] if is_usual else ["wrong", "right", "flagged", "unflagged"]
+
+    def _labels(self, outcome: GateOutcome) -> set[int]:
+        """The gate's own class and another."""
+        own = self._own_class(outcome)
+        return {own, int(own == 0)}
+
+    def _own_class(self, outcome: GateOutcome) -> int:
+        """The class that is to be found or, for a figure of all the classes, the rarest."""
+        context = self.gates.context
+        named = 1 if context.task.labels else context.task.class_index(metrics.split_key(outcome.metric)[1])
+        return int(np.argmin(context.evaluators[outcome.dataset].class_cases)) if named is None else named
+
+    def _incomplete(self, dataset: str, conditions: SliceKey) -> Sample | None:
+        context = self.gates.context
+        return narrowed(context, context.data.datasets[dataset].incomplete, conditions or {})
+
+    def _subset(self, outcome: GateOutcome, conditions: SliceKey, filling: _Filling) -> Subset | None:
+        context, loaded = self.gates.context, self.gates.context.data.datasets[outcome.dataset]
+        assert loaded.incomplete
+        whole = loaded.sample.with_rows(loaded.incomplete, self._stand_ins(outcome, filling))
+        rows = narrowed(context, whole, conditions or {})
+        return Subset(outcome.dataset, conditions, context.evaluator_of(rows)) if rows else None
+
+    def _stand_ins(self, outcome: GateOutcome, filling: _Filling) -> StandIns:
+        context, selection, scores, decisions = self.gates.context, self.gates.selection, {}, {}
+        for model in context.models:
+            is_rival = model == selection.baseline != selection.candidate
+            answer = _OPPOSITE[filling.answer] if is_rival else filling.answer
+            said = self._said(outcome, answer)
+            for name in context.repeats.of(model):
+                decisions[name] = said
+                if context.models[model].kind != "prediction":
+                    scores[name] = self._scores(outcome, model, said, answer)
+        return StandIns(filling.label, scores, decisions)
+
+    def _said(self, outcome: GateOutcome, answer: Answer) -> Array:
+        """The class that is named, for each true class."""
+        context, own = self.gates.context, self._own_class(outcome)
+        classes, other = np.arange(2 if context.task.labels else len(context.task.classes)), int(own == 0)
+        if answer in ("flagged", "unflagged"):
+            return np.full(len(classes), own if answer == "flagged" else other)
+        if answer != "wrong":
+            return classes
+        costs = context.primary.costs.matrix
+        if outcome.metric == "cost" and costs is not None:
+            return np.asarray(np.where(np.eye(len(classes)), -np.inf, costs).argmax(axis=1))
+        return np.where(classes == own, other, own)
+
+    def _scores(self, outcome: GateOutcome, model: str, said: Array, answer: Answer) -> Array:
+        """Scores that name these classes, as [true class, class that is scored]."""
+        context, metric = self.gates.context, metrics.lookup(outcome.metric)
+        sample, is_said = context.evaluators[outcome.dataset].all_rows.sample, np.eye(len(said), dtype=bool)[said]
+        rule, sign = self.gates.selection.rule(model), sample.scale(model).sign
+        if answer == "reviewed" and isinstance(rule, ReviewBand):
+            return np.full(is_said.shape, rule.review_from)
+        is_multiclass = not (context.task.has_threshold or context.task.labels)
+        if is_multiclass and metric.needs_rule:
+            # A case whose highest score is low is sent to review.
+            return is_said * (1 / _EXTREME if answer == "reviewed" else 1.0)
+        if model not in outcome.models or not (metric.needs_probabilities or metric.is_of_data):
+            return np.where(is_said, sign * _EXTREME, -sign * _EXTREME)
+        # One probability of 0 would swamp a log loss, so the model's own most extreme scores stand in.
+        low, high = (sign * end for end in sample.sorted_scores(ScoreKey(model)).extremes)
+        return np.where(is_said, 1 - (len(said) - 1) * low if is_multiclass else high, low)

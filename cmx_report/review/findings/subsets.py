@@ -1,0 +1,99 @@
+"""Checks that need the rows of each dataset and each gated slice."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from cmx_report import metrics
+from cmx_report.facts.doubts import ClassLeftOut, DominantWeights, Doubt, FewClusters
+from cmx_report.facts.findings import Finding
+from cmx_report.review.candidate import CandidateFigures
+from cmx_report.review.context import ReviewContext
+from cmx_report.review.evaluator import Evaluator
+from cmx_report.review.findings.inputs import CheckInputs
+from cmx_report.review.selection import Selection
+from cmx_report.review.subsets import Subset
+from cmx_report.stats.clusters import cluster_shape
+from cmx_report.stats.contingency import ContingencyTable
+from cmx_report.stats.sample import HAS_LABEL, LABELLED
+
+_FEW_CLUSTERS = 30
+# A rare class is in few clusters anyway, so it is in doubt only where so many of its cases lie in each.
+_FEW_CLUSTERS_OF_A_CLASS, _CROWDED_CLUSTER = 15, 5
+_FEW_EFFECTIVE_CASES, _LEAST_EFFECTIVE_SHARE = 50, 0.2
+
+
+def check_subset(context: ReviewContext, selection: Selection, subset: Subset) -> Iterator[Finding]:
+    gates = context.config.gates if subset.dataset in context.judged else []
+    keys = dict.fromkeys(context.key(gate.check) for gate in gates if set(gate.slice_columns) == set(subset.columns))
+    if subset.conditions and not keys:
+        return
+    found: list[Doubt] = []
+    dataset = context.data.datasets[subset.dataset]
+    if (dataset.clusters or dataset.is_weighted) and (table := _labelled_cases(context, subset.evaluator)):
+        found += _few_clusters(table, has_classes=not context.task.labels) if dataset.clusters else ()
+        found += _dominant_weights(table, context) if dataset.is_weighted else ()
+    for key in keys:
+        found += _classes_left_out(context, selection, subset, key)
+    yield from (replace(doubt, dataset=subset.dataset, slice=subset.conditions) for doubt in found)
+
+
+def subset_faults(inputs: CheckInputs) -> Iterator[Finding]:
+    """What is true of a whole dataset is not said again of its slices."""
+
+    def topic(finding: Finding) -> tuple[object, ...]:
+        of_class = finding.of_class if isinstance(finding, FewClusters | DominantWeights) else None
+        return finding.code, finding.dataset, of_class
+
+    said = {topic(one) for one in inputs.of_subsets if one.slice is None and not isinstance(one, ClassLeftOut)}
+    return (finding for finding in inputs.of_subsets if finding.slice is None or topic(finding) not in said)
+
+
+def _labelled_cases(context: ReviewContext, rows: Evaluator) -> ContingencyTable | None:
+    """By class, with the weights that the user gave them. In a multilabel task there is one class."""
+    if not context.config.has_pending_labels:
+        return rows.scores.labels
+    sample = rows.all_rows.sample
+    return sample.where(LABELLED, HAS_LABEL[1]).table([]) if rows.labelled_cases else None
+
+
+def _few_clusters(table: ContingencyTable, has_classes: bool) -> Iterator[Doubt]:
+    effective, size = cluster_shape(table, table.actual >= 0)
+    # Clusters of one case are independent cases, for which the bounds hold however few they are.
+    if round(effective) < _FEW_CLUSTERS and size > 1 + 1e-9:
+        yield FewClusters(effective, severity="warning")
+        return
+    for of_class in map(int, np.unique(table.actual) if has_classes else ()):
+        effective, size = cluster_shape(table, table.actual == of_class)
+        if effective < _FEW_CLUSTERS_OF_A_CLASS and size >= _CROWDED_CLUSTER:
+            yield FewClusters(effective, of_class, severity="warning")
+
+
+def _dominant_weights(table: ContingencyTable, context: ReviewContext) -> Iterator[Doubt]:
+    sums = (table.by_class(values) for values in (table.cases, table.weight.total, table.weight.squares))
+    for of_class, (cases, total, squares) in enumerate(zip(*sums, strict=True)):
+        if cases and (effective := total**2 / squares) < min(_FEW_EFFECTIVE_CASES, _LEAST_EFFECTIVE_SHARE * cases):
+            yield DominantWeights(
+                None if context.task.labels else of_class, round(cases), effective, severity="warning"
+            )
+
+
+def _classes_left_out(context: ReviewContext, selection: Selection, subset: Subset, key: str) -> Iterator[Doubt]:
+    """A class that is absent from the whole dataset counts, unless the average would give it no weight."""
+    average, rows = metrics.lookup(key).average, subset.evaluator
+    if average is None or rows.lacks_labels:
+        return
+    figures = CandidateFigures(context, selection.on(subset.dataset), rows, key, True, context.primary.costs)
+    if math.isnan(figures.own().value):
+        return
+    counts = zip(context.task.classes, rows.class_cases, context.evaluators[subset.dataset].class_cases, strict=True)
+    left_out = tuple(
+        name
+        for name, here, in_all in counts
+        if (here or not (in_all or average.is_weighted))
+        and math.isnan(replace(figures, key=metrics.class_key(average.of.name, name)).own().value)
+    )
+    if left_out:
+        yield ClassLeftOut(key, left_out, severity="warning", model=selection.candidate)

@@ -1,0 +1,50 @@
+"""Tells whether two sets of rows hold the same cases, from a few hashes of each (a bottom-k sketch)."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cmx_report.stats.arrays import Array
+
+# The test is run on every review, and on every earlier period, so it must all but never fire by chance.
+_BEYOND_CHANCE = 5.0
+
+
+class RowSketch(NamedTuple):
+    """The lowest distinct hashes of some rows, in rising order, and the number of cases that have each."""
+
+    hashes: Array
+    cases: Array
+
+    def lowest(self, size: int) -> "RowSketch":
+        return RowSketch(self.hashes[:size], self.cases[:size])
+
+
+def sketch_of(hashes: Array, cases: Array | None, size: int) -> RowSketch:
+    distinct, index = np.unique(hashes, return_inverse=True)
+    return RowSketch(distinct, np.bincount(index, cases).astype(np.float64)).lowest(size)
+
+
+def copied_share(own: RowSketch, other: RowSketch) -> float:
+    """The share of one set's cases that the other holds too, or 0 if chance explains what they have in common.
+
+    Rounded scores coincide without any copying. But then two equal rows lie in the same set at least as often as any
+    two rows do, whereas a copy puts them in different sets. Each distinct row gives a term of mean 0 and variance 1
+    for that, the degenerate part of a two-sample U-statistic. A difference between the two populations only lowers it.
+    """
+    reach = min(own.hashes[-1], other.hashes[-1])
+    hashes = np.union1d(own.hashes, other.hashes)
+    here, there = counts = np.zeros((2, int(hashes.searchsorted(reach, "right"))))
+    for row, sketch in zip(counts, (own, other), strict=True):
+        is_reached = sketch.hashes <= reach
+        row[hashes.searchsorted(sketch.hashes[is_reached])] = sketch.cases[is_reached]
+    if not np.any(here * there):
+        return 0.0
+    p = here.sum() / counts.sum()
+    a, b = counts[:, here + there > 1]
+    alike = ((a * (1 - p) - b * p) ** 2 - a * (1 - p) ** 2 - b * p**2) / 2
+    terms = -alike / (p * (1 - p) * np.sqrt((a + b) * (a + b - 1) / 2))
+    # A score that very many cases share, such as 0, could otherwise hide a copy of all the others.
+    is_copied = terms.clip(-10).sum() / math.sqrt(len(terms)) > _BEYOND_CHANCE
+    return float(np.minimum(here, there).sum() / here.sum()) if is_copied else 0.0
