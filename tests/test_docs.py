@@ -14,6 +14,8 @@ from support import ROOT
 
 from cmx_report import limits
 from cmx_report.config import schema
+from cmx_report.config.schema.gates import DOUBT_CODES
+from cmx_report.facts.doubts import Doubt
 from cmx_report.facts.findings import Finding
 
 SECTIONS = {each for each in vars(schema).values() if isinstance(each, type) and issubclass(each, schema.Section)}
@@ -28,7 +30,7 @@ def test_a_page_can_be_followed(page):
         if language == "sh":
             for line in text.splitlines():
                 done = shell(line)
-                assert done.returncode == line.endswith("# exits with 1"), line + done.stdout + done.stderr
+                assert done.returncode == int(line.partition("# exits with ")[2] or 0), line + done.stdout + done.stderr
         elif not (save_named(text) or "\njobs:" in text or any(each in text for each in NEEDS_A_SERVER)):
             assert "Rule for" in run_config(text, WAREHOUSE_URL="sqlite:///warehouse.db")
 
@@ -46,8 +48,8 @@ def test_the_scheduled_recipes_review_the_week_and_the_query_lists_them():
     cron = only_block("crontab").split(maxsplit=5)[5].replace(r"\%", "%")
     places = {"HOME": str(Path.cwd()), "GITHUB_STEP_SUMMARY": "job.md"}
     on = 'date() {{ command date -d {} "$3"; }}; '.format
-    assert shell(on("2027-01-17") + workflow, **places).returncode == 0
-    assert "## Pass" in Path("job.md").read_text("utf-8")
+    assert shell(on("2027-01-17") + workflow.replace("&&", ";"), **places).returncode == 0
+    assert "is now the reference" in Path("job.md").read_text("utf-8")
     assert shell(f"set -e; cd {saving['working-directory']}; {saving['run']}").returncode == 0
     assert shell("git clone -q remote.git restored && cp restored/reviews.sqlite .").returncode == 0
     assert shell(on("2027-02-14") + cron, **places).stdout == "Week 2027-W06 needs attention: exit code 1\n"
@@ -75,9 +77,18 @@ def test_the_generated_tables_are_current_and_whole():
     assert set(reference.LIMITS) <= set(vars(limits))
 
 
+def codes_under(kind):
+    return {code for own in kind.__subclasses__() for code in (getattr(own, "code", None), *codes_under(own)) if code}
+
+
 def test_every_finding_is_documented():
     documented = set(re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs/findings.md").read_text("utf-8"), re.MULTILINE))
-    assert documented == {kind.code for kind in Finding.__subclasses__()}
+    assert documented == codes_under(Finding)
+
+
+def test_the_doubts_that_can_be_accepted_are_those_that_are_raised_and_documented():
+    table = (ROOT / "docs/findings.md").read_text("utf-8").partition("## Other findings")[0]
+    assert set(re.findall(r"^\| `([a-z-]+)`", table, re.MULTILINE)) == codes_under(Doubt) == set(DOUBT_CODES)
 
 
 def test_links_lead_somewhere():

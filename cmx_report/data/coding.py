@@ -86,8 +86,7 @@ def encode_categories(config: Config, datasets: Sequence[HasSpellings], allows_w
         )
         coding.slice_names[FOLD], codes = fold_order(config.fold or "", spellings)
         coding.codes |= dict.fromkeys(fold_keys, codes)
-    # The rows that are dropped have this slice too.
-    if config.has_pending_labels or config.missing == "drop":
+    if config.has_pending_labels:
         coding.slice_names[LABELLED] = list(HAS_LABEL)
     return coding
 

@@ -32,7 +32,7 @@ class LoadedDataset:
     unmatched: list[str] = field(default_factory=list)
     # The whole dataset's rows that lack nothing but a label. They are all coded as class 0.
     unlabelled: Sample | None = None
-    # Its rows that lack something else. Only their outputs have gaps, and any that has no label is coded as class 0.
+    # Its rows that lack something else. Only their outputs have gaps, and the slice `LABELLED` says which have a label.
     incomplete: Sample | None = None
     # Where there are ids and a history, a hash of the first ids in their order as text.
     ids_digest: str | None = None

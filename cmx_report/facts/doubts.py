@@ -209,7 +209,9 @@ class ThresholdsOutsideScores(Misread):
     highest: float
 
     def touches(self, gate: GateOutcome) -> bool:
-        return super().touches(gate) and metrics.needs_rule(gate.metric)
+        # Data that holds only the flagged cases can still show how many of them are right.
+        is_of_flagged = gate.metric in ("precision", "fdr") and gate.models[1:] != (self.model,)
+        return super().touches(gate) and metrics.needs_rule(gate.metric) and not is_of_flagged
 
 
 @dataclass(frozen=True)

@@ -274,7 +274,7 @@ class GateWording:
         )
 
     def _allowance(self, judgement: Judgement) -> str:
-        """A level that is in doubt is not claimed. One that is corrected for several tests is left to the table of conditions."""
+        """A level in doubt is not claimed, and one that is corrected for several tests is left to the table."""
         if self.outcome.doubts:
             return "Even allowing for chance"
         if judgement.n_comparisons == 1 or judgement.confidence is None:

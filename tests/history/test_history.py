@@ -28,9 +28,9 @@ def select(query):
         return database.execute(query).fetchall()
 
 
-def test_previous_is_skipped_and_then_is_the_last_comparable_run():
+def test_previous_is_lacking_and_then_is_the_last_comparable_run():
     first, second = review(GOOD, **GATED), review(BAD, **GATED)
-    assert (first.gates[0].status, first.exit_code) == ("skipped", 0)
+    assert (first.gates[0].status, first.exit_code) == ("inconclusive", 3)
     assert (second.gates[0].status, second.gates[0].limit) == ("fail", pytest.approx(0.85))
     assert "recall fell from 95.0% to 70.0%" in second.trend.summary
 
@@ -54,7 +54,7 @@ def test_a_repeated_failure_is_compared_with_what_the_first_attempt_was(again):
 def test_counted_rows_are_the_same_rows_as_repeated_ones():
     review(BAD, **GATED)
     counted = review({"y": [1, 0, 1, 0], "s": [0.9, 0.9, 0.1, 0.1], "n": [280, 40, 120, 560]}, count="n", **GATED)
-    assert (counted.gates[0].status, counted.gates[0].no_previous) == ("skipped", "same_rows")
+    assert (counted.gates[0].status, counted.gates[0].no_previous) == ("inconclusive", "same_rows")
     assert "same-data-as-previous" in codes(counted)
 
 
@@ -63,7 +63,7 @@ def test_weeks_of_one_file_are_other_rows_and_a_fixed_set_beside_them_is_not():
     for week in (1, 2):
         datasets = {name: {"path": "p.csv", "where": {"week": kept}} for name, kept in (("new", week), ("fixed", 0))}
         result = cmx_report.run(write_config(weeks, datasets=datasets, **GATED))
-    assert [(gate.status, gate.no_previous) for gate in result.gates] == [("fail", None), ("skipped", "same_rows")]
+    assert [(gate.status, gate.no_previous) for gate in result.gates] == [("fail", None), ("inconclusive", "same_rows")]
 
 
 def test_a_gate_that_needs_a_previous_run_is_inconclusive_without_one():
@@ -141,24 +141,30 @@ def test_a_commit_that_fails_puts_the_previous_report_back(monkeypatch):
         ("weighting", {"weight": "w"}),
     ],
 )
-def test_a_change_of_basis_is_marked_and_not_compared(changed, config):
+def test_a_change_of_basis_is_marked_and_one_of_labels_or_weights_is_not_compared(changed, config):
     first = review(GOOD, **GATED)
     other = review(BAD | {"w": [2] * 1000}, **GATED | config)
-    assert (other.gates[0].status, other.trend.points[-1].changed) == ("skipped", [changed])
+    is_ended = changed in ("labels", "weighting")
+    assert (other.gates[0].status, other.trend.points[-1].changed) == (
+        "inconclusive" if is_ended else "fail",
+        [changed],
+    )
+    assert ("cannot be compared" in other.trend.summary) == is_ended
     assert review(BAD, **GATED).gates[0].previous.run_id == first.provenance.run_id
 
 
-def test_names_and_paths_do_not_break_a_comparison():
-    review(GOOD, **KEPT)
+def test_titles_and_paths_do_not_break_a_comparison():
+    review(GOOD, name="c", **KEPT)
     write_config(BAD, **GATED | {"title": "Week 2", "datasets": {"week 2": "p.csv"}})
     assert cmx_report.run("c.yaml").gates[0].status == "fail"
 
 
-def test_previous_in_each_slice_skips_a_new_one():
-    config = KEPT | {"gates": [{"check": "recall >= previous - 0.1", "in_each": "r"}]}
+@pytest.mark.parametrize(("needs", "expected"), [(True, ("inconclusive",) * 2), (False, ("skipped", "pass"))])
+def test_previous_in_each_slice_can_skip_a_new_one(needs, expected):
+    config = KEPT | {"gates": [{"check": "recall >= previous - 0.1", "in_each": "r", "needs_previous": needs}]}
     review(GOOD | {"r": ["a"] * 1000}, **config)
     result = review(cells(378, 40, 22, 560) | {"r": ["a", "b"] * 500}, **config)
-    assert ([gate.status for gate in result.gates], result.verdict) == (["pass", "skipped"], "pass")
+    assert (*(gate.status for gate in result.gates), result.verdict) == ("pass", *expected)
 
 
 def test_noise_is_not_put_in_words_and_slow_decay_is():

@@ -15,9 +15,8 @@ from cmx_report import api
 from cmx_report.config import load
 from cmx_report.config.periods import parse_period
 from cmx_report.history.database import History
-from cmx_report.history.previous import PreviousRuns
 
-GATED = {"models": FROZEN, "history": "h.sqlite", "gates": ["recall >= previous - 0.2"]}
+GATED = {"name": "weekly", "models": FROZEN, "history": "h.sqlite", "gates": ["recall >= previous - 0.2"]}
 
 
 def rows(hits):
@@ -79,7 +78,7 @@ def test_kinds_cannot_be_mixed_among_comparable_runs():
     assert "cannot be put in order" in refusal(reviewed, "2027-W01", 379)
     checked = command("check", write_config(rows(379), **GATED, period="2027-W01"))
     assert checked.returncode == 2 and "cannot be put in order" in checked.stderr
-    assert periods(reviewed("2027-W01", 379, models={"m": {"score": "s", "threshold": 0.6}})) == ["2027-W01"]
+    assert periods(reviewed("2027-W01", 379, name="other")) == ["2027-W01"]
 
 
 def test_a_rerun_looks_back_and_takes_its_periods_place():
@@ -108,20 +107,19 @@ def test_a_stale_feed_is_not_compared_with_itself():
 
 def test_a_period_is_shown_by_a_comparable_run_where_it_has_one():
     own = reviewed(1, 380)
-    reviewed(1, 380, models={"m": {"score": "s", "threshold": 0.6}})
+    reviewed(1, 380, positive=0)
     assert reviewed(2, 379).trend.points[0].run_id == run_id(own)
 
 
 def test_the_first_run_is_the_latest_of_the_earliest_period():
     def first_for(period, hits):
-        result = reviewed(period, hits)
-        found = PreviousRuns(History(Path("h.sqlite")), result.config).first_run(result.basis, result.datasets[0], True)
-        return found if isinstance(found, str) else run_id(found)
+        drift = reviewed(period, hits).measured("m").drift
+        return drift and drift.reference.run_id
 
     second, _, rerun = reviewed(2, 380), reviewed(1, 379), reviewed(1, 378)
     assert first_for(3, 377) == run_id(rerun)
     assert first_for(4, 378) == run_id(second)
-    assert first_for(1, 375) == "no_run"
+    assert first_for(1, 375) is None
     assert first_for(None, 376) == run_id(second)
 
 

@@ -75,7 +75,7 @@ def test_only_later_periods_are_a_finding():
     gated = KEPT | {"gates": ["recall >= previous - 0.1"]}
     review(cells(*catching(380)[0]), **gated, period="2027-W09")
     result = review(cells(*catching(300)[0]), **gated, period="2027-W02")
-    assert result.gates[0].status == "skipped" and "only-later-periods" in codes(result)
+    assert result.gates[0].no_previous == "no_run" and "only-later-periods" in codes(result)
 
 
 def test_a_date_slice_draws_the_trend_that_a_history_would():

@@ -35,5 +35,5 @@ def test_a_named_candidate_can_pass_on_rows_where_a_picked_one_cannot():
     assert picked.candidate == named.candidate == "strong"
     assert picked.gates[0].bound == named.gates[0].bound > 0.8
     assert (picked.gates[0].status, picked.exit_code) == ("inconclusive", 3)
-    assert "these rows also picked this model" in picked.gates[0].reason
+    assert "these cases also chose the model" in picked.gates[0].reason
     assert (named.gates[0].status, named.exit_code) == ("pass", 0)

@@ -113,13 +113,14 @@ def test_a_found_pair_is_measured_shown_and_verified():
     assert command("verify", "out/report.pdf", "--data", ".").returncode == 0
 
 
-def test_small_groups_are_pooled_in_every_dataset_and_named_nowhere():
+def test_groups_that_are_small_where_they_are_judged_are_pooled_in_every_dataset_and_named_nowhere():
     sites = pl.Series(["Tinyville"] * 6 + ["Smallham"] * 70 + ["City"] * (ROWS - 76))
     frame = FRAME.with_columns(site=sites, s=pl.when(sites != "City").then(0.1).otherwise("s"))
     config = {"label": "y", "models": FROZEN, "history": "h.sqlite", "case_list": {"top": 500, "columns": "site"}}
     config |= {
         "slices": [{"column": "site", "pool_below": 50}, "device"],
         "gates": [{"check": "fpr < 1", "in_each": "site"}],
+        "tune_on": "first",
     }
     result = cmx_report.run(config, data={"first": frame, "second": frame[60:]})
     sizes = [(one.slice["site"], one.cases) for one in result.evaluations if list(one.slice or ()) == ["site"]]

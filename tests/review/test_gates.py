@@ -5,7 +5,9 @@ import polars as pl
 import pytest
 from page_text import section_lines
 from statsmodels.stats.proportion import proportion_confint
-from support import FROZEN, cells, command, refusal, review, scored, write_config
+from support import FROZEN, PLAIN, cells, command, costs, refusal, review, scored, write_config
+
+import cmx_report
 
 PAIR = {"old": {"score": "a", "threshold": 0.5}, "new": {"score": "b", "threshold": 0.5}}
 
@@ -40,8 +42,9 @@ def test_cases_needed_say_whose_they_are_and_which_way_they_would_settle_it(hits
 
 @pytest.mark.parametrize("check", ["recall >= 0.5", "f2 >= 0.5", "auroc >= 0.6"])
 def test_a_single_cluster_is_named_as_the_cause(check):
-    result = review(cells(95, 5, 5, 95) | {"c": ["one"] * 200}, models=FROZEN, cluster="c", gates=[check])
-    assert result.exit_code == 3 and "one cluster" in result.gates[0].reason
+    rows, accept = cells(95, 5, 5, 95) | {"c": ["one"] * 200}, {"few-clusters": "Our only site"}
+    result = review(rows, models=FROZEN, cluster="c", gates=[check], accept=accept)
+    assert result.headline.startswith("Gather cases from more clusters") and "one cluster" in result.gates[0].reason
 
 
 def test_a_value_at_its_limit_is_too_close():
@@ -110,3 +113,59 @@ def test_one_slice_holds_back_the_overall_winner():
     ]
     assert [one.slice for one in result.findings if one.code == "weak-slice"] == [{"region": "west"}]
     assert result.evaluation("test", "new", {"region": "(empty)"}).cases == 1000
+
+
+def test_the_cases_to_gather_allow_for_those_that_are_set_aside():
+    rows = {key: values * 10 for key, values in cells(83, 10, 17, 190).items()}
+    result = review(rows, models=FROZEN, tune_on=0.7, gates=["recall >= 0.8"])
+    more = (result.gates[0].cases_needed - 900) / 0.3
+    assert int(result.headline.split()[2].replace(",", "")) == pytest.approx(more, rel=0.1)
+
+
+def test_a_gate_that_is_open_in_one_slice_asks_for_cases_of_that_slice():
+    small, large = cells(86, 10, 14, 190), cells(950, 100, 50, 5900)
+    rows = {key: small[key] + large[key] for key in small} | {"site": ["small"] * 300 + ["large"] * 7000}
+    result = review(rows, models=FROZEN, gates=[{"check": "recall >= 0.8", "in_each": "site"}])
+    more = max(gate.cases_needed or 0 for gate in result.gates) - 300
+    assert result.headline == f"Gather about {more:,} more cases where site is “small” before you decide on “m”."
+
+
+@pytest.mark.parametrize(
+    ("positives", "check", "expected"),
+    [
+        (300, "recall >= baseline", "pass"),
+        (299, "recall >= baseline", "inconclusive"),
+        (299, "fpr <= baseline", "pass"),
+        (300, "recall > baseline", "fail"),
+        (300, "auroc >= baseline", "pass"),
+        (300, "cost <= baseline * 1.001", "pass"),
+    ],
+)
+def test_identical_models_are_equal_once_the_metric_counts_enough_cases(positives, check, expected):
+    rows, models = (
+        cells(250, 100, positives - 250, 900),
+        {"main": FROZEN["m"], "branch": {"score": "t", "threshold": 0.5}},
+    )
+    result = review(rows | {"t": rows["s"]}, models=models, baseline="main", priorities=costs(5), gates=[check])
+    assert result.verdict == expected
+
+
+@pytest.mark.parametrize("change", ["threshold", "score", "order"])
+def test_models_that_merely_agree_in_their_counts_are_not_equal(change):
+    rows = cells(400, 100, 100, 900)
+    scores = list(rows["s"])
+    scores[0] = {"threshold": 0.9, "score": 0.8, "order": 0.1}[change]
+    scores[500] = 0.9 if change == "order" else 0.1
+    models = {"main": FROZEN["m"], "branch": {"score": "t", "threshold": 0.6 if change == "threshold" else 0.5}}
+    assert review(rows | {"t": scores}, models=models, gates=["recall >= baseline"]).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("tune_on", [{"tune_on": "first"}, {}])
+def test_a_group_is_pooled_only_in_the_datasets_in_which_it_is_small(tune_on):
+    good, weak = cells(950, 100, 50, 1900), cells(100, 20, 100, 358)
+    first = pl.DataFrame(good | {"g": ["weak"] * 5 + ["main"] * 2995})
+    second = pl.DataFrame({key: good[key] + weak[key] for key in good} | {"g": ["main"] * 3000 + ["weak"] * 578})
+    job = {"slices": [{"column": "g", "pool_below": 50}], "gates": [{"check": "recall >= 0.8", "in_each": "g"}]}
+    result = cmx_report.run(PLAIN | {"models": FROZEN} | job | tune_on, data={"first": first, "second": second})
+    assert [gate.slice for gate in result.gates if gate.status == "fail"] == [{"g": "weak"}]
+    assert result.evaluation("first", "m", {"g": "weak"}) is None

@@ -131,7 +131,7 @@ def test_scores_of_the_wrong_way_round_are_a_finding_about_their_label():
 def test_the_history_and_the_table_of_metrics_name_the_label():
     config = {"models": FROZEN, "candidate": "new", "history": "h.sqlite", "gates": "recall[spam] >= previous - 0.5"}
     first, second = (reviewed(comments(seed=seed)[2], **config) for seed in (0, 1))
-    assert (first.gates[0].status, second.gates[0].status) == ("skipped", "pass")
+    assert (first.gates[0].status, second.gates[0].status) == ("inconclusive", "pass")
     expected = second.evaluation("test", "new", label="toxic").estimate("f1", "p").value
     with closing(sqlite3.connect("h.sqlite")) as database:
         query = "SELECT value FROM metrics WHERE run = 2 AND model = 'new' AND metric = 'f1[toxic]'"

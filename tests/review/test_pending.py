@@ -140,7 +140,7 @@ def test_labelled_counts_the_rows_that_were_dropped_for_lack_of_a_label():
 
 def test_a_shrunken_feed_fails_against_the_previous_run():
     config = {"models": FROZEN, "history": "h.sqlite", "gates": ["cases >= previous * 0.5"]}
-    assert [review(scored(rows), **config).verdict for rows in (400, 300, 100)] == [None, "pass", "fail"]
+    assert [review(scored(rows), **config).verdict for rows in (400, 300, 100)] == ["inconclusive", "pass", "fail"]
 
 
 def test_the_same_rows_with_more_labels_are_not_their_own_previous():

@@ -55,7 +55,7 @@ def condition_labels(result):
         ),
         (
             lambda **more: review(ROWS, gates=["recall >= 0.6"], **more),
-            "Test “m” on fresh cases before you decide.",
+            "These cases also chose the threshold, so test on fresh cases before you decide on “m”.",
             "do not approve m",
         ),
         (lambda **more: review(ROWS, models=FROZEN, **more), "“m” has not been judged.", "no verdict on m"),

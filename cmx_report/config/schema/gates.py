@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BeforeValidator, Field, TypeAdapter
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter
 
 from cmx_report import limits
 from cmx_report.config.schema.priorities import Evidence
@@ -47,8 +47,18 @@ def _to_doubt_code(typed: Any) -> Any:
     return code
 
 
+def _no_flag(reason: str) -> str:
+    if reason.strip().lower() in ("true", "false", "yes", "no", "on", "off", "0", "1"):
+        raise ValueError(
+            "give the reason why the doubt is accepted, which the report prints. To keep it, remove the line."
+        )
+    return reason
+
+
 Reason = Annotated[Text, Field(max_length=limits.STATEMENT_CHARACTERS)]
-AcceptedDoubts = dict[Annotated[DoubtCode, BeforeValidator(_to_doubt_code)], Reason]
+AcceptedDoubts = dict[
+    Annotated[DoubtCode, BeforeValidator(_to_doubt_code)], Annotated[Reason, AfterValidator(_no_flag)]
+]
 
 
 class ExceptionConfig(Section):

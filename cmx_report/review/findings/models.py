@@ -16,6 +16,7 @@ from cmx_report.review.findings.inputs import CheckInputs
 from cmx_report.review.labels import label_context, rules_of_label
 from cmx_report.rules import DecisionRule
 from cmx_report.stats.probability import EPSILON
+from cmx_report.stats.repeats import RepeatedSample
 from cmx_report.stats.sorted_scores import ScoreKey
 
 _MOST_STRAY_SHARE = 0.01
@@ -168,7 +169,10 @@ def _miscalibrated(evaluation: Evaluation) -> Iterator[Finding]:
 
 def _thresholds_outside_scores(context: ReviewContext, evaluation: Evaluation) -> Iterator[Finding]:
     model, sample = evaluation.model, context.evaluators[evaluation.dataset].all_rows.sample
-    (low, high), scale = sample.sorted_scores(ScoreKey(model)).extremes, sample.scale(model)
+    unlabelled = context.data.datasets[evaluation.dataset].unlabelled
+    scored = [sample, RepeatedSample(unlabelled, context.repeats)] if unlabelled else [sample]
+    ends = [end for rows in scored for end in rows.sorted_scores(ScoreKey(model)).extremes]
+    low, high, scale = min(ends), max(ends), sample.scale(model)
     frozen = context.models[model].frozen_threshold
     rule = context.stated_rule(model, may_be_listed=False)
     stated = context.config.thresholds_of(model) if frozen is None else [frozen, *(rule.thresholds if rule else ())]

@@ -25,7 +25,7 @@ class GatesWording(SectionWording):
             and "A condition, called a gate in the config, is a limit that the model has to meet.",
             bool(self.result.findings) and f"A finding comes from a check that runs unasked. {calls}",
             any(finding.doubt for finding in self.result.findings)
-            and "A doubt is a finding that keeps a condition from passing, unless it is listed under `accept`.",
+            and "A doubt is a finding that keeps a condition from passing, unless the config accepts it.",
         )
 
     def figures(self, gate: Gate) -> list[str]:

@@ -41,7 +41,7 @@ def test_fresh_rows_can_contradict_a_requirement(hits, is_raised):
     priorities = {"p": {"costs": {"false_negative": 2, "false_positive": 1}, "require": ["recall >= 0.9"]}}
     result = cmx_report.run({"label": "y", "models": FROZEN, "tune_on": "tuning", "priorities": priorities}, data=data)
     assert "its recall is at least 90%" in result.priorities[0].statement
-    assert ("requirement-broken" in codes(result), result.exit_code) == (is_raised, 0)
+    assert ("requirement-broken" in codes(result), result.exit_code) == (is_raised, int(is_raised))
 
 
 def test_a_sound_model_raises_no_finding():

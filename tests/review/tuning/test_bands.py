@@ -143,12 +143,12 @@ def test_a_band_has_no_cost_under_a_priority_that_does_not_price_reviews():
     assert point.priorities["q"]["cost"].value is None and "review" in point.priorities["q"]["cost"].reason
 
 
-def test_another_band_is_another_rule_in_the_history():
+def test_a_wider_band_is_compared_with_the_previous_one():
     def gate(seed, review_from):
         config = {"models": {"m": BAND["m"] | {"review_from": review_from}}, "priorities": {"p": {"costs": PRICES}}}
         return review(scored(900, seed), history="h.sqlite", gates="review_rate <= previous + 0.1", **config).gates[0]
 
-    assert [gate(*run).status for run in ((0, 0.3), (1, 0.3), (2, 0.2))] == ["skipped", "pass", "skipped"]
+    assert [gate(*run).status for run in ((0, 0.3), (1, 0.3), (2, 0.2))] == ["inconclusive", "pass", "fail"]
 
 
 def test_the_curve_of_capacity_passes_through_the_optimum_of_each_cap():

@@ -23,7 +23,7 @@ from cmx_report.data.keys import CONFIDENCE, COUNT, LABEL, WEIGHT
 from cmx_report.data.load import ValidRows
 from cmx_report.data.roles import model_file_path
 from cmx_report.data.sweeps.roster import Roster
-from cmx_report.stats.sample import FOLD, Sample
+from cmx_report.stats.sample import FOLD, HAS_LABEL, LABELLED, Sample
 
 
 class LocalEngine:
@@ -68,6 +68,8 @@ class LocalEngine:
             dropped, *left_out = validate_rows(config, dataset, coding.classes, self._store)
             batches = [chunk.batch for chunk in dataset.chunks if chunk.batch.size]
             unlabelled, incomplete = (sample(rows) if rows else None for rows in left_out)
+            if incomplete:
+                incomplete.slice_names = {**coding.slice_names, LABELLED: list(HAS_LABEL)}
             found.append(ValidRows(sample(batches), dropped, unlabelled, incomplete, moments))
         return found
 

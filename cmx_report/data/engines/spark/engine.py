@@ -23,7 +23,7 @@ from cmx_report.data.load import ValidRows
 from cmx_report.data.sweeps.members import Member, Variant
 from cmx_report.data.sweeps.roster import find_models
 from cmx_report.rules import ScoreScale
-from cmx_report.stats.sample import Sample
+from cmx_report.stats.sample import HAS_LABEL, LABELLED, Sample
 
 
 class SparkEngine:
@@ -71,6 +71,7 @@ class SparkEngine:
         incomplete = sample(checked.incomplete, checked.incomplete_rows) if checked.incomplete_rows else None
         if incomplete:
             incomplete.names = {**checked.names, LABELLED_KEY: HAS_LABEL_COLUMN}
+            incomplete.slice_names = {**coding.slice_names, LABELLED: list(HAS_LABEL)}
         return ValidRows(
             sample(checked.labelled, checked.labelled_rows),
             checked.dropped,
