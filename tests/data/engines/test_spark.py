@@ -55,6 +55,34 @@ def both(frame, **config):
     return local, remote
 
 
+@pytest.mark.parametrize(
+    "more", [{}, {"tune_on": 0.3, "id": "i"}, {"unlabelled": "pending"}, {"weight": "w", "cluster": "c"}], ids=str
+)
+def test_gates_are_judged_on_the_rows_as_read(spark, more):
+    gaps = {"t": (pl.col("y") == 1) & (pl.col("t") < 0.5), "y": pl.col("i") % 50 == 0, "w": pl.col("i") % 70 == 0}
+    gaps |= {"c": pl.col("i") % 90 == 0, "amount": pl.col("i") % 110 == 0}
+    local, remote = both(
+        FRAME.with_columns(pl.when(~where).then(name) for name, where in gaps.items()),
+        missing="drop",
+        models={"m": {"score": "t", "threshold": 0.6}},
+        priorities=costs({"column": "amount"}),
+        gates=[{"check": "recall >= 0.8", "in_each": "r"}, "auroc >= 0.96", "cost <= 0.8", "fpr <= 0.3"],
+        **more,
+    )
+    assert [gate.reason for gate in local.gates] == [gate.reason for gate in remote.gates]
+    assert local.gates[-3].doubts == ["rows-dropped"] and local.gates[-1].status == "pass"
+
+
+@pytest.mark.parametrize("model", [{"score": "t", "threshold": 0.5}, {"prediction": "d"}], ids=["scores", "ids"])
+def test_either_engine_recognises_the_rows_that_the_other_recorded(spark, model):
+    job = PLAIN | {"datasets": {"test": "p.parquet"}, "models": {"m": model}, "id": "i", "history": "h.sqlite"}
+    frame = FRAME.with_columns(d=(pl.col("t") > 0.5).cast(int))
+    frame.write_parquet("p.parquet")
+    cmx_report.run(job | {"period": 1})
+    (frame.head(2900) if "score" in model else frame).reverse().write_parquet("p.parquet")
+    assert "repeated-data" in codes(cmx_report.run(job | {"period": 2, "engine": "spark"}))
+
+
 def test_slices_weights_joins_and_gates(spark):
     FRAME.select("i", "y", score=-pl.col("t")).reverse().write_parquet("own.parquet")
     local, remote = both(
