@@ -99,6 +99,10 @@ class RepeatedSample:
     def regrouped(self, regrouping: Regrouping) -> "RepeatedSample":
         return RepeatedSample(self.inner.regrouped(regrouping), self.repeats)
 
+    def scored_by(self, key: tuple[str | int, ...], model: str) -> "RepeatedSample | None":
+        inner = self.inner.scored_by(key, model)
+        return inner and RepeatedSample(inner, self.repeats)
+
     def slice_values(self, column: str) -> list[str]:
         return self.inner.slice_values(column)
 

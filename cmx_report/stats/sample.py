@@ -85,6 +85,9 @@ class Sample(Protocol):
     def regrouped(self, regrouping: Regrouping) -> "Sample":
         """The same rows, with a slice column added or replaced."""
 
+    def scored_by(self, key: tuple[str | int, ...], model: str) -> "Sample | None":
+        """The same rows, with a numeric column as one more model's score. None if they lack the column."""
+
     def where(self, column: str, value: str) -> "Sample":
         """The rows of one slice. It may be a copy, so slices are taken one at a time."""
 

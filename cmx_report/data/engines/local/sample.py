@@ -252,6 +252,12 @@ class LocalSample:
             batches.append(batch.with_column(("slice", regrouping.column), groups[edges.searchsorted(keys, "right")]))
         return replace(self, batches=batches, slice_names={**self.slice_names, regrouping.column: regrouping.names})
 
+    def scored_by(self, key: Key, model: str) -> "LocalSample | None":
+        if key not in self.batches[0]:
+            return None
+        batches = [batch.renamed({own: own for own in batch} | {("score", model, 1): key}) for batch in self.batches]
+        return replace(self, batches=batches, positive_when={**self.positive_when, model: ">="})
+
     def where(self, column: str, value: str) -> "LocalSample":
         key, code = ("slice", column), self.slice_names[column].index(value)
         batches = select_rows(self._around(column, code), lambda batch: np.flatnonzero(batch[key] == code))

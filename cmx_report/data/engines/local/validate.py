@@ -17,7 +17,7 @@ from cmx_report.data.engines.local.incomplete import fill_all_but_outputs
 from cmx_report.data.engines.local.joins import refuse_repeats
 from cmx_report.data.engines.local.parse import widened
 from cmx_report.data.engines.local.read import LocalDataset, ParsedChunk
-from cmx_report.data.keys import CLUSTER, CONFIDENCE, COUNT, ID, LABEL, LABELLED_KEY, OTHER_FOLD, Key
+from cmx_report.data.keys import CLUSTER, CONFIDENCE, COUNT, ID, LABEL, LABELLED_KEY, OTHER_FOLD, RAW_AMOUNT, Key
 from cmx_report.data.roles import amounts
 from cmx_report.data.validation import (
     ABSENT_CLUSTER,
@@ -140,7 +140,11 @@ def _amounts_to_costs(config: Config, chunk: ParsedChunk) -> None:
     """Checks each column of amounts, and replaces it with the cost that each case can incur."""
     for name, amount in amounts(config).items():
         key, can_incur = ("amount", name), chunk.batch[LABEL] == amount.of_class
-        values = np.where(can_incur, chunk.batch[key], 0)
+        raw = chunk.batch[key]
+        if config.has_pending_labels:
+            is_number = (raw >= 0) & (raw <= limits.LARGEST_NUMBER)
+            chunk.batch[RAW_AMOUNT, amount.cost.column] = np.where(is_number, raw, -1).astype(np.float64)
+        values = np.where(can_incur, raw, 0)
         for check in number_checks(config, key, is_float32=False):
             if (row := first_true(can_incur & check.fails(values))) is not None:
                 raise check.error(chunk.cell(key, row), f" ({exact(float(values[row]))})")

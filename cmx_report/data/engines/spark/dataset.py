@@ -27,7 +27,7 @@ from cmx_report.data.engines.spark.long import SparkLongTable
 from cmx_report.data.engines.spark.one_hot import class_field
 from cmx_report.data.engines.spark.source import Source
 from cmx_report.data.engines.spark.split import rank_of
-from cmx_report.data.keys import CLUSTER, CONFIDENCE, COUNT, ID, LABEL, LABELLED_KEY, RANK, Key
+from cmx_report.data.keys import CLUSTER, CONFIDENCE, COUNT, ID, LABEL, LABELLED_KEY, RANK, RAW_AMOUNT, Key
 from cmx_report.data.roles import amounts, dataset_roles
 from cmx_report.data.validation import (
     ABSENT_CLUSTER,
@@ -168,6 +168,10 @@ class SparkDataset:
         for name, amount in amounts(self._config).items():
             cost = columns["amount", name] * amount.cost.times + amount.cost.plus
             columns["amount", name] = sql.when(columns[LABEL] == amount.of_class, cost).otherwise(0.0)
+            if self._config.has_pending_labels:
+                raw = as_number(self._numeric["amount", name])
+                is_number = raw.between(0, limits.LARGEST_NUMBER)
+                columns[RAW_AMOUNT, amount.cost.column] = sql.when(is_number, raw).otherwise(-1.0)
         for _, model in [key for key in columns if key[0] == CONFIDENCE]:
             confidence = columns.pop((CONFIDENCE, model))
             if has_threshold:

@@ -16,12 +16,12 @@ from cmx_report.data.engines.spark.cases import NO_FOLDS
 from cmx_report.data.engines.spark.counting import Slice, SparkCounts
 from cmx_report.data.engines.spark.grid import ScoreOfClass, bin_of, find_knots
 from cmx_report.data.engines.spark.incomplete import with_stand_ins
-from cmx_report.data.engines.spark.ranks import count_reached
+from cmx_report.data.engines.spark.ranks import count_reached, doubles
 from cmx_report.data.fingerprint import fingerprint_keys
-from cmx_report.data.keys import CLUSTER, LABEL, WEIGHT, amount_names
+from cmx_report.data.keys import CLUSTER, LABEL, WEIGHT, Key, amount_names
 from cmx_report.data.validation import PROBABILITY_SUM_TOLERANCE
 from cmx_report.errors import Error
-from cmx_report.rules import Grouping, oriented_thresholds
+from cmx_report.rules import Grouping, ScoreScale, oriented_thresholds
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.contingency import ContingencyTable, table_of_thresholds
 from cmx_report.stats.grid import scores_of_bins
@@ -210,6 +210,12 @@ class SparkSample(SparkCounts):
             slice_names={**self.slice_names, regrouping.column: regrouping.names},
         )
 
+    def scored_by(self, key: Key, model: str) -> "SparkSample | None":
+        if key not in self.names:
+            return None
+        names = {**self.names, ("score", model, 1): self.names[key]}
+        return replace(self, names=names, scales={**self.scales, model: ScoreScale()})
+
     def where(self, column: str, value: str) -> "SparkSample":
         code = self.slice_names[column].index(value)
         rows = int(self._rows_by_slice(column)[code])
@@ -224,7 +230,7 @@ class SparkSample(SparkCounts):
         cell = sql.lit(0)
         for size, rule in zip(factors.shape, rules, strict=True):
             cell = cell * size + rule.decide(self)
-        weight = sql.get(sql.lit(factors.ravel().tolist()), cell.cast("int"))
+        weight = sql.get(doubles(factors.ravel()), cell.cast("int"))
         weight = weight * self._column(*WEIGHT) if WEIGHT in self.names else weight
         return replace(
             self, frame=self.frame.withColumn("reweighted", weight), names={**self.names, WEIGHT: "reweighted"}
