@@ -7,6 +7,7 @@ import numpy as np
 from cmx_report.facts.comparable import has_same_scores
 from cmx_report.history.previous import PreviousRuns, counterpart_in
 from cmx_report.result import Basis, Dataset, Deciles, DriftReference, Evaluation, Result, SliceKey
+from cmx_report.stats.stability_index import FEWEST_TIED, TIED_SHARE
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class HistoryReferences:
         if run is None or not (counterpart := counterpart_in(run, dataset.name, is_main)):
             return None
         evaluation = run.evaluation(counterpart.name, run.candidate, conditions)
-        deciles = (evaluation.deciles or _from_curve(evaluation, run.priorities[0].name)) if evaluation else None
+        deciles = _deciles(run, evaluation) if evaluation else None
         if deciles is None:
             return None
         return DriftReference(
@@ -41,14 +42,26 @@ class HistoryReferences:
         return next(map(history.result, runs), None)
 
 
+def _deciles(run: Result, evaluation: Evaluation) -> Deciles | None:
+    """Before version 4 of the methods, a band that is far over a tenth hid any move away from a tied score."""
+    stored = evaluation.deciles
+    if stored and (run.provenance.methods >= 4 or not stored.edges or max(stored.shares) < 2 * TIED_SHARE):
+        return stored
+    return _from_curve(evaluation, run.priorities[0].name)
+
+
 def _from_curve(evaluation: Evaluation, priority: str) -> Deciles | None:
-    """Earlier versions stored no deciles. Their curve has exact counts, at thresholds that lie near enough."""
+    """A curve has exact counts, at thresholds that lie near enough to the deciles and to each side of a tie."""
     if (curve := evaluation.curve) is None:
         return None
     flagged, left = np.add(curve.tp, curve.fp)[::-1], np.add(curve.tn, curve.fn)[::-1]
     below = left / (left + flagged)
     inner = np.flatnonzero((below > 0) & (below < 1))
-    nearest = sorted({int(inner[np.abs(below[inner] - decile / 10).argmin()]) for decile in range(1, 10) if len(inner)})
+    deciles = {int(inner[np.abs(below[inner] - decile / 10).argmin()]) for decile in range(1, 10) if len(inner)}
+    steps = np.diff(below)
+    ties = np.flatnonzero((steps >= TIED_SHARE) & (steps * evaluation.cases >= FEWEST_TIED) & (steps < 1))
+    sides = [*ties.tolist(), *(ties + 1).tolist()]
+    nearest = sorted({*sides, *(index for index in deciles if below[index] not in below[sides])})
     point = evaluation.chosen(priority)
     return Deciles(
         edges=[curve.threshold[::-1][index] for index in nearest],

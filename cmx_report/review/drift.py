@@ -15,12 +15,16 @@ from cmx_report.review.subsets import Subset
 from cmx_report.rules import ThresholdBins
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.costs import AS_OBSERVED
-from cmx_report.stats.sorted_scores import ScoreKey
-from cmx_report.stats.stability_index import StabilityIndex
+from cmx_report.stats.sorted_scores import ScoreKey, SortedScores
+from cmx_report.stats.stability_index import FEWEST_TIED, TIED_SHARE, StabilityIndex
 from cmx_report.stats.statistic import Statistic, Undefined
 
 # Gives the candidate's scores in an earlier run, for a dataset and a slice.
 EarlierScores = Callable[[str, SliceKey], DriftReference | None]
+_Gap = tuple[float, float]
+
+# A tie's band is wide enough to hold the same score after rounding to float32.
+_ROUNDING, _NEARLY_ZERO = 1e-6, 1e-30
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,9 @@ class DriftEvaluator:
         if not before.edges:
             return Undefined(undefined.ALIKE_REFERENCE), None
         shares, cases = _shares(subset.evaluator.all_rows, model, before.edges)
-        index = StabilityIndex(np.array(before.shares), before.effective_cases, shares, cases)
+        # The bands beside a tied score are often empty in both samples, and must add no degree of freedom.
+        is_used = np.add(before.shares, shares) > 0
+        index = StabilityIndex(np.array(before.shares)[is_used], before.effective_cases, shares[is_used], cases)
         return index, Drift(reference=reference, shares=shares.tolist())
 
     def _reference(self, subset: Subset, model: str) -> DriftReference | None:
@@ -72,12 +78,27 @@ class DriftEvaluator:
         quantiles, lowest = scores.quantiles(np.arange(1, 10) / 10), scores.typed([scores.extremes[0]])
         # Where many cases share the lowest score, they have a band of their own.
         cuts = np.maximum(quantiles, np.nextafter(lowest, np.inf))
-        gaps = sorted({scores.gap(float(cut)) for cut in cuts})
-        edges = [scale.shortest_threshold(*gap) for gap in gaps if math.isfinite(gap[0]) and math.isfinite(gap[1])]
+        gaps = {gap for cut in cuts if all(map(math.isfinite, gap := scores.gap(float(cut))))}
+        if self.context.data.methods >= 4 and scores.extremes[0] < scores.extremes[1]:
+            for tie in scores.ties(TIED_SHARE, FEWEST_TIED):
+                sides = _beside(scores, *tie)
+                gaps = (gaps - sides.keys()) | set(sides.values())
+        edges = [scale.shortest_threshold(*gap) for gap in sorted(gaps)]
         shares, cases = _shares(rows, model, edges)
         rule = self.selection.rule(model)
         alert_rate = finite(rows.statistic("alert_rate", model, rule, AS_OBSERVED).value)
         return Deciles(edges=edges, shares=shares.tolist(), effective_cases=cases, alert_rate=alert_rate)
+
+
+def _beside(scores: SortedScores, low: float, high: float) -> dict[_Gap, _Gap]:
+    """The gap on each side of some tied scores, and the part of it that lies close to them."""
+    margin = max(_ROUNDING * max(abs(low), abs(high)), _NEARLY_ZERO)
+    below = scores.gap(low)[0]
+    above = scores.gap(float(np.nextafter(scores.typed([high]), np.inf)[0]))[1]
+    return {
+        (below, low): (low - 2 * margin, low - margin) if below < low - 2 * margin else (below, low),
+        (high, above): (high + margin, high + 2 * margin) if above > high + 2 * margin else (high, above),
+    }
 
 
 def _shares(rows: Evaluator, model: str, edges: list[float]) -> tuple[Array, float]:

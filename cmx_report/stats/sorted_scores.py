@@ -203,6 +203,18 @@ class SortedScores:
             below = float(self.grid.high_of(self.typed([below]))[0])
         return below, above
 
+    def ties(self, share: float, fewest: int) -> list[tuple[float, float]]:
+        """The scores that hold this share of the weight, with an effective size of at least `fewest`.
+
+        Each is given as its least and greatest value, which differ only on a grid.
+        """
+        lows = self.quantiles(np.arange(share / 4, 1, share / 2))
+        edges = np.column_stack([lows, np.nextafter(lows, np.inf)]).ravel()
+        weights = sum(side.between(edges, side.weights)[1::2] for side in self.classes)
+        squares = sum(side.between(edges, side.squares)[1::2] for side in self.classes)
+        lows = lows[(weights >= share * self.total * (1 - 1e-9)) & (weights**2 >= fewest * squares * (1 - 1e-9))]
+        return list(zip(lows.tolist(), (self.grid.high_of(lows) if self.grid else lows).tolist(), strict=True))
+
     def quantiles(self, shares_below: Array, of_class: int | None = None) -> Array:
         """Scores with about these shares of the weight below them, in one class or without regard to class."""
         pooled = self.classes if of_class is None else [self.classes[of_class]]

@@ -9,6 +9,8 @@ from scipy import special
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.statistic import Bounds
 
+# A score that this share of the reference has gets a band of its own, unless that is only a few cases.
+TIED_SHARE, FEWEST_TIED = 0.1, 5
 # Past this statistic, the noncentral chi-squared law is as good as normal.
 _NEARLY_NORMAL = 1e4
 

@@ -1,5 +1,7 @@
 """The population stability index of the scores, and where its reference comes from."""
 
+import json
+import re
 import shutil
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from support import FROZEN, PLAIN, codes, command, pdf_pages, refusal, review, w
 import cmx_report
 from cmx_report.history.database import History
 from cmx_report.history.trend import headline
+from cmx_report.result import parse_result
 from cmx_report.stats.stability_index import StabilityIndex
 
 
@@ -156,3 +159,54 @@ def test_page_one_does_not_let_a_calm_whole_hide_a_slice_that_has_shifted():
     test["s"] = np.where(test["g"] == 3, test["s"] ** 0.3, test["s"])
     row = page_one_row(against(base, test, slices=["g"]), "Drift")
     assert "have hardly shifted" in row and "But the shift is large where g is 3." in row
+
+
+def tied(values, cases, kind=np.float64):
+    return {"y": [0, 1] * (sum(cases) // 2), "s": np.repeat(np.array(values, kind), cases)}
+
+
+def index_of(before, now):
+    """By the two samples' cases in each band."""
+    before, now = np.divide(before, sum(before)), np.divide(now, sum(now))
+    return stats.entropy(now, before) + stats.entropy(before, now)
+
+
+@pytest.mark.parametrize("when", [">=", ">", "<=", "<"])
+@pytest.mark.parametrize("values", [(0, 0.35, 0.8), (0, 1e-4, 0.8), (1, 0.9, 0.2), (0.5, 0.499, 0.1)])
+def test_a_move_away_from_a_tied_score_shows(values, when):
+    models = {"m": FROZEN["m"] | {"positive_when": when}}
+    result = against(tied(values, [930, 0, 70]), tied(values, [400, 530, 70]), models=models, gates=["psi <= 0.2"])
+    assert (result.gates[0].value, result.verdict) == (approx(index_of([930, 70], [400, 600])), "fail")
+
+
+def test_a_move_past_a_tied_score_shows_where_the_reference_has_no_case():
+    found = against(tied([0.5, 0.8], [930, 70]), tied([0.1, 0.5, 0.8], [530, 400, 70])).measured("m").metrics["psi"]
+    assert found.value == approx((0.53 - 0.0005) * np.log(0.53 / 0.0005) + 0.53 * np.log(0.93 / 0.4))
+
+
+@pytest.mark.parametrize("kinds", [(np.float32, np.float64), (np.float64, np.float32)])
+def test_steady_tied_scores_pass_in_any_precision_and_each_has_one_row(kinds):
+    values, cases = [0, 0.35, 0.8], np.array([600, 250, 150])
+    result = against(tied(values, cases, kinds[0]), tied(values, 3 * cases, kinds[1]), gates=["psi <= 0.02"])
+    assert (result.gates[0].value, result.verdict) == (approx(0), "pass")
+    result.write("out", "html")
+    table = Path("out/report.html").read_text("utf-8").split("in each band of scores")[-1].split("</table>")[0]
+    assert re.findall(r'<th scope="row">(.*?)</th>', table) == ["0", "0.35", "0.8"]
+
+
+@pytest.mark.parametrize("stored", ["today's deciles", "no deciles", "the deciles of version 3"])
+def test_a_move_away_from_a_tied_score_shows_against_the_history(stored):
+    values, config = (0, 0.35, 0.8), {"models": FROZEN, "gates": ["psi <= 0.2"]}
+    tree = json.loads(review(tied(values, [930, 0, 70]), history="other.sqlite", **config).to_json())
+    if stored != "today's deciles":
+        tree["provenance"]["methods"] = 3
+        old = {"edges": [0.4], "shares": [0.93, 0.07], "effective_cases": 1000, "alert_rate": 0.07}
+        tree["evaluations"][0]["deciles"] = None if stored == "no deciles" else old
+    first = parse_result(json.dumps(tree), "first")
+    with History(Path("h.sqlite")).recording(first, headline(first)) as commit:
+        commit()
+    moved, steady = (
+        review(tied(values, cases), history="h.sqlite", **config) for cases in ([400, 530, 70], [1850, 0, 150])
+    )
+    assert (moved.gates[0].value, moved.verdict) == (approx(index_of([930, 70], [400, 600])), "fail")
+    assert (steady.gates[0].value, steady.verdict) == (approx(index_of([930, 70], [1850, 150])), "pass")

@@ -36,12 +36,13 @@ class DriftWording(SectionWording):
     def bands(self, evaluation: Evaluation) -> list[str]:
         """A name for each band of scores, from the least to the most flagged."""
         assert evaluation.drift
-        edges = [text.typed(float(f"{edge:.3g}")) for edge in evaluation.drift.reference.deciles.edges]
-        if len(set(edges)) < len(edges):
+        # The two edges of a tied score's band both round to that score.
+        edges = [text.typed(round(float(f"{edge:.3g}"), 25) + 0.0) for edge in evaluation.drift.reference.deciles.edges]
+        if max(map(edges.count, edges)) > 2:
             edges = list(map(text.exact, evaluation.drift.reference.deciles.edges))
         rises = self.view.models[evaluation.model].positive_when.startswith(">")
         first, last = ("under", "over") if rises else ("over", "under")
-        inner = (f"{start} to {end}" for start, end in pairwise(edges))
+        inner = (start if start == end else f"{start} to {end}" for start, end in pairwise(edges))
         return [f"{first} {edges[0]}", *inner, f"{last} {edges[-1]}"]
 
     bands_note = (
