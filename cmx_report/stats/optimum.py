@@ -1,6 +1,7 @@
 """Choosing among thresholds: the optimum, how far it holds as costs change, and its out-of-bag cost."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -63,17 +64,15 @@ def joined_around(start: tuple[float, float], others: Sequence[tuple[float, floa
     return low, high
 
 
-def out_of_bag(
-    grouped: ContingencyTable,
-    thresholds: Array,
-    choose: Callable[[ThresholdSweep], Iterable[int | None]],
-    cost: Callable[[ThresholdSweep], Array],
-    seed: int,
-) -> float | None:
-    """The mean cost, on the groups that a resample left out, of the threshold chosen on that resample.
+class Resampled(NamedTuple):
+    """One model's counts as [resample, threshold], on the groups that each resample drew and on those it left out."""
 
-    `choose` and `cost` take the counts of all the resamples at once, as [resample, threshold].
-    """
+    drawn: ThresholdSweep
+    left_out: ThresholdSweep
+
+
+def resampled(grouped: ContingencyTable, thresholds: Array, seed: int) -> Resampled:
+    """Bootstrap samples of a table's groups. One seed draws the same groups for every model."""
     groups = grouped.weight.by_cluster.shape[0]
     drawn = np.random.default_rng([seed, 3]).multinomial(groups, np.full(groups, 1 / groups), _RESAMPLES)
 
@@ -82,7 +81,15 @@ def out_of_bag(
         amounts = {name: times @ sums.by_cluster for name, sums in grouped.amounts.items()}
         return grouped.sweep(thresholds, times @ grouped.weight.by_cluster, amounts)
 
-    choices, left_out = choose(sweep(drawn.astype(np.float64))), cost(sweep((drawn == 0).astype(np.float64)))
-    costs = [own[chosen] for own, chosen in zip(left_out, choices, strict=True) if chosen is not None]
-    defined = [value for value in costs if not np.isnan(value)]
+    return Resampled(sweep(drawn.astype(np.float64)), sweep((drawn == 0).astype(np.float64)))
+
+
+def out_of_bag(keys: Array, costs: Array) -> float | None:
+    """The mean cost, on the groups that a resample left out, of the model that ranks first on that resample.
+
+    `keys` are [model, key, resample], and NaN where a model has no rule. `costs` are [model, resample].
+    """
+    winners = (lowest(list(keys[:, :, index].T), np.ones(len(keys), bool)) for index in range(_RESAMPLES))
+    found = [costs[winner, index] for index, winner in enumerate(winners) if winner is not None]
+    defined = [value for value in found if not np.isnan(value)]
     return float(np.mean(defined)) if len(defined) >= _RESAMPLES / 2 else None

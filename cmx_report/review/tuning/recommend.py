@@ -58,13 +58,21 @@ def eligible_candidates(context: ReviewContext) -> list[str]:
     return [name for name in context.models if name != context.incumbent] or list(context.models)
 
 
+def _chosen_from(context: ReviewContext, priority: Priority, model: str, best: str | None, candidate: str) -> list[str]:
+    """The models among which this one was picked under a priority."""
+    if model == candidate and priority is context.primary:
+        return eligible_candidates(context)
+    return list(context.models) if model == best else [model]
+
+
 def _outcome(
     context: ReviewContext, priority: Priority, results: Mapping[str, TuningResult], candidate: str, baseline: str
 ) -> PriorityOutcome:
     best, choices = best_of(results), {name: result.choice for name, result in results.items()}
     explored = [name for name in {best or candidate, candidate} if choices[name].origin == "exploratory"]
     for name in explored:
-        choices[name] = replace(choices[name], out_of_bag=out_of_bag_cost(context, priority, results[name]))
+        contenders = {own: results[own] for own in _chosen_from(context, priority, name, best, candidate)}
+        choices[name] = replace(choices[name], out_of_bag=out_of_bag_cost(context, priority, name, contenders))
     for name in {best or candidate, candidate, baseline} if priority.costs.review is not None else ():
         if (rule := choices[name].rule) and rule.can_review and choices[name].value is not None:
             choices[name] = replace(choices[name], review_curve=review_curve(context, priority, rule))

@@ -1,6 +1,6 @@
 """How far a choice holds: across cost ratios, and on rows that did not make it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from cmx_report.result import Winner
 from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.tuning.result import TuningResult, sort_keys
 from cmx_report.review.tuning.search import shortest_threshold
-from cmx_report.rules import ThresholdBins
+from cmx_report.rules import Grouping, ThresholdBins
 from cmx_report.stats import optimum
 from cmx_report.stats.arrays import Array, thinned
 from cmx_report.stats.sorted_scores import ScoreKey, ThresholdSweep
@@ -111,29 +111,50 @@ def _level(priority: Priority, result: TuningResult) -> float:
     return (result.choice.value or 0.0) / smoothed if smoothed else 0.0
 
 
-def out_of_bag_cost(context: ReviewContext, priority: Priority, result: TuningResult) -> float | None:
-    """The cost of a threshold that is tuned on a resample, on the rows that the resample left out."""
-    if result.chosen is None or result.tried is None or priority.costs.matrix is None:
+def out_of_bag_cost(
+    context: ReviewContext, priority: Priority, model: str, contenders: Mapping[str, TuningResult]
+) -> float | None:
+    """The cost of the model and threshold that a resample chooses, on the rows that the resample left out.
+
+    `model` was chosen from `contenders`. It is None if a resample cannot repeat that choice.
+    """
+    if contenders[model].tried is None or priority.costs.matrix is None:
         return None
-    tried = np.unique(np.r_[result.tried[thinned(len(result.tried), _MOST_THRESHOLDS)], result.chosen.thresholds])
+    # Reversed, so that a complete tie goes to the model that is listed first.
+    usable = [result for result in reversed(list(contenders.values())) if result.choice.status == "ok"]
+    if any(result.tried is None and result.choice.origin != "fixed" for result in usable):
+        return None
+    if not usable or (len(usable) > 1 and priority.objective != priority.rule_objective):
+        return None
+    if any(result.choice.rule and result.choice.rule.can_review for result in usable):
+        return None
+    keys, costs = zip(*(_tuned_again(context, priority, result) for result in usable), strict=True)
+    return optimum.out_of_bag(np.array(keys), np.array(costs))
 
-    def choose(resamples: ThresholdSweep) -> Iterator[int | None]:
-        met = [
-            requirement.check.met_by(priority.costs.along(resamples, requirement.metric), _limit_in_effect(requirement))
-            for requirement in result.choice.requirements
-        ]
-        keys = sort_keys(context, priority, resamples)
-        for index, allowed in enumerate(np.all([np.ones(keys[0].shape, bool), *met], axis=0)):
-            if result.smoother:
-                smoothed = result.smoother.smoothed(resamples.of_resample(index))
-                yield optimum.lowest(sort_keys(context, priority, smoothed), allowed)
-            else:
-                yield optimum.lowest([key[index] for key in keys], allowed)
 
-    grouped = context.tuning.sample.table([ThresholdBins(result.choice.model, tuple(tried.tolist()))], _GROUPS)
-    return optimum.out_of_bag(
-        grouped, tried, choose, lambda sweep: priority.costs.along(sweep, "cost"), context.config.seed
-    )
+def _tuned_again(context: ReviewContext, priority: Priority, result: TuningResult) -> tuple[Array, Array]:
+    """At each resample's own threshold: the keys that rank the model as [key, resample], and the cost left out."""
+    grouping: Grouping | None
+    if result.tried is None or result.chosen is None:
+        # A fixed rule divides the cases in two, as a single threshold does.
+        tried, grouping = np.zeros(1), result.choice.rule
+    else:
+        tried = np.unique(np.r_[result.tried[thinned(len(result.tried), _MOST_THRESHOLDS)], result.chosen.thresholds])
+        grouping = ThresholdBins(result.choice.model, tuple(tried.tolist()))
+    assert grouping
+    drawn, left_out = optimum.resampled(context.tuning.sample.table([grouping], _GROUPS), tried, context.config.seed)
+    met = [
+        requirement.check.met_by(priority.costs.along(drawn, requirement.metric), _limit_in_effect(requirement))
+        for requirement in result.choice.requirements
+    ]
+    keys, costs = np.array(sort_keys(context, priority, drawn)), priority.costs.along(left_out, "cost")
+    best_keys, best_costs = np.full(keys.shape[:2], np.nan), np.full(len(costs), np.nan)
+    for index, allowed in enumerate(np.all([np.ones(costs.shape, bool), *met], axis=0)):
+        smoothed = result.smoother and result.smoother.smoothed(drawn.of_resample(index))
+        ranked = sort_keys(context, priority, smoothed) if smoothed else list(keys[:, index])
+        if (chosen := optimum.lowest(ranked, allowed)) is not None:
+            best_keys[:, index], best_costs[index] = keys[:, index, chosen], costs[index, chosen]
+    return best_keys, best_costs
 
 
 def _limit_in_effect(requirement: RequirementOutcome) -> float:

@@ -4,6 +4,7 @@ from fractions import Fraction
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
@@ -101,6 +102,48 @@ def test_without_tune_on_the_cost_is_also_estimated_out_of_bag():
     result = review(scored(300), priorities=costs(5))
     assert "exploratory" in codes(result)
     assert result.recommendations[0].out_of_bag > result.recommendations[0].value
+
+
+def equal_models(seed):
+    """Eight models whose scores are normal, 1.5 apart between the classes, and independent given the class."""
+    random = np.random.default_rng(seed)
+    y = (random.random(300) < 0.3).astype(int)
+    return {"y": y} | {f"m{index}": random.normal(1.5 * y) for index in range(8)}
+
+
+EIGHT = {f"m{index}": {"score": f"m{index}"} for index in range(8)}
+
+
+def recommendation(result):
+    return next(one for one in result.recommendations if one.model == result.candidate)
+
+
+@pytest.mark.parametrize("frozen", [0, 7])
+def test_the_out_of_bag_cost_of_the_best_of_eight_is_its_cost_on_new_cases(frozen):
+    models, found = EIGHT | {name: {"score": name, "threshold": 0.25} for name in list(EIGHT)[:frozen]}, []
+    for seed in range(40 if frozen else 20):
+        pick = recommendation(review(equal_models(seed), models=models, priorities=costs(5)))
+        if pick.origin == "exploratory":
+            true_cost = 5 * 0.3 * stats.norm.cdf(pick.threshold, 1.5) + 0.7 * stats.norm.sf(pick.threshold)
+            found.append((pick.out_of_bag, true_cost))
+    estimated, true = np.mean(found, axis=0)
+    assert estimated == pytest.approx(true, rel=0.05)
+
+
+def test_a_stated_candidate_and_a_clear_winner_have_the_out_of_bag_cost_that_they_have_alone():
+    data = equal_models(0)
+    data["m0"] = data["m0"] + 1.5 * data["y"]
+
+    def out_of_bag(models, **config):
+        return recommendation(review(data, models=models, priorities=costs(5), **config)).out_of_bag
+
+    assert out_of_bag(EIGHT, candidate="m3") == pytest.approx(out_of_bag({"m3": EIGHT["m3"]}))
+    assert out_of_bag(EIGHT) == pytest.approx(out_of_bag({"m0": EIGHT["m0"]}))
+
+
+def test_a_choice_that_a_resample_cannot_repeat_has_no_out_of_bag_cost():
+    pick = recommendation(review(equal_models(0), models=EIGHT, priorities=costs(5, maximize="auroc")))
+    assert (pick.origin, pick.out_of_bag) == ("exploratory", None)
 
 
 def test_the_choice_holds_over_the_stated_cost_ratios_and_no_further():
