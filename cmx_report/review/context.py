@@ -223,12 +223,11 @@ class ReviewContext:
         return dict(sorted(item for values in by_repeat for item in values.items()))
 
     def _cost_matrix(self, priority: PriorityConfig) -> CostMatrix:
-        if not priority.has_costs:
-            return CostMatrix(prevalence=priority.prevalence)
-        if labels := self.task.labels:
+        if priority.has_costs and (labels := self.task.labels):
             of_labels = (priority.costs and priority.costs.of_label(label) for label in labels)
             return CostMatrix(labels=tuple(self._costs_of(costs, 2) for costs in of_labels))
-        return replace(self._costs_of(priority.costs, len(self.task.classes)), prevalence=priority.prevalence)
+        stated = self._costs_of(priority.costs, len(self.task.classes)) if priority.has_costs else CostMatrix()
+        return replace(stated, prevalence=priority.prevalence, allows_absent_class=self.data.methods < 4)
 
     def _costs_of(self, costs: CostsConfig | None, n_classes: int) -> CostMatrix:
         matrix, names = 1 - np.eye(n_classes), Names(self.task.classes)

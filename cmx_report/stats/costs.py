@@ -30,6 +30,8 @@ class CostMatrix:
     labels: tuple["CostMatrix", ...] = ()
     # Set for a part of some rows, whose cost is its contribution to that of the whole: the whole's `class_scales`.
     scales_of_whole: tuple[float, ...] | None = None
+    # Up to version 3 of the methods, a band's restated figures left out a class that was absent.
+    allows_absent_class: bool = False
 
     def by_action(self, n_actions: int) -> Array:
         """The fixed costs of a rule that has so many actions, as [class, action]."""

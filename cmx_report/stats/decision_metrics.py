@@ -86,9 +86,10 @@ class DecisionMetrics:
         else:
             cells = self._all_classes if positive is None else self._against_rest(positive)
             statistic = cells.statistic(metric, costs, factor, limits)
-        if not math.isnan(statistic.value):
+        is_restated = costs.restates(key) or (metric is metrics.COST and costs.prevalence is not None)
+        lacks_a_class = is_restated and not self._table.by_class(self._table.weight.total).all()
+        if not math.isnan(statistic.value) and (not lacks_a_class or costs.allows_absent_class):
             return statistic
-        lacks_a_class = costs.restates(key) and not self._table.by_class(self._table.weight.total).all()
         return Undefined(metrics.COST.undefined_when if lacks_a_class else self._undefined_when(key))
 
     def _against_rest(self, positive: int) -> OneAgainstRest:
