@@ -32,8 +32,8 @@ class GlossaryWording(SectionWording):
             "Repeat": any(model.repeats for model in result.models)
             and "One training of a model that was trained several times, such as with different seeds.",
             "Out-of-bag cost": any(record.out_of_bag is not None for record in result.recommendations)
-            and f"The cost to expect on new {cases}. The model and the threshold are chosen again on random samples of the data, "
-            f"and tested each time on the {cases} that were left out.",
+            and f"The cost to expect on new {cases}. The model and the threshold are chosen again on random samples "
+            f"of the data, and tested each time on the {cases} that were left out.",
         }
         return {term: meaning for term, meaning in terms.items() if isinstance(meaning, str)}
 

@@ -4,7 +4,6 @@ from fractions import Fraction
 import numpy as np
 import polars as pl
 import pytest
-from scipy import stats
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
