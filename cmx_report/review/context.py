@@ -1,5 +1,6 @@
 """The config and the data, in the terms that every step of a review shares."""
 
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,13 +14,15 @@ from cmx_report.config.checks import Check
 from cmx_report.config.labels import Names
 from cmx_report.config.schema import CaseCost, CostsConfig, PriorityConfig
 from cmx_report.data.loaded import LoadedData
-from cmx_report.data.roles import Amount, output_columns
+from cmx_report.data.roles import Amount, amounts, output_columns
 from cmx_report.errors import Error
 from cmx_report.metrics import CELLS
 from cmx_report.review.evaluator import Evaluator
+from cmx_report.review.known_columns import KnownColumn
 from cmx_report.review.multilabel import MultilabelEvaluator
-from cmx_report.review.pending import PendingEvaluator, Strata
+from cmx_report.review.pending import PendingEvaluator
 from cmx_report.review.selection import Selection
+from cmx_report.review.strata import Strata
 from cmx_report.rules import (
     DecisionRule,
     GroupThresholds,
@@ -32,7 +35,7 @@ from cmx_report.rules import (
 from cmx_report.stats.costs import CostMatrix
 from cmx_report.stats.repeats import Repeats
 from cmx_report.stats.row_sketch import copied_share
-from cmx_report.stats.sample import FOLD, Sample
+from cmx_report.stats.sample import FOLD, LABELLED, Sample
 from cmx_report.tasks import task_named
 
 ASSUMED_PRIORITY = "equal costs"
@@ -106,7 +109,23 @@ class ReviewContext:
 
     def _strata(self, candidate: str, rules: list[DecisionRule | None]) -> Strata:
         banded = candidate if self.models[candidate].kind == "score" else None
-        return Strata(banded, tuple(dict.fromkeys(filter(None, rules))))
+        columns = tuple(dict.fromkeys(self._known_columns(banded))) if self.config.has_pending_labels else ()
+        return Strata(banded, tuple(dict.fromkeys(filter(None, rules))), columns if self.data.methods >= 4 else None)
+
+    def _known_columns(self, banded: str | None) -> Iterator[KnownColumn]:
+        """Every column that being labelled could follow, apart from the score that the bands are of."""
+        for amount in amounts(self.config).values():
+            yield KnownColumn(amount.cost.column, "amount", amount.cost.column)
+        weights = (self.config.column(dataset, "weight") for dataset in self.config.datasets)
+        if weight := next(filter(None, weights), None):
+            yield KnownColumn(weight, "weight", "")
+        names = {slicing.column: " and ".join(slicing.columns) for slicing in self.data.slicings}
+        for column in self.data.datasets[self.measured_on].sample.slice_names:
+            if column not in (FOLD, LABELLED):
+                yield KnownColumn(names.get(column, column), "slice", column)
+        for name, model in self.models.items():
+            if name != banded:
+                yield KnownColumn(name, model.kind, self.repeats.name(name, 0))
 
     def at(self, selection: Selection) -> "ReviewContext":
         """The same review once tuning is done. Pending labels are then reweighted by the chosen rules."""
