@@ -18,7 +18,7 @@ import groups
 import intervals
 import late_labels
 from intervals import ALPHA, Performance
-from late_labels import Week
+from late_labels import Backlog, Week
 from multilabel_worlds import Labels
 from multilabel_worlds import coverage as label_coverage
 from scipy import special
@@ -146,6 +146,7 @@ WEEKS = [
     Week(20_000, 0.01, "its flags, and 15% of the rest"),
     Week(50_000, 0.2, "ever more as the score rises"),
 ]
+BACKLOGS = [Backlog(rows, habit) for rows in (20_000, 3000) for habit in late_labels.HABITS]
 # How far the scores move, in standard deviations, and the cases of each sample.
 SHIFTS = [(0, 300), (0.32, 300), (0.47, 300), (0.8, 300), (0, 3000), (0.32, 3000), (0.47, 3000), (2, 3000)]
 STEADY = [
@@ -290,6 +291,12 @@ def late_labels_row(week: Week, trials: int) -> Row:
     return Row([f"{week.rows:,}, {week.prevalence:.0%}", week.labelling, *rates], by_figure[least] >= LEAST_COVERAGE)
 
 
+def backlog_row(backlog: Backlog, trials: int) -> Row:
+    found = late_labels.verdicts(backlog, trials := min(trials, 1000))
+    rates = [f"{found.false_passes:.1%}", f"{found.power:.0%}", f"{found.withheld:.0%}", f"{found.bias:.2f}"]
+    return Row([f"{backlog.rows:,}", backlog.habit, *rates], is_rare(found.false_passes, trials))
+
+
 def drift_row(case: tuple[float, int], trials: int) -> Row:
     index, covered, passed, failed = late_labels.drift(*case, trials)
     is_valid = covered >= LEAST_COVERAGE and is_rare(passed if index > 0.2 else failed, trials)
@@ -332,6 +339,8 @@ def _tables(pool: Executor, trials: int, parts: list[str]) -> Iterator[tuple[str
     if "labels" in parts:
         header = "Rows and prevalence | Labelled | Lowest coverage | Median | Defined | Width of recall"
         yield header, pool.map(late_labels_row, WEEKS, repeat(trials))
+        header = "Rows | Labelled | False passes | Power | Withheld | Estimate over truth"
+        yield header, pool.map(backlog_row, BACKLOGS, repeat(trials))
     if "drift" in parts:
         yield "Cases | True index | Coverage | Passes | Fails", pool.map(drift_row, SHIFTS, repeat(trials))
     if "trends" in parts:

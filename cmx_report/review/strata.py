@@ -12,7 +12,7 @@ from cmx_report.review.known_columns import BLANK, ZERO, KnownColumn, fine_edges
 from cmx_report.rules import DecisionRule, Grouping, SliceValues, ThresholdBins
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.contingency import ContingencyTable
-from cmx_report.stats.post_stratification import stratum_factors
+from cmx_report.stats.post_stratification import FEW_LABELS, stratum_factors, with_levels_joined
 from cmx_report.stats.sample import HAS_LABEL, LABELLED, Sample
 from cmx_report.stats.segmentation import LabelCounts, segments, strongest_change
 from cmx_report.stats.sorted_scores import ScoreKey
@@ -26,8 +26,6 @@ _NEGLIGIBLE = 0.01
 # A change in the labelled share is taken as real above this chi-squared, which is four standard errors.
 _CHI_SQUARED = 16
 _PLACES_TO_CUT = 1024
-# A band that a cut leaves with fewer labels joins its neighbour on the same side.
-_FEWEST_LABELS = 5
 _MOST_STRATA = 100_000
 # An amount that more cases lack may have been filled in along with the label.
 _MOST_BLANK = 0.02
@@ -155,6 +153,9 @@ class StrataSearch:
 
         present, absent = by_stratum(table.weight.total * has_label), by_stratum(table.weight.total * (1 - has_label))
         cases, squares = by_stratum(table.cases * has_label), by_stratum(table.weight.squares * has_label)
+        if len(groupings) > bool(self.strata.banded) + len(self.strata.rules):
+            by_level = (values.reshape(len(present), -1, shape[-1]) for values in (present, absent, cases))
+            absent = with_levels_joined(*by_level).reshape(present.shape)
         is_covered = present.any(axis=0)
         scales = 1 + absent.sum(axis=0)[is_covered] / present.sum(axis=0)[is_covered]
         heaviest = float((scales * squares.sum(axis=0)[is_covered] / present.sum(axis=0)[is_covered]).max())
@@ -191,7 +192,7 @@ def _band_edges(is_quantile: Array, is_cut: Array, counts: LabelCounts) -> Array
     quantiles = np.flatnonzero(is_quantile)
     for cut in np.flatnonzero(is_cut):
         beside = np.r_[quantiles[quantiles < cut][-1:], quantiles[quantiles > cut][:1]]
-        is_kept[beside[np.abs(below[beside] - below[cut]) < _FEWEST_LABELS]] = False
+        is_kept[beside[np.abs(below[beside] - below[cut]) < FEW_LABELS]] = False
     return np.asarray(is_kept | is_cut)
 
 

@@ -10,6 +10,8 @@ from cmx_report.stats.arrays import Array
 _UNLIKELY = 1e-4
 # Those bands weigh this many times as much as the gap.
 _SURROUNDINGS = 4
+# Chance can leave a group without labels if it is due fewer than this.
+FEW_LABELS = 5
 
 
 def stratum_factors(known: Array, pending: Array, known_cases: Array, negligible: float) -> Array | None:
@@ -32,6 +34,22 @@ def stratum_factors(known: Array, pending: Array, known_cases: Array, negligible
                 totals[covered[np.abs(covered - band).argmin()], combination] += weights[band]
     factors = np.divide(totals, known, out=np.zeros(known.shape), where=known > 0)
     return np.asarray(factors * (known + pending).sum() / (factors * known).sum())
+
+
+def with_levels_joined(known: Array, pending: Array, known_cases: Array) -> Array:
+    """The pending weight, with that of each small group that has no label moved to the nearest level that has one.
+
+    The arrays are [band, combination of decisions, level of a column], and a group is a combination at one level.
+    """
+    labels, weights, moved = known_cases.sum(axis=0), (known + pending).sum(axis=0), pending.copy()
+    of_level = labels.sum(axis=0)
+    due = weights * of_level / weights.sum(axis=0).clip(1e-300)
+    is_small = (labels == 0) & (weights > 0) & (due < FEW_LABELS) & (of_level >= FEW_LABELS)
+    for combination, level in zip(*np.nonzero(is_small), strict=True):
+        if len(covered := np.flatnonzero(labels[combination])):
+            moved[:, combination, covered[np.abs(covered - level).argmin()]] += pending[:, combination, level]
+            moved[:, combination, level] = 0
+    return moved
 
 
 def _chance_of_gap(weights: Array, cases: Array, gap: list[int]) -> float:

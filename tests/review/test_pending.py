@@ -1,5 +1,7 @@
 """Rows whose label is pending: kept, and stood for by the labelled rows."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -9,7 +11,12 @@ from sklearn import metrics as sk
 from support import FROZEN, PLAIN, assert_same, codes, costs, pdf_pages, point, refusal, review, scored
 
 import cmx_report
-from cmx_report.stats.post_stratification import stratum_factors
+from cmx_report.config import load
+from cmx_report.data.engines import load_locally
+from cmx_report.data.inputs import Inputs
+from cmx_report.review.context import ReviewContext
+from cmx_report.review.pending import unexplained_labelling
+from cmx_report.stats.post_stratification import stratum_factors, with_levels_joined
 
 
 def hidden(data, chance, seed=0):
@@ -167,3 +174,121 @@ def test_what_it_cannot_go_with_is_refused_and_a_missing_label_points_to_it():
     assert "cannot go with `fold`" in refusal(pending, data, fold="s")
     assert "unlabelled: pending" in refusal(review, data)
     assert "the value is missing" in refusal(pending, data | {"s": [None, *special.expit(np.arange(99.0))]})
+
+
+def claims(rows=40_000, seed=0):
+    """The site, the weight and another model's score each tell of the class beyond the score."""
+    random = np.random.default_rng(seed)
+    s, other, site, w = *random.normal(size=(2, rows)), random.integers(0, 6, rows), random.uniform(1, 3, rows)
+    y = random.random(rows) < special.expit(1.5 * s + other + 1.5 * (site % 2) + w - 4.5)
+    data = {"y": y.astype(int), "s": special.expit(s - 1), "t": other, "site": site, "w": w}
+    return data | {"a": random.uniform(1, 400, rows).round(), "d": (other > 0).astype(int)}
+
+
+BY_AMOUNT = costs({"column": "a", "max": 400})
+
+
+def cost_of(data, weights=None):
+    is_flagged = data["s"] >= 0.5
+    return np.average(np.where(data["y"], data["a"] * ~is_flagged, is_flagged), weights=weights)
+
+
+def unexplained(data, **config):
+    stated = load(PLAIN | {"unlabelled": "pending", "models": FROZEN} | config, frames={"test"}).config
+    context = ReviewContext(stated, load_locally(stated, Inputs(Path(), {"test": pl.DataFrame(data)})))
+    return unexplained_labelling(context, context.tuning)
+
+
+def test_a_queue_that_ends_inside_a_band_is_cut_there():
+    # The top 200 are labelled, and every tenth of the rest. The quantiles alone leave ranks 100 to 499 in one band.
+    rank = np.arange(10_000)
+    y = np.where(rank < 200, 1, (rank // 10) % 2 * (rank < 500) + (rank // 10 % 10 == 0) * (rank >= 500))
+    data = hidden({"y": y, "s": 1 - rank / 10_000}, (rank < 200) | (rank % 10 == 5))
+    found = point(pending(data, models={"m": {"score": "s", "threshold": 0.95005}}), 0.95005)
+    assert found.metrics["precision"].value == approx(y[:500].mean(), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("chance", "config"),
+    [
+        (lambda rows: np.where(rows["a"] < 150, 0.95, 0.15), {}),
+        (lambda rows: 0.9 - rows["a"] / 500, {}),
+        (lambda rows: np.where((rows["a"] < 200) == (rows["s"] < 0.27), 0.8, 0.15), {}),
+        (lambda rows: np.where(rows["site"] % 2, 0.1, 0.8), {"slices": ["site"]}),
+        (lambda rows: np.where(rows["w"] < 2, 0.8, 0.1), {"weight": "w"}),
+        (lambda rows: np.where(rows["t"] > 1, 1, 0.2), {"models": FROZEN | {"n": {"score": "t", "threshold": 9}}}),
+        (
+            lambda rows: np.where(rows["d"], 0.9, 0.2),
+            {"models": FROZEN | {"b": FROZEN["m"], "n": {"prediction": "d"}}, "baseline": "b"},
+        ),
+        (lambda rows: np.where(rows["a"] < 150, 1, 0.4) * np.where(rows["site"] % 2, 0.3, 1), {"slices": ["site"]}),
+    ],
+    ids=["amount", "amount, smoothly", "amount, both ways", "slice", "weight", "score", "prediction", "two columns"],
+)
+def test_labels_that_follow_another_column_give_the_cost_of_all_rows(chance, config):
+    data, config = claims(), {"priorities": BY_AMOUNT, "candidate": "m"} | config
+    late = hidden(data, chance(data))
+    found = point(pending(late, **config)).priorities["p"]["cost"]
+    truth = cost_of(data, data["w"] if "weight" in config else None)
+    assert found.low < truth < found.high and found.value == approx(truth, rel=0.06)
+    assert unexplained(late, **config) is None
+
+
+def test_the_strata_of_a_column_are_those_by_hand_with_counts_as_with_rows():
+    # Of 400 small claims 200 have a label, and of 600 large ones 60 do. None is flagged.
+    table = {"y": [1, 0, None] * 2, "s": [0.1] * 6, "a": [10] * 3 + [300] * 3, "n": [20, 180, 200, 12, 48, 540]}
+    rows = pl.DataFrame(table)[np.repeat(np.arange(6), table["n"])]
+    for result in (pending(table, priorities=BY_AMOUNT, count="n"), pending(rows, priorities=BY_AMOUNT)):
+        assert point(result).priorities["p"]["cost"].value == approx((40 * 10 + 120 * 300) / 1000)
+
+
+def test_multiclass_labels_that_follow_the_confidence_give_the_accuracy_of_all_rows():
+    random = np.random.default_rng(0)
+    scores = special.softmax(2 * random.normal(size=(20_000, 3)), axis=1)
+    y = (random.random((20_000, 1)) > scores.cumsum(axis=1)).sum(axis=1)
+    data = hidden({"y": y} | dict(zip("abc", scores.T, strict=True)), np.where(scores.max(axis=1) > 0.8, 0.9, 0.2))
+    result = pending(data, classes=[0, 1, 2], models={"m": {"scores": dict(enumerate("abc"))}}, priorities={})
+    assert point(result, None).metrics["accuracy"].value == approx(
+        sk.accuracy_score(y, scores.argmax(axis=1)), abs=0.015
+    )
+
+
+def test_a_column_with_a_part_that_has_no_label_is_unexplained():
+    data = claims(5000)
+    assert unexplained(hidden(data, 0.5 * (data["a"] < 300)), priorities=BY_AMOUNT) == "a"
+    assert unexplained(hidden(data, 0.5 * (data["site"] != 4)), slices=["site"]) == "site"
+    assert unexplained(hidden(data, 0.5), priorities=BY_AMOUNT, slices=["site"], weight="w") is None
+    assert unexplained(data, unlabelled=None) is None
+
+
+def test_clusters_that_are_labelled_whole_and_at_random_leave_nothing_unexplained():
+    data = claims(6000) | {"c": np.arange(6000) // 50}
+    data |= {"w": 1 + data["c"] / 100, "site": data["c"] // 3}
+    late = hidden(data, (np.random.default_rng(0).random(120) < 0.4)[data["c"]])
+    assert unexplained(late, weight="w", slices=["site"], cluster="c") is None
+    assert unexplained(late, weight="w", slices=["site"]) is not None
+
+
+@pytest.mark.parametrize("otherwise", [0.0, np.nan])
+def test_an_amount_that_arrives_with_the_label_is_not_stratified_on(otherwise):
+    data = claims()
+    late = hidden(data, 0.3)
+    late["a"] = np.where(late["y"].fill_null(0), data["a"], otherwise)
+    assert point(pending(late, priorities=BY_AMOUNT)).priorities["p"]["cost"].value == approx(cost_of(data), rel=0.06)
+    assert unexplained(late, priorities=BY_AMOUNT) is None
+
+
+def test_a_slice_that_is_filled_in_with_the_label_is_unexplained_and_hides_no_positives():
+    data = claims()
+    late = hidden(data, 0.3)
+    late["kind"] = np.where(late["y"].fill_null(0), data["site"].astype(str), "none")
+    assert point(pending(late, slices=["kind"])).metrics["prevalence"].value == approx(data["y"].mean(), abs=0.01)
+    assert unexplained(late, slices=["kind"]) == "kind"
+
+
+def test_a_small_group_with_no_label_joins_the_nearest_level_and_a_large_one_does_not():
+    known = np.array([[[50.0, 20, 10], [5, 2, 0]]])
+    late = np.array([[[50.0, 80, 90], [5, 8, 20]]])
+    assert with_levels_joined(known, late, known).tolist() == [[[50, 80, 90], [5, 28, 0]]]
+    late[0, 1, 2] = 200
+    assert (with_levels_joined(known, late, known) == late).all()

@@ -426,6 +426,15 @@ def test_pending_labels(spark):
     assert_same(local, remote, rel=1e-5)
 
 
+def test_pending_labels_that_follow_an_amount_and_a_slice(spark):
+    frame = FRAME.with_columns(claim=pl.col("i") * 37 % 400, site=pl.col("i") // 7 % 2)
+    is_early = (pl.col("claim") < 150) | (pl.col("site") == 0)
+    late = frame.with_columns(y=pl.when(is_early | (pl.col("i") % 3 == 0)).then("y"))
+    config = {"models": OLD_AND_NEW, "candidate": "new", "priorities": costs({"column": "claim", "max": 400})}
+    local, remote = both(late, unlabelled="pending", slices=["site"], weight="w", cluster="c", **config)
+    assert_same(local, remote, ("evaluations",), rel=1e-5)
+
+
 @pytest.mark.parametrize("design", [{"id": "i"}, {"cluster": "c", "count": "n"}])
 def test_a_fraction_for_tuning_is_the_same_cases(spark, design):
     local, remote = both(FRAME, tune_on=0.37, models={"m": {"score": "t"}}, priorities=costs(3), **design)
