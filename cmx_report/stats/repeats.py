@@ -101,7 +101,7 @@ class RepeatedSample:
 
     def scored_by(self, key: tuple[str | int, ...], model: str) -> "RepeatedSample | None":
         inner = self.inner.scored_by(key, model)
-        return inner and RepeatedSample(inner, self.repeats)
+        return RepeatedSample(inner, self.repeats) if inner else None
 
     def slice_values(self, column: str) -> list[str]:
         return self.inner.slice_values(column)
