@@ -15,7 +15,6 @@ from cmx_report.data.loaded import LoadedData, LoadedDataset, LoadedModel
 from cmx_report.data.roles import amounts
 from cmx_report.methods import METHODS
 from cmx_report.review.context import ReviewContext
-from cmx_report.review.pending import unexplained_labelling
 from cmx_report.rules import Threshold
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.sample import HAS_LABEL, LABELLED
@@ -165,7 +164,7 @@ def verdicts(backlog: Backlog, trials: int, methods: int = METHODS) -> Verdicts:
     truth, found = whole.statistic(whole.context(random, methods, is_complete=True)).value, []
     for _ in range(trials):
         statistic = backlog.statistic(context := backlog.context(random, methods))
-        is_withheld = np.isnan(statistic.value) or unexplained_labelling(context, context.tuning) is not None
+        is_withheld = np.isnan(statistic.value) or context.tuning.unexplained is not None
         low, high = statistic.bounds(0.05)
         shortfall = (
             np.inf if is_withheld else high / truth - 1 if HABITS[backlog.habit][1] == "cost" else 1 - low / truth

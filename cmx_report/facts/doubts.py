@@ -55,6 +55,18 @@ class RowsDropped(Doubt):
 
 
 @dataclass(frozen=True)
+class UnexplainedLabelling(Doubt):
+    """A column predicts which rows have a label yet, and the reweighting cannot allow for it."""
+
+    code = "selective-labels"
+    column: str
+
+    def touches(self, gate: GateOutcome) -> bool:
+        is_here = self._is_judged_here(gate) and gate.slice == self.slice
+        return is_here and metrics.lookup(gate.metric).needs_labels
+
+
+@dataclass(frozen=True)
 class Exploratory(Doubt):
     """The same rows made a choice and measured it. A gate that goes by its value claims nothing of other rows."""
 

@@ -38,6 +38,8 @@ class Evaluator:
 
     # Why nothing that needs labels can be said of these rows, if that is so.
     lacks_labels: str | None = None
+    # A column that predicts which of these rows have a label, and that their weights do not allow for.
+    unexplained: str | None = None
 
     def __init__(self, sample: Sample, task: Task, repeats: Repeats, unseen_weight: float | None = None) -> None:
         """`unseen_weight` is given for a sample that was reweighted by its decisions: it is the heaviest one's."""

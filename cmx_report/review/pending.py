@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from cmx_report import metrics, undefined
 from cmx_report.review.evaluator import Decisions, Evaluator
@@ -14,14 +13,9 @@ from cmx_report.stats.sample import HAS_LABEL, LABELLED, Sample
 from cmx_report.stats.statistic import Statistic, Undefined
 from cmx_report.tasks import Task
 
-if TYPE_CHECKING:
-    from cmx_report.review.context import ReviewContext
-
 
 class PendingEvaluator(Evaluator):
     """Answers from the labelled rows, reweighted to all rows. Whatever needs no label comes from all rows."""
-
-    unexplained: str | None = None
 
     def __init__(self, sample: Sample, task: Task, repeats: Repeats, strata: Strata) -> None:
         self._all_rows = Evaluator(sample, task, repeats)
@@ -87,10 +81,3 @@ class _Decisions:
     def difference(self, key: str, costs: CostMatrix, factor: float = 1) -> Statistic:
         source = self._source(key, costs)
         return source if isinstance(source, Undefined) else source.difference(key, costs, factor)
-
-
-def unexplained_labelling(context: "ReviewContext", evaluator: Evaluator) -> str | None:
-    """The name of a column that predicts which of these rows have a label, and that their weights do not allow for."""
-    return (
-        evaluator.unexplained if context.config.has_pending_labels and isinstance(evaluator, PendingEvaluator) else None
-    )

@@ -57,6 +57,16 @@ def _(doubt: doubts.RowsDropped, review: ReviewFacts) -> DoubtWords:
 
 
 @doubt_words.register
+def _(doubt: doubts.UnexplainedLabelling, review: ReviewFacts) -> DoubtWords:
+    return DoubtWords(
+        f"being labelled depends on {named(doubt.column)}",
+        "label a random sample of the rest",
+        f"Which rows of {_place(doubt, review)} have a label depends on {named(doubt.column)}, and the figures cannot "
+        "be corrected for that. Either a part of it has no label, or it is filled in along with the label.",
+    )
+
+
+@doubt_words.register
 def _(doubt: doubts.Exploratory, review: ReviewFacts) -> DoubtWords:
     chosen, case = "threshold" if doubt.chosen.threshold else "model", vocabulary(review).case
     cost = metrics.COST.show(doubt.out_of_bag, unit=review.primary.config.unit)

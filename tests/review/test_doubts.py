@@ -140,6 +140,15 @@ def test_a_model_that_reads_the_labels_passes_nothing_however_few_they_are(model
     assert outcomes(result) == [("inconclusive", "suspiciously-perfect")]
 
 
+def test_a_site_that_is_never_labelled_puts_the_gates_that_need_labels_in_doubt():
+    rows = pl.DataFrame(in_sites([0.7, 0.3])).with_columns(y=pl.when(pl.col("site") == 0).then("y"))
+    result = review(
+        rows, models=FROZEN, unlabelled="pending", slices="site", gates=["recall >= 0.8", "alert_rate <= 0.6"]
+    )
+    assert outcomes(result) == [("inconclusive", "selective-labels"), ("pass",)]
+    assert result.headline.startswith("Being labelled depends on “site”, so label a random sample")
+
+
 def test_a_confidence_is_no_score():
     rows = scored(3000)
     result = review(rows | {"s": np.maximum(rows["s"], 1 - rows["s"])}, gates=["auroc >= 0.3"])

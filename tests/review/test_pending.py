@@ -15,7 +15,6 @@ from cmx_report.config import load
 from cmx_report.data.engines import load_locally
 from cmx_report.data.inputs import Inputs
 from cmx_report.review.context import ReviewContext
-from cmx_report.review.pending import unexplained_labelling
 from cmx_report.stats.post_stratification import stratum_factors, with_levels_joined
 
 
@@ -196,7 +195,7 @@ def cost_of(data, weights=None):
 def unexplained(data, **config):
     stated = load(PLAIN | {"unlabelled": "pending", "models": FROZEN} | config, frames={"test"}).config
     context = ReviewContext(stated, load_locally(stated, Inputs(Path(), {"test": pl.DataFrame(data)})))
-    return unexplained_labelling(context, context.tuning)
+    return context.tuning.unexplained
 
 
 def test_a_queue_that_ends_inside_a_band_is_cut_there():

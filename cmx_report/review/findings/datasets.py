@@ -24,7 +24,9 @@ def selective_labels(inputs: CheckInputs) -> Iterator[Finding]:
     whole = {finding.dataset for finding in found if finding.slice is None}
     for finding in found:
         is_said_of_other_side = context.is_split_off(finding.dataset or "") and whole.intersection(context.judged)
-        if not (finding.slice and finding.dataset in whole) and not is_said_of_other_side:
+        # Where the figures cannot be corrected, a doubt says so.
+        is_corrected = not context.evaluators[finding.dataset or ""].unexplained
+        if not (finding.slice and finding.dataset in whole) and not is_said_of_other_side and is_corrected:
             yield finding
 
 

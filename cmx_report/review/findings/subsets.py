@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from cmx_report import metrics
-from cmx_report.facts.doubts import ClassLeftOut, DominantWeights, Doubt, FewClusters
+from cmx_report.facts.doubts import ClassLeftOut, DominantWeights, Doubt, FewClusters, UnexplainedLabelling
 from cmx_report.facts.findings import Finding
 from cmx_report.review.candidate import CandidateFigures
 from cmx_report.review.context import ReviewContext
@@ -32,6 +32,8 @@ def check_subset(context: ReviewContext, selection: Selection, subset: Subset) -
         return
     found: list[Doubt] = []
     dataset = context.data.datasets[subset.dataset]
+    if (column := subset.evaluator.unexplained) and subset.dataset in context.watched:
+        found.append(UnexplainedLabelling(column, severity="serious"))
     if (dataset.clusters or dataset.is_weighted) and (table := _labelled_cases(context, subset.evaluator)):
         found += _few_clusters(table, has_classes=not context.task.labels) if dataset.clusters else ()
         found += _dominant_weights(table, context) if dataset.is_weighted else ()
@@ -41,14 +43,11 @@ def check_subset(context: ReviewContext, selection: Selection, subset: Subset) -
 
 
 def subset_faults(inputs: CheckInputs) -> Iterator[Finding]:
-    """What is true of a whole dataset is not said again of its slices."""
-
-    def topic(finding: Finding) -> tuple[object, ...]:
-        of_class = finding.of_class if isinstance(finding, FewClusters | DominantWeights) else None
-        return finding.code, finding.dataset, of_class
-
-    said = {topic(one) for one in inputs.of_subsets if one.slice is None and not isinstance(one, ClassLeftOut)}
-    return (finding for finding in inputs.of_subsets if finding.slice is None or topic(finding) not in said)
+    """That a whole dataset has too few clusters or effective cases is not said again of its slices."""
+    of_size = [one for one in inputs.of_subsets if isinstance(one, FewClusters | DominantWeights)]
+    said = {(one.code, one.dataset, one.of_class) for one in of_size if one.slice is None}
+    repeated = [one for one in of_size if one.slice and (one.code, one.dataset, one.of_class) in said]
+    return (finding for finding in inputs.of_subsets if finding not in repeated)
 
 
 def _labelled_cases(context: ReviewContext, rows: Evaluator) -> ContingencyTable | None:
