@@ -133,11 +133,10 @@ def review(loaded: Loaded, frames: Mapping[str, Any], progress: Progress = lambd
         )
     earlier = history.with_last_gates(runs_of_review(loaded, every_run)) if history else []
     previous = PreviousRuns(history, earlier, resolved) if history else None
-    sketches: list[DatasetSketch] = []
     with opened(loaded, frames, progress) as data:
         refuse_mixed_periods(loaded, earlier, data)
         if previous:
-            lookups = previous, HistoryReferences(previous), HistoryPrecedents(previous, every_run, sketches)
+            lookups = previous, HistoryReferences(previous), HistoryPrecedents(previous, every_run)
             facts = run_review(config, data, progress, *lookups, today=judging_day())
         else:
             facts = run_review(config, data, progress, today=judging_day())
@@ -156,7 +155,7 @@ def review(loaded: Loaded, frames: Mapping[str, Any], progress: Progress = lambd
         result = with_trend(result, facts)
     result._theme = (folder / config.report.templates).absolute() if config.report.templates else None
     result._mlflow, result._timeout = config.mlflow, config.timeout
-    result._worst_cases, result._sketches = listed, sketches
+    result._worst_cases, result._sketches = listed, previous.own_sketches if previous else ()
     result._every_case = replace(loaded, folder=folder.absolute()), dict(frames), facts.rules
     return result
 

@@ -24,6 +24,11 @@ def fingerprint_keys(keys: Iterable[Key], model: str) -> list[Key]:
     return sorted(key for key in keys if key in shared or key[:2] in (("score", model), ("decision", model)))
 
 
+def sketch_keys(keys: Iterable[Key], model: str) -> list[Key]:
+    """Returns those of `Sample.sketch`. A case is the same one whatever its weight."""
+    return [key for key in fingerprint_keys(keys, model) if key != WEIGHT]
+
+
 def xxhash64(columns: Sequence[Array]) -> Array:
     """Hashes each row as Spark's `xxhash64` does for float columns, where each value's hash seeds the next."""
     first, second, third, _, fifth = _PRIMES

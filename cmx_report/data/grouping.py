@@ -1,7 +1,7 @@
 """Pools small slices, crosses slice columns and finds the reference groups, alike for both engines."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from cmx_report import limits
@@ -29,9 +29,8 @@ class _Datasets:
     def names(self, column: str) -> list[str]:
         return next(iter(self.loaded.values())).sample.slice_names[column]
 
-    def _large(self, columns: Sequence[str], least: int) -> dict[str, set[Combination]]:
+    def _large(self, sizes: Mapping[str, Counter[Combination]], least: int) -> dict[str, set[Combination]]:
         """Returns the combinations that each dataset shows. One that is small wherever it is judged is hidden."""
-        sizes = {name: _sizes(dataset, columns) for name, dataset in self.loaded.items()}
         large = {name: {key for key, size in own.items() if size >= least} for name, own in sizes.items()}
         if self.methods < 4:
             hidden = {key for name in sizes for key in sizes[name].keys() - large[name]}
@@ -42,16 +41,19 @@ class _Datasets:
 
     def regroup(self, column: str, sources: Sequence[str], name_of: Callable[[Combination], str], least: int) -> int:
         """Names each combination of at least so many cases, and pools the others. Returns the number that it named."""
-        pooled, large = crossed_name([OTHER] * len(sources)), self._large(sources, least)
+        sizes = {name: _sizes(dataset, sources) for name, dataset in self.loaded.items()}
+        pooled, large = crossed_name([OTHER] * len(sources)), self._large(sizes, least)
         kept = {key: name for key in sorted(set().union(*large.values())) if (name := name_of(key)) != pooled}
         for name, dataset in self.loaded.items():
             groups = {key: index for index, key in enumerate(kept) if key in large[name]}
+            small = sizes[name].keys() - large[name]
             regrouping = Regrouping(column, [*kept.values(), pooled], tuple(sources), groups)
             self.loaded[name] = replace(
                 dataset,
                 sample=dataset.sample.regrouped(regrouping),
                 unlabelled=dataset.unlabelled and dataset.unlabelled.regrouped(regrouping),
                 incomplete=dataset.incomplete and dataset.incomplete.regrouped(regrouping),
+                pooled=(*dataset.pooled, *map(Slicing(tuple(sources)).conditions, map(name_of, small))),
             )
         return len(kept)
 

@@ -23,7 +23,7 @@ OTHER_FOLD = "other fold"
 CONFIDENCE = "confidence"
 # In a multilabel task, whether a case has the label of each index. `LABEL` then says whether it has any.
 MARKED = "marked"
-# Where labels may be pending, a column of amounts as it was read, whatever the class. A blank is negative.
+# Where rows may lack a label, a column of amounts as it was read, whatever the class. A blank is negative.
 RAW_AMOUNT = "raw amount"
 
 

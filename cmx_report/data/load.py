@@ -102,6 +102,7 @@ def load_data(config: Config, inputs: Inputs, engine: Engine[File, Raw]) -> Load
             amount_moments=rows.amount_moments,
         )
     loaded, slicings = group_slices(config, loaded, inputs.methods)
+    loaded = {name: replace(dataset, own_unlabelled=dataset.unlabelled) for name, dataset in loaded.items()}
     if config.fold and len(folds := loaded[tuning.name].sample.slice_values(FOLD)) < 2:
         raise Error(
             f"fold: every case of {quoted(tuning.name)} has {quoted(folds[0])} in the column {quoted(config.fold)}. "
@@ -150,7 +151,10 @@ def _digest(ids: list[str]) -> str | None:
 def _split(
     whole: LoadedDataset, split: Callable[[Sample], tuple[Sample, Sample]], config: Config
 ) -> dict[str, LoadedDataset]:
-    sides, incomplete = split(whole.sample), split(whole.incomplete) if whole.incomplete else (None, None)
+    def of_dropped(rows: Sample | None) -> list[Sample | None]:
+        return [side if side.rows else None for side in split(rows)] if rows else [None, None]
+
+    sides, incomplete, unlabelled = split(whole.sample), of_dropped(whole.incomplete), of_dropped(whole.unlabelled)
     if not all(side.rows for side in sides):
         raise Error(f"tune_on: {quoted(whole.name)} has too few cases or clusters to be split by {config.tune_on}.")
     return {
@@ -160,8 +164,9 @@ def _split(
             sample=side,
             left_out=whole.left_out | {"tune_on": whole.sample.rows - side.rows},
             clusters=side.cluster_count(),
-            incomplete=dropped if dropped and dropped.rows else None,
+            incomplete=incomplete[index],
+            own_unlabelled=unlabelled[index],
             split_from=whole.sample,
         )
-        for name, side, dropped in zip((tuning_name(whole.name), whole.name), sides, incomplete, strict=True)
+        for index, (name, side) in enumerate(zip((tuning_name(whole.name), whole.name), sides, strict=True))
     }

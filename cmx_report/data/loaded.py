@@ -34,6 +34,10 @@ class LoadedDataset:
     unlabelled: Sample | None = None
     # Its rows that lack something else. Only their outputs have gaps, and the slice `LABELLED` says which have a label.
     incomplete: Sample | None = None
+    # Its share of `unlabelled`, which is all of them unless it is one side of a split.
+    own_unlabelled: Sample | None = None
+    # The conditions of each slice that occurs here and is pooled. No output may name them.
+    pooled: tuple[dict[str, str], ...] = ()
     # Where there are ids and a history, a hash of the first ids in their order as text.
     ids_digest: str | None = None
     # The whole dataset, if this is one side of it.

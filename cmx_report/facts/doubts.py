@@ -49,9 +49,11 @@ class RowsDropped(Doubt):
     share: float
     # The gates that do not hold on the rows as read, with how they fare there.
     as_read: Mapping[GateKey, Judgement]
+    # Set if a requirement does not hold on the rows as read. Every pass rests on the requirements.
+    requirement: Check | None
 
     def touches(self, gate: GateOutcome) -> bool:
-        return gate.key in self.as_read
+        return gate.key in self.as_read or (self.requirement is not None and gate.status != "skipped")
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,8 @@ class Judgement:
     cases_needed: int | None = None
     # Why the value or the bound is undefined.
     undefined_reason: str | None = None
+    # Set if labelled rows stand for some that were dropped for lack of a label.
+    is_reweighted: bool = False
 
 
 @dataclass(frozen=True)

@@ -76,12 +76,19 @@ class ResultView:
     @cached_property
     def has_chosen_here(self) -> bool:
         """Whether the rows on page one, or others of their clusters, also chose the model or its rule."""
-        result = self.result
-        return any(
-            (one.code == "exploratory" and result.tuned_on == result.measured_on)
-            or (one.code == "tune-test-overlap" and one.dataset == result.measured_on)
-            for one in result.findings
+        is_exploratory = any(finding.code == "exploratory" for finding in self.result.findings)
+        return (is_exploratory and self.result.tuned_on == self.result.measured_on) or self._found_here(
+            "tune-test-overlap"
         )
+
+    @cached_property
+    def has_rough_intervals(self) -> bool:
+        """Whether the intervals on page one may cover the truth less often than their level says."""
+        return self.has_chosen_here or self._found_here("few-clusters", "dominant-weights")
+
+    def _found_here(self, *codes: str) -> bool:
+        here = self.result.measured_on
+        return any(one.code in codes and one.dataset == here and not one.slice for one in self.result.findings)
 
     @property
     def has_baseline(self) -> bool:

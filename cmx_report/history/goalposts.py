@@ -24,7 +24,7 @@ def loosenings(previous: PreviousRuns, every_run: list[Run], result: Result, con
         for gate in _gates_since(run, same, config):
             found.setdefault((gate.before.check.text, *sorted(gate.before.slice_columns)), gate)
         # These two change no gate, so nothing else would show them in the review's next period.
-        if same or recorded in previous.runs[-1:]:
+        if same or any(recorded.number == last.number for last in previous.runs[-1:]):
             for code in sorted(config.accept.keys() - run.config.get("accept", {})) if run.verdict in UNMET else ():
                 found.setdefault(("accept", code), DoubtAccepted(run.provenance.run_id, code, severity="warning"))
             for pool in _pools_since(run, config):

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
 from cmx_report import rules
@@ -17,11 +16,7 @@ from cmx_report.history.database import Run
 from cmx_report.history.previous import PreviousRuns, counterpart_in, stored_slices
 from cmx_report.result import Gate, Precedent, Result
 from cmx_report.review.precedents import PresentRun
-from cmx_report.review.sketches import DatasetSketch
 from cmx_report.review.subsets import slices_of
-
-# A window that rolls on by a quarter of its length is still new data.
-_REPEATED_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -31,26 +26,17 @@ class HistoryPrecedents:
     previous: PreviousRuns
     # Those of every review, so that a copy of a config under another name escapes nothing.
     every_run: list[Run]
-    # The present run's are put here, to be recorded with it.
-    own_sketches: list[DatasetSketch]
 
     def __call__(self, now: PresentRun) -> list[Precedent]:
-        self.own_sketches[:] = now.sketches()
+        self.previous.own_sketches[:] = now.sketches()
         finders = self._tuned, self._repeated, self._vanished
         return [found for name in now.context.judged for find in finders for found in find(now, name)]
 
-    @cached_property
-    def _sketches(self) -> dict[int, list[DatasetSketch]]:
-        return self.previous.history.sketches()
-
-    def _whole(self, dataset: str) -> DatasetSketch:
-        return next(one for one in self.own_sketches if one.dataset == dataset and not one.has_tuned)
-
-    def _same_as_in(self, run: Run, now: PresentRun, own: DatasetSketch) -> list[str]:
+    def _same_as_in(self, run: Run, now: PresentRun, dataset: str) -> list[str]:
         """The datasets of a run of an earlier release, which kept no sketch, that hold these very rows."""
-        fingerprint = now.datasets[own.dataset].fingerprint
+        fingerprint, own = now.datasets[dataset].fingerprint, self.previous.own_sketch(dataset)
         same = [name for name, other in run.fingerprints.items() if other == fingerprint]
-        return same if same and run.number not in self._sketches and own.share_in(own) else []
+        return same if same and run.number not in self.previous.sketches and own and own.share_in(own) else []
 
     def _tuned(self, now: PresentRun, name: str) -> Iterator[Precedent]:
         context, candidate = now.context, now.selection.candidate
@@ -58,10 +44,13 @@ class HistoryPrecedents:
         if not (frozen and context.is_fixed(candidate, context.primary)):
             return
         is_split = context.data.datasets[name].split_from is not None
-        own = now.judged_side(name) if is_split else self._whole(name)
+        own = now.judged_side(name) if is_split else self.previous.own_sketch(name)
+        assert own
         for run in self.every_run:
-            models = [one.model for one in self._sketches.get(run.number, ()) if one.has_tuned and own.share_in(one)]
-            same = [] if is_split else self._same_as_in(run, now, own)
+            models = [
+                one.model for one in self.previous.sketches.get(run.number, ()) if one.has_tuned and own.share_in(one)
+            ]
+            same = [] if is_split else self._same_as_in(run, now, name)
             if same and self.previous.result(run).tuned_on in same:
                 models.append(run.candidate)
             if models and _recommends(self.previous.result(run), models, frozen):
@@ -75,12 +64,11 @@ class HistoryPrecedents:
         config = now.context.config
         if config.period is None or name == config.drift_dataset:
             return
-        own, period = self._whole(name), parse_period(config.period)
+        period = parse_period(config.period)
         for run in self.previous.runs:
             if not (run.period and parse_period(run.period).kind == period.kind and parse_period(run.period) < period):
                 continue
-            shares = (own.share_in(one) for one in self._sketches.get(run.number, ()) if not one.has_tuned)
-            if max(shares, default=0) >= _REPEATED_SHARE or self._same_as_in(run, now, own):
+            if self.previous.repeats(run, name) or self._same_as_in(run, now, name):
                 yield Precedent(kind="repeated", dataset=name, run_id=run.headline.run_id, period=run.period)
                 return
 
@@ -97,11 +85,18 @@ class HistoryPrecedents:
             for rows in (loaded.split_from or loaded.sample, loaded.unlabelled, loaded.incomplete)
             for conditions in slices_of(rows, slicing)
         }
+        pooled = set(map(_slice_key, loaded.pooled))
         lasting = _lasting_columns(context.config, run.config)
         for gate in run.gates:
             if gate.dataset != counterpart.name or not gate.slice or frozenset(gate.slice) not in gated:
                 continue
-            if _slice_key(gate.slice) not in seen and gate.slice.keys() <= lasting and _is_lasting(gate, run):
+            is_pooled = any(_slice_key({column: value}) in pooled for column, value in gate.slice.items())
+            if (
+                _slice_key(gate.slice) not in seen | pooled
+                and not is_pooled
+                and gate.slice.keys() <= lasting
+                and _is_lasting(gate, run)
+            ):
                 seen.add(_slice_key(gate.slice))
                 yield Precedent(
                     kind="judged", dataset=name, run_id=run.provenance.run_id, period=run.period, slice=gate.slice
@@ -131,14 +126,9 @@ def _slice_key(conditions: Mapping[str, str]) -> frozenset[tuple[str, object]]:
 
 
 def _lasting_columns(config: Config, stored: Mapping[str, Any]) -> set[str]:
-    """The columns whose slices should be there again: not dates, not pooled, and cut as they were."""
+    """The columns whose slices should be there again: not dates, and cut as they were."""
     before = {spec.column: spec.bins for entry in stored_slices(stored) for spec in entry.columns}
-    pooled = {spec.column for entry in config.slicings if entry.pool_below for spec in entry.columns}
-    return {
-        spec.column
-        for spec in config.all_slices
-        if not (spec.by or spec.pool_below or spec.column in pooled) and before.get(spec.column) == spec.bins
-    }
+    return {spec.column for spec in config.all_slices if not spec.by and before.get(spec.column) == spec.bins}
 
 
 def _is_lasting(gate: Gate, run: Result) -> bool:

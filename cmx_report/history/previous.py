@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice, takewhile
 from typing import Any, Literal
 
@@ -15,10 +16,13 @@ from cmx_report.facts.comparable import is_comparable
 from cmx_report.history.database import History, Run
 from cmx_report.history.periods import runs_before
 from cmx_report.result import Basis, Dataset, NoPrevious, Previous, Result, SliceKey
+from cmx_report.review.sketches import DatasetSketch
 
 Found = Result | Literal["no_run", "same_rows"]
 # How far back a figure is looked for. Each run has to be unpacked.
 _MOST_RUNS = 30
+# A window that rolls on by a quarter of its length is still new data.
+_REPEATED_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class PreviousRuns:
     # Those of this review, in the order in which they were recorded.
     runs: list[Run]
     config: Mapping[str, Any]
+    # The present run's are put here once its rules are chosen, to be compared and then recorded.
+    own_sketches: list[DatasetSketch] = field(default_factory=list)
     _results: dict[int, Result] = field(default_factory=dict)
 
     def __call__(
@@ -70,10 +76,26 @@ class PreviousRuns:
             self._results[run.number] = self.history.result(run.number)
         return self._results[run.number]
 
+    @cached_property
+    def sketches(self) -> dict[int, list[DatasetSketch]]:
+        """Those of the runs of every review, by their number."""
+        return self.history.sketches()
+
+    def own_sketch(self, dataset: str) -> DatasetSketch | None:
+        return next((one for one in self.own_sketches if one.dataset == dataset and not one.has_tuned), None)
+
+    def repeats(self, run: Run, dataset: str, theirs: str | None = None) -> bool:
+        """Whether nearly all of a dataset's rows are among those of a run's dataset, or of any that it judged."""
+        own = self.own_sketch(dataset)
+        judged = (
+            one for one in self.sketches.get(run.number, ()) if not one.has_tuned and theirs in (None, one.dataset)
+        )
+        return own is not None and any(own.share_in(one) >= _REPEATED_SHARE for one in judged)
+
     def read_same_rows(self, run: Run, dataset: Dataset, is_main: bool) -> bool:
         if run.fingerprints:
             name = run.measured_on if is_main and dataset.name not in run.fingerprints else dataset.name
-            return run.fingerprints.get(name) == dataset.fingerprint
+            return run.fingerprints.get(name) == dataset.fingerprint or self.repeats(run, dataset.name, name)
         result = self.result(run)
         counterpart = counterpart_in(result, dataset.name, is_main)
         return counterpart is not None and inputs_of(counterpart, result.config) == inputs_of(dataset, self.config)

@@ -17,7 +17,7 @@ def runs_of_review(loaded: Loaded, recorded: list[Run]) -> list[Run]:
         raise Error(
             f"{loaded.history_path} holds runs of another config that is called {quoted(name)}, at {quoted(other)} "
             "from there. Give this one a `name` of its own. "
-            f"If it is that same config, moved, set `name` to {quoted(name)}."
+            f"If it is that same config, and it or the history has moved, set `name` to {quoted(name)}."
         )
     return own
 

@@ -1,16 +1,17 @@
 """Judges a gate on the rows as read: with those that `missing: drop` left out, and each gap counted against it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from cmx_report import metrics
-from cmx_report.facts.gates import EXACT_METRICS, GateOutcome, Judgement
+from cmx_report.facts.gates import EXACT_METRICS, UNMET, GateOutcome, Judgement
 from cmx_report.result import SliceKey
 from cmx_report.review.gates import GateEvaluator, ReferenceGroup
+from cmx_report.review.pending import PendingEvaluator
 from cmx_report.review.subsets import Subset, narrowed
 from cmx_report.rules import ReviewBand
 from cmx_report.stats.arrays import Array
@@ -31,19 +32,63 @@ class _Filling(NamedTuple):
 
     answer: Answer
     label: int
+    # Set if the baseline's gaps are filled as the candidate's are, to see whether the two are still identical.
+    is_even: bool
 
 
 @dataclass(frozen=True)
 class RowsAsRead:
-    """Judges gates again, on datasets that have incomplete rows."""
+    """Judges gates again, on datasets that have dropped rows."""
 
     gates: GateEvaluator
+    _pending: dict[tuple[object, ...], Subset | None] = field(default_factory=dict, init=False)
 
     def objection(self, outcome: GateOutcome) -> Judgement | None:
-        """How the gate fares on the rows as read, if that is worse than it does without the incomplete ones."""
+        """How the gate fares on the rows as read, if that is worse than it does without the dropped ones."""
         if outcome.has_failed or outcome.metric in EXACT_METRICS:
             return None
+        return self._for_incomplete_rows(outcome) or self._for_unlabelled_rows(outcome)
+
+    def _for_unlabelled_rows(self, outcome: GateOutcome) -> Judgement | None:
+        """No label can be counted against a model, so the others stand for them, as they do for pending ones."""
+        own = outcome.deciding
+        is_tested = own.status == "pass" and metrics.lookup(outcome.metric).needs_labels
+        if not (is_tested or own.cause == "below_min_cases") or not self._lacks_labels(outcome):
+            return None
+        subset, *group = (self._with_pending(outcome.dataset, place) for place in self._places(outcome))
+        assert subset
+        again = self._judged(outcome, subset, group[0] if group else None)
+        if subset.evaluator.unexplained and again.status != "skipped":
+            return replace(again, status="inconclusive", value=None)
+        if again.status not in UNMET:
+            return None
+        # Labels that are missing at random move the figure by less than chance does, and only widen its bound.
+        edge = own.value if own.bound is None else own.bound
+        is_unmoved = again.value is not None and edge is not None and outcome.gate.check.met_by(again.value, edge)
+        return None if is_unmoved else replace(again, is_reweighted=True)
+
+    def _lacks_labels(self, outcome: GateOutcome) -> bool:
+        context = self.gates.context
+        rows = context.data.datasets[outcome.dataset].own_unlabelled
+        return any(narrowed(context, rows, place or {}) for place in self._places(outcome))
+
+    def _with_pending(self, dataset: str, conditions: SliceKey) -> Subset | None:
+        context, loaded = self.gates.context, self.gates.context.data.datasets[dataset]
+        place = dataset, *(conditions or {}).items()
+        if place not in self._pending:
+            assert loaded.own_unlabelled
+            rows = narrowed(context, loaded.sample.with_pending(loaded.own_unlabelled), conditions or {})
+            strata = context.strata_at(self.gates.selection.on(dataset))
+            evaluator = rows and PendingEvaluator(rows, context.task, context.repeats, strata)
+            self._pending[place] = Subset(dataset, conditions, evaluator) if evaluator else None
+        return self._pending[place]
+
+    def _for_incomplete_rows(self, outcome: GateOutcome) -> Judgement | None:
         check, own = outcome.gate.check, outcome.deciding
+        if own.cause == "identical" and all(
+            one.cause == "identical" for one in self._judgements(outcome, is_even=True)
+        ):
+            return None
         for again in self._judgements(outcome):
             if own.status != "inconclusive" and again.status in ("fail", "inconclusive"):
                 return again
@@ -55,25 +100,31 @@ class RowsAsRead:
                 return again
         return None
 
-    def _judgements(self, outcome: GateOutcome) -> Iterator[Judgement]:
-        context, gate = self.gates.context, outcome.gate
-        slicing = next((one for one in context.data.slicings if set(one.columns) == set(gate.slice_columns)), None)
-        reference = slicing.reference if slicing and gate.check.reference == "reference" else None
-        places = [outcome.slice, reference] if reference else [outcome.slice]
+    def _places(self, outcome: GateOutcome) -> list[SliceKey]:
+        """The gate's own slice, and then any reference group that it compares with."""
+        slicings, gate = self.gates.context.data.slicings, outcome.gate
+        references = [one.reference for one in slicings if set(one.columns) == set(gate.slice_columns)]
+        return [outcome.slice, *references] if gate.check.reference == "reference" else [outcome.slice]
+
+    def _judged(self, outcome: GateOutcome, subset: Subset, group: Subset | None) -> Judgement:
+        # A drift evaluator remembers each place's figure.
+        gates = replace(self.gates, drift=replace(self.gates.drift))
+        measured = gates.measure(outcome.gate, subset, group=ReferenceGroup(group.evaluator if group else None))
+        return gates.decide([measured])[0].observed
+
+    def _judgements(self, outcome: GateOutcome, is_even: bool = False) -> Iterator[Judgement]:
+        """One for each way to fill the gaps."""
+        places = self._places(outcome)
         dropped = [rows for place in places if (rows := self._incomplete(outcome.dataset, place))]
-        if not dropped:
-            return
         lacks_labels = any(HAS_LABEL[0] in rows.slice_values(LABELLED) for rows in dropped)
-        for filling in map(
-            _Filling._make, product(self._answers(outcome), self._labels(outcome) if lacks_labels else [0])
-        ):
-            subset = self._subset(outcome, outcome.slice, filling)
+        labels = self._labels(outcome) if lacks_labels else [0]
+        for answer, label in product(self._answers(outcome), labels) if dropped else ():
+            subset = self._subset(outcome, places[0], _Filling(answer, label, is_even))
             assert subset
-            group = reference and self._subset(outcome, reference, filling._replace(answer=_OPPOSITE[filling.answer]))
-            # A drift evaluator remembers each place's figure.
-            gates = replace(self.gates, drift=replace(self.gates.drift))
-            measured = gates.measure(gate, subset, group=ReferenceGroup(group.evaluator if group else None))
-            yield gates.decide([measured])[0].observed
+            group = (
+                self._subset(outcome, places[1], _Filling(_OPPOSITE[answer], label, is_even)) if places[1:] else None
+            )
+            yield self._judged(outcome, subset, group)
 
     def _answers(self, outcome: GateOutcome) -> list[Answer]:
         """Those that could count against the gate. Only for a usual limit on quality is that sure to be an error."""
@@ -112,7 +163,7 @@ class RowsAsRead:
     def _stand_ins(self, outcome: GateOutcome, filling: _Filling) -> StandIns:
         context, selection, scores, decisions = self.gates.context, self.gates.selection, {}, {}
         for model in context.models:
-            is_rival = model == selection.baseline != selection.candidate
+            is_rival = model == selection.baseline != selection.candidate and not filling.is_even
             answer = _OPPOSITE[filling.answer] if is_rival else filling.answer
             said = self._said(outcome, answer)
             for name in context.repeats.of(model):

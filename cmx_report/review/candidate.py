@@ -18,9 +18,6 @@ from cmx_report.stats.sample import FOLD
 from cmx_report.stats.statistic import Statistic, Undefined
 from cmx_report.stats.two_groups import group_difference
 
-# Two models that agree on so many cases differ, with 95% confidence, on under 1% of all.
-_CASES_TO_BE_IDENTICAL = 300
-
 
 @dataclass(frozen=True)
 class CandidateFigures:
@@ -61,23 +58,23 @@ class CandidateFigures:
             self._worst(at_rule, lambda rows, model: rows.score_differences(self.key, [model], baseline, factor)[0])
         )
 
-    def are_identical(self) -> bool:
-        """Whether the candidate and the baseline have one rule and one output, on enough of the cases that count."""
+    def identical_cases(self) -> float:
+        """How many cases the metric counts if the candidate and the baseline have one rule and output, or else 0."""
         rows, models = self.evaluator, (self.selection.candidate, self.selection.baseline)
         rule, base = map(self.selection.rule, models)
-        if self.selection.folds or any(map(rows.repeats.names.get, models)):
-            return False
+        if set(self._models) != {models[0]} or any(map(rows.repeats.names.get, models)):
+            return 0
         if rule is None or base is None or rule.renamed(lambda _: base.model) != base:
-            return False
+            return 0
         table = rows.all_rows.table(rule, base)
         if isinstance(table, MultilabelTable):
             has_difference = bool(np.any(table.flags[0] != table.flags[1]))
         else:
             has_difference = bool(np.any(table.actions[0] != table.actions[1]))
-        if has_difference or self._counted_cases(rule) < _CASES_TO_BE_IDENTICAL:
-            return False
         first, second = (self.context.models[name].positive_when for name in models)
-        return first == second and len({rows.all_rows.sample.fingerprint(name) for name in models}) == 1
+        if has_difference or first != second or len(set(map(rows.all_rows.sample.fingerprint, models))) > 1:
+            return 0
+        return self._counted_cases(rule)
 
     def _counted_cases(self, rule: DecisionRule) -> float:
         """What a proportion is a share of. Any other metric counts every case."""

@@ -109,7 +109,7 @@ class ReviewContext:
 
     def _strata(self, candidate: str, rules: list[DecisionRule | None]) -> Strata:
         banded = candidate if self.models[candidate].kind == "score" else None
-        columns = tuple(dict.fromkeys(self._known_columns(banded))) if self.config.has_pending_labels else ()
+        columns = tuple(dict.fromkeys(self._known_columns(banded))) if self.config.may_lack_labels else ()
         return Strata(banded, tuple(dict.fromkeys(filter(None, rules))), columns if self.data.methods >= 4 else None)
 
     def _known_columns(self, banded: str | None) -> Iterator[KnownColumn]:
@@ -127,9 +127,12 @@ class ReviewContext:
             if name != banded:
                 yield KnownColumn(name, model.kind, self.repeats.name(name, 0))
 
+    def strata_at(self, selection: Selection) -> Strata:
+        return self._strata(selection.candidate, [*map(selection.rule, (selection.candidate, selection.baseline))])
+
     def at(self, selection: Selection) -> "ReviewContext":
         """The same review once tuning is done. Pending labels are then reweighted by the chosen rules."""
-        strata = self._strata(selection.candidate, [*map(selection.rule, (selection.candidate, selection.baseline))])
+        strata = self.strata_at(selection)
         if not self.config.has_pending_labels or strata == self.strata:
             return self
         settled = copy(self)

@@ -25,6 +25,9 @@ from cmx_report.stats.combined import WorstOfRepeats
 from cmx_report.stats.statistic import MOST_GROWTH, Statistic, Transformed, Undefined, growth_to_settle, round_up
 from cmx_report.stats.unpaired import UnpairedDifference
 
+# Two models that agree on so many cases differ, with 95% confidence, on under 1% of all.
+_CASES_TO_BE_IDENTICAL = 300
+
 
 @dataclass(frozen=True)
 class _Test:
@@ -32,6 +35,8 @@ class _Test:
 
     statistic: Statistic
     limit: float
+    # Where two models are identical on too few cases, the growth at which they would be equal.
+    growth_to_equal: float | None = None
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,7 @@ def _beside(gap: Statistic, value: float, shift: float) -> Statistic:
 def _test(
     gate: GateConfig, figures: CandidateFigures, statistic: Statistic, previous: Previous | NoPrevious | None
 ) -> _Test | Judgement:
-    check = gate.check
+    check, enough = gate.check, None
     if math.isnan(statistic.value):
         limit = None if check.reference else check.offset
         return Judgement("inconclusive", "undefined", limit=limit, undefined_reason=statistic.reason)
@@ -78,16 +83,15 @@ def _test(
         reference = figures.of_baseline()
         if math.isnan(reference.value):
             return Judgement("inconclusive", "undefined_baseline", statistic.value, undefined_reason=reference.reason)
-        if figures.are_identical():
-            limit = check.factor * reference.value + check.offset
-            return Judgement(
-                "pass" if check.met_by(reference.value, limit) else "fail", "identical", statistic.value, limit
-            )
-        gap = figures.gap(check.factor)
+        counted, limit = figures.identical_cases(), check.factor * reference.value + check.offset
+        is_met = check.met_by(reference.value, limit)
+        if counted >= _CASES_TO_BE_IDENTICAL:
+            return Judgement("pass" if is_met else "fail", "identical", statistic.value, limit)
+        gap, enough = figures.gap(check.factor), _CASES_TO_BE_IDENTICAL / counted if counted and is_met else None
     else:
         return _Test(statistic, check.offset)
     shift = check.factor * reference.value
-    return _Test(_beside(gap, statistic.value, shift), shift + check.offset)
+    return _Test(_beside(gap, statistic.value, shift), shift + check.offset, enough)
 
 
 def _against_group(
@@ -268,6 +272,7 @@ class GateEvaluator:
         growth = growth_to_settle(
             statistic, limit, alpha / (1 if check.met_by(statistic.value, limit) else n_comparisons)
         )
+        growth = min(filter(None, (growth, test.growth_to_equal)), default=None)
         if growth is not None:
             return replace(bounded, cause="too_few_cases", cases_needed=round_up(growth * measured.cases))
         if self.context.data.datasets[measured.dataset].clusters and statistic.bounds(

@@ -17,9 +17,9 @@ from cmx_report.review.drift import DriftEvaluator
 from cmx_report.review.evaluator import Evaluator
 from cmx_report.review.exceptions import apply_exceptions
 from cmx_report.review.findings import run_checks, worst_first
-from cmx_report.review.findings.choices import broken_requirements
 from cmx_report.review.findings.exceptions import stale_exceptions
 from cmx_report.review.findings.inputs import CheckInputs
+from cmx_report.review.findings.requirements import broken_requirements
 from cmx_report.review.findings.subsets import check_subset
 from cmx_report.review.gates import GateEvaluator
 from cmx_report.review.impossible_gates import refuse_impossible_gates

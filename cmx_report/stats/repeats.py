@@ -119,6 +119,9 @@ class RepeatedSample:
     def with_rows(self, incomplete: Sample, stand_ins: StandIns) -> "RepeatedSample":
         return RepeatedSample(self.inner.with_rows(incomplete, stand_ins), self.repeats)
 
+    def with_pending(self, unlabelled: Sample) -> "RepeatedSample":
+        return RepeatedSample(self.inner.with_pending(unlabelled), self.repeats)
+
     def sketch(self, model: str, size: int) -> RowSketch:
         """That of the first repeat."""
         return self.inner.sketch(self.repeats.name(model, 0), size)

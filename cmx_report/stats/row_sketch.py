@@ -9,6 +9,7 @@ from cmx_report.stats.arrays import Array
 
 # The test is run on every review, and on every earlier period, so it must all but never fire by chance.
 _BEYOND_CHANCE = 5.0
+_MOST_CASES_COUNTED = 10
 
 
 class RowSketch(NamedTuple):
@@ -43,8 +44,12 @@ def copied_share(own: RowSketch, other: RowSketch) -> float:
         return 0.0
     p = here.sum() / counts.sum()
     a, b = counts[:, here + there > 1]
-    alike = ((a * (1 - p) - b * p) ** 2 - a * (1 - p) ** 2 - b * p**2) / 2
-    terms = -alike / (p * (1 - p) * np.sqrt((a + b) * (a + b - 1) / 2))
-    # A score that very many cases share, such as 0, could otherwise hide a copy of all the others.
-    is_copied = terms.clip(-10).sum() / math.sqrt(len(terms)) > _BEYOND_CHANCE
-    return float(np.minimum(here, there).sum() / here.sum()) if is_copied else 0.0
+    # An unbiased estimate of the copied cases of each distinct row.
+    copied = (a * (1 - p) ** 2 + b * p**2 - (a * (1 - p) - b * p) ** 2) / (2 * p * (1 - p))
+    spread = np.sqrt((a + b) * (a + b - 1) / 2)
+    # A score that very many cases share, such as 0, could otherwise hide a copy of all the others, or swamp them.
+    terms = (copied / spread).clip(-10)
+    if terms.sum() <= _BEYOND_CHANCE * math.sqrt(len(terms)):
+        return 0.0
+    weights = 1 / np.maximum(here + there, _MOST_CASES_COUNTED)
+    return min(1.0, max(0.0, float(terms * spread @ weights[here + there > 1] / (here @ weights))))

@@ -100,8 +100,11 @@ class Sample(Protocol):
     def with_rows(self, incomplete: "Sample", stand_ins: StandIns) -> "Sample":
         """These rows, and some that were dropped for a missing value."""
 
+    def with_pending(self, unlabelled: "Sample") -> "Sample":
+        """These rows, and some that were dropped for lack of a label, as `unlabelled: pending` would hold them."""
+
     def sketch(self, model: str, size: int) -> RowSketch:
-        """The lowest of the hashes that `fingerprint` sums."""
+        """The lowest hashes of the label and the model's outputs."""
 
     def fingerprint(self, model: str) -> int:
         """The sum over the cases, modulo 2⁶⁴, of an xxHash64 of the label, the weight and the model's outputs.

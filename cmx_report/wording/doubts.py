@@ -51,8 +51,11 @@ def _(doubt: doubts.RowsDropped, review: ReviewFacts) -> DoubtWords:
     return DoubtWords(
         "the dropped rows could change the answer",
         "fill in their missing values",
-        f"The dataset {named(doubt.dataset)} had {text.counted(doubt.rows, 'row')} with a missing value "
-        f"({text.percent(doubt.share)}). Such rows were left out, so the figures do not describe them.",
+        sentences(
+            f"The dataset {named(doubt.dataset)} had {text.counted(doubt.rows, 'row')} with a missing value "
+            f"({text.percent(doubt.share)}). Such rows were left out, so the figures do not describe them.",
+            doubt.requirement is not None and f"With them, the requirement {doubt.requirement.text} may not hold.",
+        ),
     )
 
 
@@ -94,7 +97,7 @@ def _(doubt: doubts.Overlap, review: ReviewFacts) -> DoubtWords:
         )
     rows = text.counted(doubt.rows, "row")
     message = sentences(
-        f"{figures} look better than they should, because {f'up to about {rows}' if doubt.is_estimated else rows} of "
+        f"{figures} look better than they should, because {f'about {rows}' if doubt.is_estimated else rows} of "
         f"it also helped to choose the rule, in {tuning}.",
         doubt.is_estimated and "Their scores and labels match by far more than chance explains.",
     )
@@ -118,7 +121,8 @@ def _(doubt: doubts.FewClusters, review: ReviewFacts) -> DoubtWords:
     clusters = next(dataset.clusters for dataset in review.datasets if dataset.name == doubt.dataset)
     fact = f"The {cases} in {_place(doubt, review)} amount to only {text.counted(effective, 'cluster')} of equal size"
     if effective == clusters:
-        fact = f"The dataset {named(doubt.dataset)} has only {text.counted(effective, 'cluster')}"
+        part = "judged part of the " if review.config.tuning_fraction and doubt.dataset in review.judged else ""
+        fact = f"The {part}dataset {named(doubt.dataset)} has only {text.counted(effective, 'cluster')}"
     return DoubtWords(
         f"the {cases} come from too few clusters",
         "add more clusters",
@@ -168,7 +172,7 @@ def _(doubt: doubts.ClassLeftOut, review: ReviewFacts) -> DoubtWords:
 def _(doubt: doubts.ScoreIsLabel, review: ReviewFacts) -> DoubtWords:
     return DoubtWords(
         f"{named(doubt.model)} reads the column of true classes",
-        "give it the column of its own output",
+        "correct its entry",
         f"The figures for {named(doubt.model)} mean nothing, because it reads {named(doubt.column)}, "
         "which is the column of true classes. Give it the column of its own output.",
     )
@@ -191,7 +195,7 @@ def _(doubt: doubts.ConfidenceNotScore, review: ReviewFacts) -> DoubtWords:
             "classes are found near the top. If so, give this column as `prediction_score`, and the predicted classes "
             "as `prediction`."
         )
-    cause = f"the scores of {named(doubt.model)} do not look like those of {positive}"
+    cause = f"the scores of {named(doubt.model)} look misread"
     return DoubtWords(cause, "check what their column holds", message)
 
 
@@ -250,12 +254,12 @@ def _(doubt: doubts.ReversedGate, review: ReviewFacts) -> DoubtWords:
 
 @doubt_words.register
 def _(doubt: doubts.MostlyReviewed, review: ReviewFacts) -> DoubtWords:
-    cases = _cases_of(None, review)
+    cases, share = _cases_of(None, review), text.percent(doubt.review_rate)
     return DoubtWords(
         f"most {cases} go to a reviewer",
         "set a limit on `review_rate`",
-        f"{named(doubt.model)} sends {text.percent(doubt.review_rate)} of {cases} to review. They count as decided "
-        "rightly, so the figures say more about the reviewers than about the model. "
+        f"{named(doubt.model)} sends {share} of the {cases} in {_place(doubt, review)} to review. "
+        "They count as decided rightly, so the figures say more of the reviewers than of the model. "
         "Limit `review_rate` under `require`.",
     )
 

@@ -203,7 +203,7 @@ def _(finding: findings.GateLoosened, review: ReviewFacts) -> str:
 
 @message.register
 def _(finding: findings.DoubtAccepted, review: ReviewFacts) -> str:
-    return f"Run {finding.run_id} did not pass, and the doubt `{finding.doubt}` has been accepted since."
+    return f"Run {finding.run_id} did not pass, and the doubt {named(finding.doubt)} has been accepted since."
 
 
 @message.register

@@ -40,7 +40,7 @@ def gates_in_words(result: Result) -> dict[str, str]:
                 f"the exception {exception.check.text} until {exception.expires}, approved by {exception.approved_by}"
             )
     accepted = result.config.get("accept", {})
-    return found | {f"accept {code}": f"the acceptance of {code} ({reason})" for code, reason in accepted.items()}
+    return found | {f"accept {code}": f"the acceptance of {code}" for code in accepted}
 
 
 def gate_changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:

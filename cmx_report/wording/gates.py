@@ -117,8 +117,10 @@ class GateWording:
         outcome, case = self.outcome, self._words.case
         match judgement.cause:
             case "below_min_cases":
-                return (
-                    f"It has only {case.counted(outcome.cases)}, and the condition asks for {outcome.gate.min_cases:,}."
+                return sentences(
+                    f"It has only {case.counted(outcome.cases)},",
+                    f"and the condition asks for {outcome.gate.min_cases:,}.",
+                    self._in_doubt(judgement),
                 )
             case "no_labels":
                 return f"None of its {case.many} has a label."
@@ -144,10 +146,12 @@ class GateWording:
     def _as_read(self) -> str | None:
         """The figure with the dropped rows, if they keep the gate from passing."""
         outcome = self.outcome
-        found = next((one.as_read[outcome.key] for one in outcome.doubts if isinstance(one, RowsDropped)), None)
+        found = next((one.as_read.get(outcome.key) for one in outcome.doubts if isinstance(one, RowsDropped)), None)
         if found is None or found.value is None:
             return None
-        return f"With those rows, and each missing value counted against it, the figure is {self._value(found)}."
+        against = f", against a limit of {self._shown(found.limit)}" if outcome.gate.check.reference else ""
+        how = "stood in for by rows like them" if found.is_reweighted else "and each missing value counted against it"
+        return f"With those rows, {how}, the figure is {self._value(found)}{against}."
 
     @property
     def _what_changed(self) -> str | None:

@@ -51,13 +51,8 @@ def brief_rule(rule: str | None) -> str:
 def run_note(point: TrendPoint, is_replaced: bool) -> str:
     """Names what differs from the run before in a run's basis and its gates, and says if it was run again."""
     of_basis = [f"{text.listed(point.changed)} changed"] * bool(point.changed)
-    changes = point.gate_changes or []
-    accepted = [
-        f"{code} accepted ({reason})"
-        for code, reason in (point.accepted or {}).items()
-        if not any(reason in change for change in changes)
-    ]
-    return "; ".join([*of_basis, *changes, *accepted, *["replaced by a rerun"] * is_replaced])
+    accepted = [f"{code} accepted ({reason})" for code, reason in (point.accepted or {}).items()]
+    return "; ".join([*of_basis, *(point.gate_changes or ()), *accepted, *["replaced by a rerun"] * is_replaced])
 
 
 def not_comparable(changed: list[str]) -> str:

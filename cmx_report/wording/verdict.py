@@ -73,6 +73,8 @@ def _more_cases(review: ReviewFacts) -> str:
     noun = words.case.one if verdict.more_cases == 1 else words.case.many
     is_labelled = any(outcome.counts_labelled for outcome in verdict.gates)
     more = sentences(f"{verdict.more_cases:,} more", is_labelled and "labelled", noun)
+    if any(dataset.clusters for dataset in review.datasets):
+        more += " from new clusters"
     if not (slices := verdict.open_slices):
         return more
     where = f"in the {len(slices)} groups that are open" if slices[1:] else f"where {words.slice_clause(slices[0])}"
@@ -158,8 +160,8 @@ def _obstacle(outcome: GateOutcome) -> str | None:
     """What keeps a gate open, where more of the same data would not help."""
     if outcome.is_contradicted:
         return "The labelled rows are not a fair sample. A random sample of labels would settle it."
-    if outcome.deciding.cause in ("no_run", "no_figure"):
-        return "The history has no earlier figure to compare with. If it should have one, restore it from a copy."
+    if outcome.deciding.cause == "no_run":
+        return "The history has no comparable run of this review. If it was lost, restore it from a copy."
     reason = outcome.deciding.undefined_reason
     return reason and f"A figure that it needs is undefined, since {reason}."
 

@@ -124,7 +124,7 @@ def test_the_first_run_is_the_latest_of_the_earliest_period():
 
 
 def test_a_long_history_is_not_unpacked(monkeypatch):
-    loaded = load(write_config(rows(380), **GATED))
+    loaded = load(write_config(rows(380), **GATED | {"gates": ["recall >= 0.5"]}))
     result, unpacked, unpack = api.review(loaded, {}), [], History._results
     for period in range(60):
         with api.recording(loaded, result.model_copy(update={"period": str(period)})) as commit:

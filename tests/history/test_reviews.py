@@ -74,6 +74,12 @@ def test_previous_looks_past_a_week_that_has_no_labels():
     assert review(BAD, period=3, **job).gates[0].previous.run_id == run_id(first)
 
 
+def test_a_failure_is_not_compared_with_itself_less_a_few_rows():
+    first, _ = review(GOOD, **WEEKLY), review(BAD, **WEEKLY)
+    again = review(pl.DataFrame(BAD).head(2990), **WEEKLY)
+    assert (again.verdict, again.gates[0].previous.run_id) == ("fail", run_id(first))
+
+
 def test_a_changed_threshold_or_model_is_compared_and_said():
     review(GOOD, name="fraud", **WEEKLY)
     later = review(
@@ -144,13 +150,14 @@ def test_coarse_outputs_repeat_only_if_their_ids_do():
         ("g", [None, "west"], ["west", "west"], "pass"),
         ("g", ["2027-01-04", "2027-01-05"], ["2027-01-11", "2027-01-12"], "pass"),
         ({"column": "g", "by": "year"}, ["2026-01-04"] * 2, ["2027-01-11"] * 2, "pass"),
-        ({"column": "g", "pool_below": 50}, ["east", "west"], ["west", "west"], "pass"),
+        ({"column": "g", "pool_below": 50}, ["east", "west"], ["west", "west"], "inconclusive"),
+        ({"column": "g", "pool_below": 1000}, ["east", "west"], ["east", "west", "west", "west"], "pass"),
     ],
 )
 def test_a_gated_slice_cannot_vanish_unless_it_is_a_date_or_pooled(entry, before, after, expected):
     job = WEEKLY | {"slices": [entry], "gates": [{"check": "recall >= 0.8", "in_each": "g"}]}
     review(GOOD | {"g": before * 1500}, **job)
-    later = review(ALSO_GOOD | {"g": after * 1500}, **job)
+    later = review(ALSO_GOOD | {"g": after * (3000 // len(after))}, **job)
     assert later.verdict == expected
     assert [gate.slice for gate in later.gates if gate.doubts] == [{"g": "east"}] * (expected != "pass")
 

@@ -121,3 +121,47 @@ def test_a_missing_score_of_one_label_leaves_the_other_labels_as_they_are():
     job = {"label": ["y", "z"], "models": {"m": {"scores": {"y": "s", "z": "t"}, "threshold": 0.5}}, "missing": "drop"}
     result = review(blanked(rows, errors_of(rows), "s"), gates=["recall[y] >= 0.9", "recall[z] >= 0.9"], **job)
     assert [gate.status for gate in result.gates] == ["inconclusive", "pass"]
+
+
+@pytest.mark.parametrize("more", [{"models": FROZEN}, {"tune_on": 0.5, "thresholds": [0.5, 0.6]}])
+def test_a_requirement_has_to_hold_on_the_rows_as_read(more):
+    rows, job = (
+        cells(820, 100, 180, 1900),
+        {"priorities": {"p": {"require": ["recall >= 0.9"]}}, "gates": ["fpr <= 0.5"]},
+    )
+    assert review(rows, missing="drop", **job, **more).verdict == "fail"
+    result = review(blanked(rows, errors_of(rows), "s"), missing="drop", **job, **more)
+    assert result.verdict == "inconclusive" and "the requirement recall >= 0.9 may not hold" in result.verdict_reason
+
+
+@pytest.mark.parametrize("more", [{}, {"tune_on": 0.3}, {"fold": "fold"}])
+@pytest.mark.parametrize("habit", ["at random", "top first", "small first"])
+def test_labels_that_were_dropped_unevenly_are_estimated_from_rows_like_them(habit, more):
+    rows, random = scored(20_000, gaps={"s": 2}), np.random.default_rng(1)
+    rows |= {"amount": random.uniform(1, 400, 20_000), "fold": np.arange(20_000) % 3}
+    job = DROP | more | {"priorities": costs({"column": "amount", "max": 400}, 0.01)}
+    truth = review(rows, **job).measured("m")
+    precision, cost = (truth.estimate(key, "p").value for key in ("precision", "cost"))
+    chance, gate, expected = {
+        "at random": (0.3, f"precision >= {precision - 0.05:.3f}", None),
+        "top first": (np.where(rows["s"] > 0.8, 1, 0.2), f"precision >= {precision + 0.03:.3f}", ["rows-dropped"]),
+        "small first": (np.where(rows["amount"] < 150, 0.95, 0.15), f"cost <= {0.85 * cost:.3f}", ["rows-dropped"]),
+    }[habit]
+    result = review(blanked(rows, random.random(20_000) > chance, "y"), gates=[gate], **job)
+    assert (result.gates[0].doubts, result.verdict) == (expected, "inconclusive" if expected else "pass")
+
+
+def test_a_slice_cannot_shrink_out_of_a_gate_by_losing_its_labels():
+    good, bad = cells(950, 100, 50, 1900), cells(200, 30, 100, 670)
+    rows = {key: good[key] + bad[key] for key in good} | {"region": ["west"] * 3000 + ["east"] * 1000}
+    gaps = blanked(rows, (np.arange(4000) >= 3000) & (np.arange(4000) % 50 > 0), "y")
+    result = review(gaps, gates=[{"check": "recall >= 0.9", "in_each": "region", "min_cases": 100}], **DROP)
+    assert [gate.status for gate in result.gates] == ["inconclusive", "pass"]
+
+
+@pytest.mark.parametrize(("columns", "expected"), [(["s", "t"], "pass"), (["s"], "inconclusive")])
+def test_identical_models_stay_equal_if_they_share_their_gaps(columns, expected):
+    rows = cells(800, 100, 200, 1900)
+    gaps = blanked(rows | {"t": rows["s"]}, np.arange(3000) % 600 == 0, *columns)
+    models = {"main": {"score": "t", "threshold": 0.5}, **FROZEN}
+    assert review(gaps, missing="drop", models=models, gates=["recall >= baseline"]).verdict == expected

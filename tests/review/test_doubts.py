@@ -179,6 +179,12 @@ def test_a_reversed_gate_is_in_doubt_unless_it_is_one_side_of_a_range():
     result = review(rows, models=FROZEN, gates=["recall <= 0.9", "fpr <= 0.1"])
     assert outcomes(result) == [("inconclusive", "reversed-gate"), ("pass",)]
     assert review(rows, models=FROZEN, gates=["recall <= 0.9", "recall >= 0.5"]).verdict == "pass"
+    advice = {"check": "recall >= 0.5", "advisory": True}
+    assert review(rows, models=FROZEN, gates=["recall <= 0.9", advice]).verdict == "inconclusive"
+    assert review(rows, models=FROZEN, gates=["cases <= 10000"]).verdict == "pass"
+    three = {"y": list("abc") * 300, "d": list("aba") * 300}
+    job = {"classes": list("abc"), "models": {"m": {"prediction": "d"}}}
+    assert review(three, gates=["recall[a] >= 0.5", "recall[c] <= 0.9"], **job).verdict == "inconclusive"
 
 
 def test_a_band_that_reviews_most_cases_needs_a_cap():
@@ -188,6 +194,19 @@ def test_a_band_that_reviews_most_cases_needs_a_cap():
     assert outcomes(result) == [("inconclusive", "mostly-reviewed")]
     assert result.gates[0].reason.startswith("With each reviewed case counted as decided rightly, its precision is")
     assert review(rows, gates=["precision >= 0.9", "review_rate <= 0.999"], **job).verdict == "pass"
+    skipped = {"check": "review_rate <= previous", "needs_previous": False}
+    assert review(rows, gates=["precision >= 0.9", skipped], history="h.sqlite", **job).verdict == "inconclusive"
+    regions = {"y": [1, 0] * 1500, "s": [0.5] * 1000 + [0.95, 0.01] * 1000, "region": ["east"] * 1000 + ["west"] * 2000}
+    in_each = review(regions, gates=[{"check": "recall >= 0.9", "in_each": "region"}], **job)
+    assert outcomes(in_each) == [("inconclusive", "mostly-reviewed"), ("pass",)]
+
+
+def test_a_column_of_a_models_own_file_is_the_label_if_it_has_its_name_and_never_errs():
+    rows = pl.DataFrame(cells(90, 10, 10, 190)).with_row_index("case")
+    job = {"id": "case", "models": {"m": {"prediction": "y", "path": "own.csv"}}, "gates": ["accuracy >= 0.8"]}
+    for own, expected in ((rows, "inconclusive"), (rows.with_columns(y=(pl.col("s") > 0.5).cast(int)), "pass")):
+        own.select("case", "y").write_csv("own.csv")
+        assert review(rows, **job).verdict == expected
 
 
 @pytest.mark.parametrize("digits", [2, 4, 12])
@@ -227,6 +246,7 @@ def test_no_sentence_claims_its_confidence_on_rows_that_chose(accept):
         ("bound", "fpr <= 0.5", "fail"),
         ("estimate", "fpr <= 0.5", "pass"),
         ("bound", {"check": "recall >= 0.9", "exception": {"check": "recall >= 0.3", **EXCEPTION}}, "pass"),
+        ("bound", {"check": "recall >= 0.3", "exception": {"check": "recall >= 0.2", **EXCEPTION}}, "fail"),
         ("bound", {"check": "fpr <= 0.001", "exception": {"check": "fpr <= 0.5", **EXCEPTION}}, "fail"),
     ],
 )

@@ -169,3 +169,9 @@ def test_a_group_is_pooled_only_in_the_datasets_in_which_it_is_small(tune_on):
     result = cmx_report.run(PLAIN | {"models": FROZEN} | job | tune_on, data={"first": first, "second": second})
     assert [gate.slice for gate in result.gates if gate.status == "fail"] == [{"g": "weak"}]
     assert result.evaluation("first", "m", {"g": "weak"}) is None
+
+
+def test_identical_models_are_equal_in_folds_and_ask_for_just_enough_cases():
+    job = {"models": {"main": FROZEN["m"], "branch": FROZEN["m"]}, "gates": ["recall >= baseline"]}
+    assert review(cells(400, 100, 100, 900) | {"f": [1, 2, 3] * 500}, fold="f", **job).verdict == "pass"
+    assert review(cells(80, 20, 20, 380), **job).headline.startswith("Gather about 1,000 more cases")

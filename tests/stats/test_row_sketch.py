@@ -17,9 +17,9 @@ def test_independent_samples_are_never_taken_for_copies(digits, sizes):
         assert copied_share(*(sketch(random.beta(0.5, 3, size).round(digits)) for size in sizes)) == 0
 
 
-@pytest.mark.parametrize("shared", [0.1, 0.5, 1])
-def test_the_share_of_a_copy_is_estimated(shared):
-    values = np.random.default_rng(0).random(40_000)
+@pytest.mark.parametrize(("shared", "digits"), [(0.1, 9), (0.5, 9), (1, 9), (0.75, 4), (0.75, 3), (1, 2)])
+def test_the_share_of_a_copy_is_estimated(shared, digits):
+    values = np.random.default_rng(0).random(40_000).round(digits)
     other = values[round(20_000 * (1 - shared)) :][:20_000]
     assert copied_share(sketch(values[:20_000]), sketch(other)) == pytest.approx(shared, abs=0.04)
 

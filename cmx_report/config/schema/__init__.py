@@ -162,6 +162,10 @@ class Config(Section):
         return self.unlabelled == "pending"
 
     @property
+    def may_lack_labels(self) -> bool:
+        return self.has_pending_labels or self.missing == "drop"
+
+    @property
     def drift_dataset(self) -> str | None:
         """The dataset that scores are compared with. None stands for a run of the history."""
         name = self.drift_from or self.tune_on

@@ -1,32 +1,12 @@
 """Checks of how the candidate and its rule were chosen."""
 
 from collections.abc import Iterator
-from itertools import product
 
 from cmx_report import metrics
-from cmx_report.config.schema import GateConfig
+from cmx_report.config.checks import Check
 from cmx_report.facts.doubts import Exploratory, MostlyReviewed, ReversedGate
-from cmx_report.facts.findings import AssumedCosts, Finding, RequirementBroken, TightGate
-from cmx_report.facts.gates import ExceptionOutcome
+from cmx_report.facts.findings import AssumedCosts, Finding, TightGate
 from cmx_report.review.findings.inputs import CheckInputs
-from cmx_report.review.subsets import subset_of
-
-
-def broken_requirements(inputs: CheckInputs, exceptions: list[ExceptionOutcome]) -> Iterator[Finding]:
-    """A requirement is settled on the tuning rows, and other rows can still contradict it."""
-    context, choice = inputs.context, inputs.choice
-    if choice.status != "ok":
-        return
-    others = [name for name in context.judged if name != context.data.tuning or context.folds]
-    family = [
-        inputs.gate_evaluator.measure(GateConfig.model_construct(check=check), subset_of(context, name))
-        for name, check in product(others, context.primary.config.require)
-    ]
-    excepted = {context.key(one.gate.check) for one in exceptions if one.status != "expired"}
-    for outcome in inputs.gate_evaluator.decide(family):
-        if outcome.status == "fail":
-            fails = context.primary.config.evidence == "bound" and outcome.metric not in excepted
-            yield RequirementBroken(outcome, fails, severity="serious", dataset=outcome.dataset, model=choice.model)
 
 
 def exploratory(inputs: CheckInputs) -> Iterator[Finding]:
@@ -42,15 +22,27 @@ def exploratory(inputs: CheckInputs) -> Iterator[Finding]:
 
 
 def mostly_reviewed(inputs: CheckInputs) -> Iterator[Finding]:
+    """A cap counts if it is a gate that is judged, or a requirement that holds on the whole dataset."""
     context, candidate = inputs.context, inputs.selection.candidate
-    checks = [*context.primary.config.require, *(gate.check for gate in context.config.gates if not gate.advisory)]
-    if any(check.metric == "review_rate" and not check.is_floor for check in checks):
-        return
-    for found in inputs.measured.evaluations:
-        if found.model == candidate and found.dataset in context.watched and not (found.slice or found.label):
-            rate = found.estimate("review_rate", context.primary.name)
-            if rate and rate.value and rate.value > 0.5:
-                yield MostlyReviewed(rate.value, severity="warning", dataset=found.dataset, model=candidate)
+    rates = [
+        (found, rate.value)
+        for found in inputs.measured.evaluations
+        if found.model == candidate and found.dataset in context.watched and not found.label
+        if (rate := found.estimate("review_rate", context.primary.name)) and rate.value is not None
+    ]
+    judged = [gate for gate in inputs.measured.gates if not gate.gate.advisory and gate.status != "skipped"]
+    settled = {gate.dataset for gate in judged if _is_cap(gate.gate.check)}
+    for found, value in rates:
+        caps = filter(_is_cap, () if found.slice else context.primary.config.require)
+        if any(cap.met_by(value, cap.offset) for cap in caps):
+            settled.add(found.dataset)
+        if value > 0.5 and found.dataset not in settled:
+            settled |= set() if found.slice else {found.dataset}
+            yield MostlyReviewed(value, severity="warning", dataset=found.dataset, model=candidate, slice=found.slice)
+
+
+def _is_cap(check: Check) -> bool:
+    return check.metric == "review_rate" and not check.is_floor
 
 
 def assumed_costs(inputs: CheckInputs) -> Iterator[Finding]:
@@ -68,8 +60,17 @@ def tight_gate(inputs: CheckInputs) -> Iterator[Finding]:
 
 def reversed_gates(inputs: CheckInputs) -> Iterator[Finding]:
     """A limit on the better side makes sense beside one on the worse side, or as a limit on a gap between groups."""
-    checks = [gate.check for gate in inputs.context.config.gates if metrics.ALL[gate.check.metric].better]
-    usual = [check for check in checks if check.is_floor == (metrics.ALL[check.metric].better == "higher")]
-    for check in dict.fromkeys(checks):
-        if check.reference != "reference" and all(check.metric != other.metric for other in usual):
-            yield ReversedGate(check, severity="warning")
+    context = inputs.context
+    gates = [
+        gate for gate in context.config.gates if metrics.ALL[gate.check.metric].better and gate.check.metric != "cases"
+    ]
+    usual = [gate for gate in gates if gate.check.is_floor == (metrics.ALL[gate.check.metric].better == "higher")]
+    lone = (
+        gate.check
+        for gate in gates
+        if gate.check.reference != "reference"
+        and not any(
+            context.key(other.check) == context.key(gate.check) and other.advisory <= gate.advisory for other in usual
+        )
+    )
+    yield from (ReversedGate(check, severity="warning") for check in dict.fromkeys(lone))

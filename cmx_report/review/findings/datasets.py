@@ -11,6 +11,7 @@ from cmx_report.facts.findings import Finding
 from cmx_report.review.as_read import RowsAsRead
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.findings.inputs import CheckInputs
+from cmx_report.review.findings.requirements import requirement_on_rows_as_read
 from cmx_report.stats.sorted_scores import ScoreKey
 
 _FEW_CASES = 30
@@ -82,7 +83,14 @@ def _of_reading(inputs: CheckInputs, name: str) -> Iterator[Finding]:
         gates = [one for gate in inputs.measured.gates if gate.dataset == name for one in (gate, gate.milder) if one]
         objections = map(RowsAsRead(inputs.gate_evaluator).objection, gates)
         as_read = {gate.key: objection for gate, objection in zip(gates, objections, strict=True) if objection}
-        yield doubts.RowsDropped(dropped, share, as_read, severity="warning" if share >= 0.01 else "note", dataset=name)
+        yield doubts.RowsDropped(
+            dropped,
+            share,
+            as_read,
+            requirement_on_rows_as_read(inputs, name),
+            severity="warning" if share >= 0.01 else "note",
+            dataset=name,
+        )
     if dataset.unmatched:
         yield doubts.WhereUnmatched(dataset.unmatched[0], severity="warning", dataset=name)
 

@@ -29,17 +29,21 @@ def weak_slices(inputs: CheckInputs) -> Iterator[Finding]:
 def scores_that_are_labels(inputs: CheckInputs) -> Iterator[Finding]:
     context, selection = inputs.context, inputs.selection
     for dataset, model in product(context.watched, filter(selection.is_featured, context.models)):
-        if column := _label_read(context, dataset, model):
+        if column := _label_read(inputs, dataset, model):
             severity: Severity = "serious" if model == selection.candidate else "warning"
             yield doubts.ScoreIsLabel(column, severity=severity, dataset=dataset, model=model)
 
 
-def _label_read(context: ReviewContext, dataset: str, model: str) -> str | None:
-    """A column of labels that the model reads. In a file of its own, the name means nothing."""
-    config = context.config
+def _label_read(inputs: CheckInputs, dataset: str, model: str) -> str | None:
+    """A column of labels that the model reads. In a file of its own, the name means something only if it never errs."""
+    context, config = inputs.context, inputs.context.config
     labels = config.label_columns(dataset if dataset in config.datasets else next(iter(config.datasets)))
-    read = () if config.models[model].path else context.models[model].columns
-    return next((column for column in read if column in labels), None)
+    column = next((column for column in context.models[model].columns if column in labels), None)
+    if column and config.models[model].path:
+        found = next(one for one in inputs.measured.evaluations if (one.dataset, one.model) == (dataset, model))
+        key = "exact_match" if context.task.labels else "accuracy"
+        return column if (right := found.estimate(key, context.primary.name)) and right.value == 1 else None
+    return column
 
 
 def model_faults(inputs: CheckInputs) -> Iterator[Finding]:
@@ -70,7 +74,7 @@ def model_faults(inputs: CheckInputs) -> Iterator[Finding]:
             found += _of_rule(context, evaluation, point, rule)
         is_gated = model == selection.baseline and "baseline" in (gate.check.reference for gate in context.config.gates)
         for finding in found:
-            if isinstance(finding, findings.SuspiciouslyPerfect) and _label_read(context, evaluation.dataset, model):
+            if isinstance(finding, findings.SuspiciouslyPerfect) and _label_read(inputs, evaluation.dataset, model):
                 continue
             is_milder = model != inputs.selection.candidate and not (is_gated and isinstance(finding, doubts.Misread))
             rank = min(len(WORST_FIRST) - 1, WORST_FIRST.index(finding.severity) + is_milder)

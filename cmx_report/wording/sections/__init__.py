@@ -34,6 +34,8 @@ class SectionWording:
         """What an interval means. On rows that chose, it covers the truth less often than its level says."""
         if self.view.has_chosen_here:
             return f"For each figure, {where} is too hopeful, since these {self.words.case.many} also made the choice."
+        if self.view.has_rough_intervals:
+            return f"For each figure, {where} allows for chance, but only roughly."
         return f"With {self.confidence} confidence, each true figure lies in {where}."
 
     @property

@@ -172,7 +172,7 @@ class EffectWording(SectionWording):
         else:
             verb = f"{self._counting}, they are as bad as" if self._yardstick else "Together they cost"
             opening = f"{verb} {show(found.value)}{self._own_amounts}."
-        if found.low is None or found.high is None or view.has_chosen_here:
+        if found.low is None or found.high is None or view.has_rough_intervals:
             return opening
         return (
             f"{opening} With {self.confidence} confidence, the true figure is between "
@@ -205,7 +205,7 @@ class EffectWording(SectionWording):
             )
         sign = -self.metric(self.view.primary.objective).sign
         worst, best = sorted(sign * end for end in gap.interval)
-        sure = "allowing for chance alone" if self.view.has_chosen_here else f"with {self.confidence} confidence"
+        sure = "roughly" if self.view.has_rough_intervals else f"with {self.confidence} confidence"
         if self.view.primary.objective != "cost":
             lose, gain = "losing", "gaining"
         else:

@@ -73,10 +73,10 @@ class GatesWording(SectionWording):
 
     def gates_note(self, shown: list[Gate]) -> str:
         total = len(self.result.gates) + sum(len(exception.checks) for exception in self.result.exceptions)
+        level = "" if self.view.has_rough_intervals else f", with {self.confidence} confidence,"
         return sentences(
             "The true figure may differ from the measured one by chance. A condition passes if the data shows"
-            f"{'' if self.view.has_chosen_here else f', with {self.confidence} confidence,'} that the true figure is "
-            "good enough. It fails if the data shows the opposite.",
+            f"{level} that the true figure is good enough. It fails if the data shows the opposite.",
             f"This allows for chance on one side only. The {self.confidence} ranges elsewhere in the report allow for "
             "it on both sides, so their figures differ a little.",
             any(gate.bound is not None and parse_check(gate.check).reference for gate in shown)

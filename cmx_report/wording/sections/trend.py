@@ -73,7 +73,7 @@ class TrendWording(SectionWording):
             self.column and f"The {self.words.case.many} are divided by the date in the column {named(self.column)}.",
             f"Each dot is one {self.step}.",
             self.range_note("the bar through it")
-            if self.view.has_chosen_here
+            if self.view.has_rough_intervals
             else f"With {self.confidence} confidence, the true figure lies on the bar through it.",
             any(map(self.limit_note, keys)) and "A dashed orange line is the limit that a condition sets.",
             any(point.changed for point in self.points) and "An upright line marks a change, which the table names.",

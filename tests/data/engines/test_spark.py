@@ -73,6 +73,14 @@ def test_gates_are_judged_on_the_rows_as_read(spark, more):
     assert local.gates[-3].doubts == ["rows-dropped"] and local.gates[-1].status == "pass"
 
 
+@pytest.mark.parametrize("more", [{}, {"tune_on": 0.3, "id": "i"}], ids=str)
+def test_labels_that_were_dropped_are_estimated_alike(spark, more):
+    frame = FRAME.with_columns(y=pl.when((pl.col("t") > 0.85) | (pl.col("i") % 5 == 0)).then("y"))
+    models = {"m": {"score": "t", "threshold": 0.5}}
+    local, remote = both(frame, missing="drop", models=models, gates=["precision >= 0.78"], **more)
+    assert local.gates[0].doubts == ["rows-dropped"] and local.gates[0].reason == remote.gates[0].reason
+
+
 @pytest.mark.parametrize("model", [{"score": "t", "threshold": 0.5}, {"prediction": "d"}], ids=["scores", "ids"])
 def test_either_engine_recognises_the_rows_that_the_other_recorded(spark, model):
     job = PLAIN | {"datasets": {"test": "p.parquet"}, "models": {"m": model}, "id": "i", "history": "h.sqlite"}

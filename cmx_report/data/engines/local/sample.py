@@ -13,15 +13,15 @@ from cmx_report.data.engines.local.cases import BatchCases
 from cmx_report.data.engines.local.counting import BatchCounts, count_batch, joint_table, weights_of
 from cmx_report.data.engines.local.incomplete import with_stand_ins
 from cmx_report.data.engines.local.sorting import sort_in_place
-from cmx_report.data.fingerprint import fingerprint_keys, xxhash64
-from cmx_report.data.keys import CLUSTER, COUNT, LABEL, WEIGHT, Key, amount_names
+from cmx_report.data.fingerprint import fingerprint_keys, sketch_keys, xxhash64
+from cmx_report.data.keys import CLUSTER, COUNT, LABEL, LABELLED_KEY, WEIGHT, Key, amount_names
 from cmx_report.data.validation import PROBABILITY_SUM_TOLERANCE
 from cmx_report.rules import Grouping, ScoreScale, oriented_thresholds
 from cmx_report.stats.arrays import Array, blocks, count_codes
 from cmx_report.stats.contingency import ContingencyTable, table_of_thresholds
 from cmx_report.stats.influence import ActionTerm, Term, Variances
 from cmx_report.stats.row_sketch import RowSketch, sketch_of
-from cmx_report.stats.sample import FOLD, Regrouping, Sample, StandIns
+from cmx_report.stats.sample import FOLD, HAS_LABEL, LABELLED, Regrouping, Sample, StandIns
 from cmx_report.stats.sorted_scores import ClassScores, ScoreKey, SortedScores
 from cmx_report.stats.threads import in_threads, streamed_in_threads
 
@@ -292,8 +292,17 @@ class LocalSample:
         added = (with_stand_ins(batch, self.batches[0], stand_ins) for batch in incomplete.batches)
         return replace(self, batches=[*self.batches, *added])
 
+    def with_pending(self, unlabelled: Sample) -> "LocalSample":
+        assert isinstance(unlabelled, LocalSample)
+        batches = [
+            batch.with_column(LABELLED_KEY, np.full(batch.size, rows is self, np.int8))
+            for rows in (self, unlabelled)
+            for batch in rows.batches
+        ]
+        return replace(self, batches=batches, slice_names={**self.slice_names, LABELLED: list(HAS_LABEL)})
+
     def sketch(self, model: str, size: int) -> RowSketch:
-        found, keys = RowSketch(np.zeros(0, np.uint64), np.zeros(0)), fingerprint_keys(self.batches[0], model)
+        found, keys = RowSketch(np.zeros(0, np.uint64), np.zeros(0)), sketch_keys(self.batches[0], model)
         for batch in _in_parts(self.batches, 16 * size):
             hashes = xxhash64([batch[key] for key in keys])
             rows = hashes <= (found.hashes[-1] if len(found.hashes) == size else hashes.max())

@@ -141,7 +141,7 @@ def _amounts_to_costs(config: Config, chunk: ParsedChunk) -> None:
     for name, amount in amounts(config).items():
         key, can_incur = ("amount", name), chunk.batch[LABEL] == amount.of_class
         raw = chunk.batch[key]
-        if config.has_pending_labels:
+        if config.may_lack_labels:
             is_number = (raw >= 0) & (raw <= limits.LARGEST_NUMBER)
             chunk.batch[RAW_AMOUNT, amount.cost.column] = np.where(is_number, raw, -1).astype(np.float64)
         values = np.where(can_incur, raw, 0)

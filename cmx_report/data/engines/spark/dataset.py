@@ -168,7 +168,7 @@ class SparkDataset:
         for name, amount in amounts(self._config).items():
             cost = columns["amount", name] * amount.cost.times + amount.cost.plus
             columns["amount", name] = sql.when(columns[LABEL] == amount.of_class, cost).otherwise(0.0)
-            if self._config.has_pending_labels:
+            if self._config.may_lack_labels:
                 raw = as_number(self._numeric["amount", name])
                 is_number = raw.between(0, limits.LARGEST_NUMBER)
                 columns[RAW_AMOUNT, amount.cost.column] = sql.when(is_number, raw).otherwise(-1.0)

@@ -17,8 +17,8 @@ from cmx_report.data.engines.spark.counting import Slice, SparkCounts
 from cmx_report.data.engines.spark.grid import ScoreOfClass, bin_of, find_knots
 from cmx_report.data.engines.spark.incomplete import with_stand_ins
 from cmx_report.data.engines.spark.ranks import count_reached, doubles
-from cmx_report.data.fingerprint import fingerprint_keys
-from cmx_report.data.keys import CLUSTER, LABEL, WEIGHT, Key, amount_names
+from cmx_report.data.fingerprint import fingerprint_keys, sketch_keys
+from cmx_report.data.keys import CLUSTER, LABEL, LABELLED_KEY, WEIGHT, Key, amount_names
 from cmx_report.data.validation import PROBABILITY_SUM_TOLERANCE
 from cmx_report.errors import Error
 from cmx_report.rules import Grouping, ScoreScale, oriented_thresholds
@@ -27,7 +27,7 @@ from cmx_report.stats.contingency import ContingencyTable, table_of_thresholds
 from cmx_report.stats.grid import scores_of_bins
 from cmx_report.stats.influence import ActionTerm, Term, Variances
 from cmx_report.stats.row_sketch import RowSketch
-from cmx_report.stats.sample import Regrouping, Sample, StandIns
+from cmx_report.stats.sample import HAS_LABEL, LABELLED, Regrouping, Sample, StandIns
 from cmx_report.stats.sorted_scores import ScoreKey, SortedScores
 
 # One pass finds the knots of this many scores.
@@ -243,15 +243,31 @@ class SparkSample(SparkCounts):
         frame = self.frame.select(*self.names.values()).union(filled)
         return replace(self, frame=frame, rows=self.rows + incomplete.rows)
 
-    def _row_hash(self, model: str) -> Column:
-        return sql.xxhash64(*(self._column(*key).cast("float") for key in fingerprint_keys(self.names, model)))
+    def with_pending(self, unlabelled: Sample) -> "SparkSample":
+        assert isinstance(unlabelled, SparkSample)
+        labelled, pending = (
+            rows.frame.select(*(rows.names[key] for key in self.names), sql.lit(int(rows is self)).alias("labelled"))
+            for rows in (self, unlabelled)
+        )
+        return replace(
+            self,
+            frame=labelled.union(pending),
+            rows=self.rows + unlabelled.rows,
+            names={**self.names, LABELLED_KEY: "labelled"},
+            slice_names={**self.slice_names, LABELLED: list(HAS_LABEL)},
+        )
+
+    def _row_hash(self, keys: list[Key]) -> Column:
+        return sql.xxhash64(*(self._column(*key).cast("float") for key in keys))
 
     def sketch(self, model: str, size: int) -> RowSketch:
         # Spark's hashes are signed, so the negative ones are the highest.
-        by_hash = self.frame.groupBy(self._row_hash(model).alias("hash")).agg(sql.sum(self._weights()[0]))
+        of_row = self._row_hash(sketch_keys(self.names, model))
+        by_hash = self.frame.groupBy(of_row.alias("hash")).agg(sql.sum(self._weights()[0]))
         hashes, cases = by_hash.orderBy(sql.col("hash") < 0, "hash").limit(size).toArrow().columns
         return RowSketch(hashes.to_numpy().view(np.uint64), cases.to_numpy())
 
     def fingerprint(self, model: str) -> int:
-        of_row, cases = self._row_hash(model), self._weights()[0].cast("decimal(16, 0)")
+        of_row = self._row_hash(fingerprint_keys(self.names, model))
+        cases = self._weights()[0].cast("decimal(16, 0)")
         return int(self.frame.agg(sql.sum(of_row.cast("decimal(20, 0)") * cases)).collect()[0][0]) % 2**64
