@@ -10,13 +10,19 @@ from cmx_report import metrics, undefined
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import Evaluator
 from cmx_report.review.selection import Selection
-from cmx_report.rules import DecisionRule
+from cmx_report.rules import ByFold, DecisionRule
 from cmx_report.stats.combined import MeanOfParts, WorstOfRepeats, worst_of_repeats
 from cmx_report.stats.costs import CostMatrix
 from cmx_report.stats.multilabel import MultilabelTable
 from cmx_report.stats.sample import FOLD
 from cmx_report.stats.statistic import Statistic, Undefined
 from cmx_report.stats.two_groups import group_difference
+
+
+def _settings(rule: DecisionRule) -> object:
+    """All that decides the cases, apart from the model."""
+    nameless = rule.renamed(lambda _: "")
+    return nameless.folds if isinstance(nameless, ByFold) else nameless
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,7 @@ class CandidateFigures:
         rule, base = map(self.selection.rule, models)
         if set(self._models) != {models[0]} or any(map(rows.repeats.names.get, models)):
             return 0
-        if rule is None or base is None or rule.renamed(lambda _: base.model) != base:
+        if rule is None or base is None or _settings(rule) != _settings(base):
             return 0
         table = rows.all_rows.table(rule, base)
         if isinstance(table, MultilabelTable):

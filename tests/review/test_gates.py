@@ -174,4 +174,6 @@ def test_a_group_is_pooled_only_in_the_datasets_in_which_it_is_small(tune_on):
 def test_identical_models_are_equal_in_folds_and_ask_for_just_enough_cases():
     job = {"models": {"main": FROZEN["m"], "branch": FROZEN["m"]}, "gates": ["recall >= baseline"]}
     assert review(cells(400, 100, 100, 900) | {"f": [1, 2, 3] * 500}, fold="f", **job).verdict == "pass"
+    tuned = job | {"models": {"main": {"score": "s"}, "branch": {"score": "s"}}}
+    assert review(scored(1500) | {"f": [1, 2, 3] * 500}, fold="f", **tuned).verdict == "pass"
     assert review(cells(80, 20, 20, 380), **job).headline.startswith("Gather about 1,000 more cases")
