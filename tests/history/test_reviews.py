@@ -1,6 +1,8 @@
 """Reviews that share a history, and what a review's recorded runs say of its next one."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -122,6 +124,19 @@ def test_a_model_that_was_not_the_candidate_was_tuned_too():
     both = review(rows, models={"m": {"score": "s"}, "best": {"score": "best"}}, priorities=costs(5), **HISTORY)
     models = {"m": {"score": "s", "threshold": both.recommendations[0].threshold}}
     assert both.candidate == "best" and review(rows, **ABSOLUTE | {"models": models}).verdict == "inconclusive"
+
+
+def test_a_threshold_that_was_frozen_first_stays_free_of_a_later_run_that_tunes_to_it():
+    review(ALSO_GOOD, **ABSOLUTE)
+    assert review(GOOD, thresholds=[0.5, 0.99], **HISTORY).recommendations[0].threshold == 0.5
+    assert review(GOOD, **ABSOLUTE).verdict == "pass"
+
+
+def test_a_run_that_kept_no_sketch_is_known_by_its_fingerprint():
+    review(GOOD, thresholds=[0.5, 0.99], period=1, **HISTORY)
+    with closing(sqlite3.connect("h.sqlite")) as database:
+        database.execute("DROP TABLE sketches")
+    assert review(shuffled(GOOD), period=2, **ABSOLUTE).gates[0].doubts == ["tune-test-overlap", "repeated-data"]
 
 
 def test_a_feed_may_repeat_its_own_period_and_no_earlier_one():

@@ -165,3 +165,10 @@ def test_identical_models_stay_equal_if_they_share_their_gaps(columns, expected)
     gaps = blanked(rows | {"t": rows["s"]}, np.arange(3000) % 600 == 0, *columns)
     models = {"main": {"score": "t", "threshold": 0.5}, **FROZEN}
     assert review(gaps, missing="drop", models=models, gates=["recall >= baseline"]).verdict == expected
+
+
+@pytest.mark.parametrize(("gaps", "expected"), [(2, "Gather about"), (100, "The dropped rows")])
+def test_more_cases_are_asked_for_only_if_the_value_does_not_turn_on_the_gaps(gaps, expected):
+    rows = cells(910, 100, 90 + gaps, 1900)
+    is_blank = np.isin(np.arange(len(rows["y"])), range(1010, 1010 + gaps))
+    assert review(blanked(rows, is_blank, "s"), gates=["recall >= 0.9"], **DROP).headline.startswith(expected)
