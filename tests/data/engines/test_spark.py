@@ -258,8 +258,8 @@ def test_a_review_on_a_grid_takes_few_passes_and_is_repeatable(spark, monkeypatc
     config = {"label": "y", "models": models, "slices": ["r"], "priorities": costs(3, search="all"), "engine": "spark"}
     frame = spark.createDataFrame(FRAME.to_arrow())
     first, second = (cmx_report.run(config, data={"test": frame}) for _ in range(2))
-    # The classes, the out-of-bag cost and the joint decisions, and for each model its bins, its slices' and its curve.
-    assert len(passes) == 2 * (3 + 3 * len(models))
+    # The classes and the joint decisions, and for each model its bins, its slices', its curve and its resamples.
+    assert len(passes) == 2 * (2 + 4 * len(models))
     assert [one.curve for one in first.evaluations] == [one.curve for one in second.evaluations]
 
 
