@@ -158,7 +158,9 @@ class History:
         facts = (result.provenance.run_id, result.provenance.created, result.title, result.verdict, result.candidate)
         facts_of_rule = (rule, result.measured_on, result.basis.model_dump_json(), headline.model_dump_json())
         packed = gzip.compress(result.to_json(), 6, mtime=0)
-        names = [(run.number, run.name, run.config_path) for run in self.runs()]
+        named = {run for (run,) in self._added("names", "run")}
+        unnamed = (run for (run,) in self._select("SELECT run FROM runs") if run not in named)
+        names: list[tuple[object, ...]] = [(run, self._name_of_config(run), None) for run in unnamed]
         self._create()
         # An exclusive lock now means that no reader can make the commit wait, or fail, later.
         with self._transaction("EXCLUSIVE") as database:
@@ -172,7 +174,7 @@ class History:
             database.executemany("INSERT INTO row_sets VALUES (?, ?, ?)", row_sets)
             if period := result.period:
                 database.execute("INSERT INTO periods VALUES (?, ?, ?, ?)", (run, period, *parse_period(period)))
-            names.append((run or 0, result.name, config_path))
+            names.append((run, result.name, config_path))
             database.executemany("INSERT OR IGNORE INTO names VALUES (?, ?, ?)", names)
             database.executemany("INSERT INTO sketches VALUES (?, ?, ?, ?, ?, ?, ?)", _sketches(run, sketches))
             yield database.commit

@@ -36,18 +36,28 @@ class PreviousRuns:
     # The present run's are put here once its rules are chosen, to be compared and then recorded.
     own_sketches: list[DatasetSketch] = field(default_factory=list)
     _results: dict[int, Result] = field(default_factory=dict)
+    # Every slice asks again, and telling whether two runs read the same rows compares their sketches.
+    _searched: dict[tuple[Basis, str, str], tuple[list[Run], NoPrevious]] = field(default_factory=dict)
+    _has_same_rows: dict[tuple[int, str], bool] = field(default_factory=dict)
 
     def __call__(
         self, basis: Basis, dataset: Dataset, is_main: bool, conditions: SliceKey, key: str
     ) -> Previous | NoPrevious:
-        runs = [run for run in self.runs if is_comparable(run.basis, basis, key)]
-        reason: NoPrevious = "same_rows" if self.earlier(basis, runs) else "no_run"
-        for run in islice(self.latest_first(basis, dataset, is_main, runs), _MOST_RUNS):
+        runs, reason = self._to_search(basis, dataset, is_main, key)
+        for run in runs:
             if found := _figure_of(self.result(run), dataset.name, is_main, conditions, key):
                 is_changed = run.basis.rule != basis.rule
                 return found.model_copy(update={"model": run.candidate, "rule": run.rule} if is_changed else {})
-            reason = "no_figure"
         return reason
+
+    def _to_search(self, basis: Basis, dataset: Dataset, is_main: bool, key: str) -> tuple[list[Run], NoPrevious]:
+        """The runs that may have a metric's previous figure, latest first, and the reason to give if none has."""
+        if (basis, dataset.name, key) not in self._searched:
+            alike = [run for run in self.runs if is_comparable(run.basis, basis, key)]
+            runs = list(islice(self.latest_first(basis, dataset, is_main, alike), _MOST_RUNS))
+            reason: NoPrevious = "no_figure" if runs else "same_rows" if self.earlier(basis, alike) else "no_run"
+            self._searched[basis, dataset.name, key] = runs, reason
+        return self._searched[basis, dataset.name, key]
 
     def run_before(self, basis: Basis, dataset: Dataset, is_main: bool) -> Found:
         """Gives the result of the previous run, or the reason why there is none."""
@@ -93,6 +103,11 @@ class PreviousRuns:
         return own is not None and any(own.share_in(one) >= _REPEATED_SHARE for one in judged)
 
     def read_same_rows(self, run: Run, dataset: Dataset, is_main: bool) -> bool:
+        if (run.number, dataset.name) not in self._has_same_rows:
+            self._has_same_rows[run.number, dataset.name] = self._compare_rows(run, dataset, is_main)
+        return self._has_same_rows[run.number, dataset.name]
+
+    def _compare_rows(self, run: Run, dataset: Dataset, is_main: bool) -> bool:
         if run.fingerprints:
             name = run.measured_on if is_main and dataset.name not in run.fingerprints else dataset.name
             return run.fingerprints.get(name) == dataset.fingerprint or self.repeats(run, dataset.name, name)

@@ -1,6 +1,6 @@
 """Finds the earlier run whose scores a run's drift is measured from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,9 +15,13 @@ class HistoryReferences:
     """This is the `ReferenceLookup` of a history: its first comparable run or, if `drift_from` asks, the previous."""
 
     runs: PreviousRuns
+    # Every slice of a dataset has the same one.
+    _found: dict[tuple[Basis, str], Result | None] = field(default_factory=dict)
 
     def __call__(self, basis: Basis, dataset: Dataset, is_main: bool, conditions: SliceKey) -> DriftReference | None:
-        run = self._reference_run(basis, dataset, is_main)
+        if (basis, dataset.name) not in self._found:
+            self._found[basis, dataset.name] = self._reference_run(basis, dataset, is_main)
+        run = self._found[basis, dataset.name]
         if run is None or not (counterpart := counterpart_in(run, dataset.name, is_main)):
             return None
         evaluation = run.evaluation(counterpart.name, run.candidate, conditions)

@@ -27,12 +27,14 @@ def refuse_mixed_periods(loaded: Loaded, runs: list[Run], data: LoadedData) -> N
     if (period := loaded.config.period) is None:
         return
     kind = parse_period(period).kind
-    for run in runs:
-        if run.period and (other := parse_period(run.period).kind) != kind:
-            context = ReviewContext(loaded.config, data)
-            if any(run.is_comparable(basis_of(context, name, context.stated_rule(name))) for name in context.models):
-                raise Error(
-                    f"period: {quoted(period)} is a {kind}, but {loaded.history_path} holds comparable runs whose "
-                    f"period is a {other}, such as {quoted(run.period)}. The two kinds cannot be put in order. "
-                    "Write the period in the same way, or give the review another `name`."
-                )
+    others = [(run, run.period) for run in runs if run.period and parse_period(run.period).kind != kind]
+    if not others:
+        return
+    context = ReviewContext(loaded.config, data)
+    bases = [basis_of(context, name, context.stated_rule(name)) for name in context.models]
+    if other := next((typed for run, typed in others if any(map(run.is_comparable, bases))), None):
+        raise Error(
+            f"period: {quoted(period)} is a {kind}, but {loaded.history_path} holds comparable runs whose period "
+            f"is a {parse_period(other).kind}, such as {quoted(other)}. The two kinds cannot be put in order. "
+            "Write the period in the same way, or give the review another `name`."
+        )

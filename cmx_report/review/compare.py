@@ -45,8 +45,9 @@ def _on_dataset(context: ReviewContext, selection: Selection, dataset: str) -> I
             for name in rivals
         }
         _adjust(list(differences.values()))
-        for name in rivals if context.helped_choose(dataset) else ():
-            if not (context.is_fixed(name, priority) and context.is_fixed(baseline, priority)):
+        for name in rivals:
+            is_tuned = not (context.is_fixed(name, priority) and context.is_fixed(baseline, priority))
+            if is_tuned and context.helped_choose(dataset):
                 differences[name] |= {
                     key: gap.model_copy(update={"valid_for_inference": False})
                     for key, gap in differences[name].items()

@@ -17,6 +17,7 @@ from cmx_report.data.loaded import LoadedData
 from cmx_report.data.roles import Amount, amounts, output_columns
 from cmx_report.errors import Error
 from cmx_report.metrics import CELLS
+from cmx_report.review.copies import TuningCopies
 from cmx_report.review.evaluator import Evaluator
 from cmx_report.review.known_columns import KnownColumn
 from cmx_report.review.multilabel import MultilabelEvaluator
@@ -34,12 +35,10 @@ from cmx_report.rules import (
 )
 from cmx_report.stats.costs import CostMatrix
 from cmx_report.stats.repeats import Repeats
-from cmx_report.stats.row_sketch import copied_share
 from cmx_report.stats.sample import FOLD, LABELLED, Sample
 from cmx_report.tasks import task_named
 
 ASSUMED_PRIORITY = "equal costs"
-_MODELS_COMPARED, _HASHES_COMPARED = 2, 16_384
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,8 @@ class ReviewContext:
         self.strata = self._strata_before_tuning()
         self.evaluators = {name: self.evaluator_of(dataset.sample) for name, dataset in data.datasets.items()}
         self.tuning = self.evaluators[data.tuning]
-        self._copied_rows: dict[str, int] = {}
+        scored = (name for name, model in self.models.items() if model.kind != "prediction")
+        self._copies = TuningCopies(data, [self.repeats.name(name, 0) for name in scored])
         self.folds = self.tuning.sample.slice_values(FOLD) if config.fold else []
 
     def evaluator_of(self, sample: Sample) -> Evaluator:
@@ -154,16 +154,7 @@ class ReviewContext:
         own, tuning = self.data.datasets[dataset], self.data.datasets[self.data.tuning]
         if own.shared_rows or own is tuning or own.split_from:
             return own.shared_rows
-        if dataset not in self._copied_rows:
-            scored = [name for name, model in self.models.items() if model.kind != "prediction"][:_MODELS_COMPARED]
-            shares = (
-                copied_share(
-                    *(one.sample.sketch(self.repeats.name(name, 0), _HASHES_COMPARED) for one in (own, tuning))
-                )
-                for name in scored
-            )
-            self._copied_rows[dataset] = round(next(filter(None, shares), 0) * self.evaluators[dataset].cases)
-        return self._copied_rows[dataset]
+        return round(self._copies.share(dataset) * self.evaluators[dataset].cases)
 
     def is_split_off(self, dataset: str) -> bool:
         """Whether this is the tuning side of a dataset that `tune_on` splits."""

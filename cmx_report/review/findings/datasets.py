@@ -81,13 +81,12 @@ def _of_reading(inputs: CheckInputs, name: str) -> Iterator[Finding]:
     if dropped := dataset.left_out.get("missing"):
         share = dropped / (dataset.rows_read - dataset.left_out.get("where", 0))
         gates = [one for gate in inputs.measured.gates if gate.dataset == name for one in (gate, gate.milder) if one]
-        objections = map(RowsAsRead(inputs.gate_evaluator).objection, gates)
-        as_read = {gate.key: objection for gate, objection in zip(gates, objections, strict=True) if objection}
+        as_read = RowsAsRead(inputs.gate_evaluator)
         yield doubts.RowsDropped(
             dropped,
             share,
-            as_read,
-            requirement_on_rows_as_read(inputs, name),
+            {gate.key: objection for gate in gates if (objection := as_read.objection(gate))},
+            requirement_on_rows_as_read(inputs, as_read, name),
             severity="warning" if share >= 0.01 else "note",
             dataset=name,
         )

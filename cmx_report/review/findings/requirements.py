@@ -23,9 +23,9 @@ def broken_requirements(inputs: CheckInputs, exceptions: list[ExceptionOutcome])
             yield RequirementBroken(outcome, fails, severity="serious", dataset=outcome.dataset, model=choice.model)
 
 
-def requirement_on_rows_as_read(inputs: CheckInputs, dataset: str) -> Check | None:
+def requirement_on_rows_as_read(inputs: CheckInputs, as_read: RowsAsRead, dataset: str) -> Check | None:
     """A requirement that the dropped rows would break or, for a rule that was set beforehand, leave unproven."""
-    context, as_read = inputs.context, RowsAsRead(inputs.gate_evaluator)
+    context = inputs.context
     is_split = context.data.datasets[dataset].split_from is not None
     for outcome in _as_gates(inputs, [dataset, context.data.tuning] if is_split else [dataset]):
         has_to_pass = outcome.dataset == context.data.tuning and inputs.choice.origin == "fixed"
