@@ -630,7 +630,7 @@ class TrendPoint(Record):
     created: str
     verdict: Status | None
     confidence: float
-    # What differs from the run before, so that the two cannot be compared.
+    # The parts of the basis that differ from the run before.
     changed: list[str]
     metrics: dict[str, Estimate]
     period: str | None = None

@@ -97,7 +97,7 @@ def load_data(config: Config, inputs: Inputs, engine: Engine[File, Raw]) -> Load
             shared_clusters=shared_clusters,
             unmatched=dataset.unmatched,
             unlabelled=rows.unlabelled,
-            incomplete=rows.incomplete if inputs.methods > 3 else None,
+            incomplete=rows.incomplete if inputs.methods >= 4 else None,
             ids_digest=_digest(dataset.first_ids(_IDS_COMPARED)) if config.history else None,
             amount_moments=rows.amount_moments,
         )

@@ -163,10 +163,9 @@ def row_masks(is_missing: Mapping[Key, Values], columns: Any) -> RowMasks:
     """Works out what becomes of each row, from a mask of each column's missing values and the columns by key."""
     lacks_label = is_missing[LABEL]
     lacks_other = reduce(or_, (mask for key, mask in is_missing.items() if key != LABEL))
-    zeros = (~is_missing[key] & (columns[key] == 0) for key in (COUNT, WEIGHT) if key in columns)
-    counts = ~reduce(or_, zeros, lacks_label & ~lacks_label)
-    is_usable = counts & ~lacks_other
-    return RowMasks(lacks_label | lacks_other, is_usable & ~lacks_label, is_usable & lacks_label, counts & lacks_other)
+    zeros = [~is_missing[key] & (columns[key] == 0) for key in (COUNT, WEIGHT) if key in columns]
+    is_usable, is_incomplete = ~reduce(or_, zeros, lacks_other), ~reduce(or_, zeros, ~lacks_other)
+    return RowMasks(lacks_label | lacks_other, is_usable & ~lacks_label, is_usable & lacks_label, is_incomplete)
 
 
 def require_kept_rows(dataset: str, rows_read: int, rows_kept: int, unmatched: Iterable[str]) -> None:

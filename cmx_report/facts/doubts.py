@@ -182,9 +182,6 @@ class ScoreIsLabel(Misread):
     code = "suspiciously-perfect"
     column: str
 
-    def touches(self, gate: GateOutcome) -> bool:
-        return self._is_judged_here(gate) and self.model in gate.models
-
 
 @dataclass(frozen=True)
 class ConfidenceNotScore(Misread):

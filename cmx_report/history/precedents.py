@@ -90,14 +90,11 @@ class HistoryPrecedents:
         for gate in run.gates:
             if gate.dataset != counterpart.name or not gate.slice or frozenset(gate.slice) not in gated:
                 continue
-            is_pooled = any(_slice_key({column: value}) in pooled for column, value in gate.slice.items())
-            if (
-                _slice_key(gate.slice) not in seen | pooled
-                and not is_pooled
-                and gate.slice.keys() <= lasting
-                and _is_lasting(gate, run)
-            ):
-                seen.add(_slice_key(gate.slice))
+            key = _slice_key(gate.slice)
+            # A crossed slice is pooled too if one of its values is.
+            is_there = key in seen or key in pooled or any(frozenset([condition]) in pooled for condition in key)
+            if not is_there and gate.slice.keys() <= lasting and _is_lasting(gate, run):
+                seen.add(key)
                 yield Precedent(
                     kind="judged", dataset=name, run_id=run.provenance.run_id, period=run.period, slice=gate.slice
                 )

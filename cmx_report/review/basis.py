@@ -1,6 +1,6 @@
-"""What makes two runs comparable.
+"""What a run's figures rest on.
 
-A history finds a run's previous one by these four strings, so they must stay the same, byte for byte, for every config
+A history tells what can be compared by these four strings, so they must stay the same, byte for byte, for every config
 that an earlier release took. Each key is therefore written out here, and a new one is added only when it is set.
 """
 

@@ -70,7 +70,7 @@ def _beside(gap: Statistic, value: float, shift: float) -> Statistic:
 def _test(
     gate: GateConfig, figures: CandidateFigures, statistic: Statistic, previous: Previous | NoPrevious | None
 ) -> _Test | Judgement:
-    check, enough = gate.check, None
+    check, growth_to_equal = gate.check, None
     if math.isnan(statistic.value):
         limit = None if check.reference else check.offset
         return Judgement("inconclusive", "undefined", limit=limit, undefined_reason=statistic.reason)
@@ -87,11 +87,13 @@ def _test(
         is_met = check.met_by(reference.value, limit)
         if counted >= _CASES_TO_BE_IDENTICAL:
             return Judgement("pass" if is_met else "fail", "identical", statistic.value, limit)
-        gap, enough = figures.gap(check.factor), _CASES_TO_BE_IDENTICAL / counted if counted and is_met else None
+        if counted and is_met:
+            growth_to_equal = _CASES_TO_BE_IDENTICAL / counted
+        gap = figures.gap(check.factor)
     else:
         return _Test(statistic, check.offset)
     shift = check.factor * reference.value
-    return _Test(_beside(gap, statistic.value, shift), shift + check.offset, enough)
+    return _Test(_beside(gap, statistic.value, shift), shift + check.offset, growth_to_equal)
 
 
 def _against_group(
@@ -233,7 +235,7 @@ class GateEvaluator:
 
     def _only_class(self, gate: GateConfig) -> int | None:
         task, (name, of_class) = self.context.task, metrics.split_key(self.context.key(gate.check))
-        side = cells.shared(0) if (cells := metrics.ALL[name].cells) else None
+        side = metrics.ALL[name].actual_class
         if of_class is None:
             return side if task.has_threshold else None
         return task.classes.index(of_class) if side == 1 else None

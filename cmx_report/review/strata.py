@@ -11,6 +11,7 @@ import numpy as np
 from cmx_report.review.known_columns import BLANK, ZERO, KnownColumn, fine_edges, merged
 from cmx_report.rules import DecisionRule, Grouping, SliceValues, ThresholdBins
 from cmx_report.stats.arrays import Array
+from cmx_report.stats.clusters import variances
 from cmx_report.stats.contingency import ContingencyTable
 from cmx_report.stats.post_stratification import FEW_LABELS, stratum_factors, with_levels_joined
 from cmx_report.stats.sample import HAS_LABEL, LABELLED, Sample
@@ -139,8 +140,8 @@ class StrataSearch:
         if table.weight.by_cluster is None:
             return 1.0
         influences = table.actions[0] - np.average(table.actions[0], weights=table.weight.total)
-        by_clusters = np.sum((table.weight.by_cluster @ influences) ** 2)
-        return max(1.0, float(by_clusters / (table.weight.squares @ influences**2)))
+        by_rows, by_clusters = variances(table, influences)
+        return max(1.0, by_clusters / by_rows)
 
     def _weighted(self, sample: Sample, groupings: list[Grouping]) -> Weighting:
         table = _counted(sample, groupings)

@@ -18,13 +18,10 @@ class RowSketch(NamedTuple):
     hashes: Array
     cases: Array
 
-    def lowest(self, size: int) -> "RowSketch":
-        return RowSketch(self.hashes[:size], self.cases[:size])
-
 
 def sketch_of(hashes: Array, cases: Array | None, size: int) -> RowSketch:
     distinct, index = np.unique(hashes, return_inverse=True)
-    return RowSketch(distinct, np.bincount(index, cases).astype(np.float64)).lowest(size)
+    return RowSketch(distinct[:size], np.bincount(index, cases)[:size].astype(np.float64))
 
 
 def copied_share(own: RowSketch, other: RowSketch) -> float:

@@ -1,4 +1,7 @@
-"""The checks that run unasked. Each is a function of `CheckInputs` that yields findings, and is listed in `CHECKS`."""
+"""The checks that run unasked. Each is a function of `CheckInputs` that yields findings, and is listed in `CHECKS`.
+
+The two that need the exceptions' outcomes, `broken_requirements` and `stale_exceptions`, run after the doubts apply.
+"""
 
 import math
 from collections.abc import Callable, Iterable

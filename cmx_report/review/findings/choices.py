@@ -37,8 +37,10 @@ def mostly_reviewed(inputs: CheckInputs) -> Iterator[Finding]:
         if any(cap.met_by(value, cap.offset) for cap in caps):
             settled.add(found.dataset)
         if value > 0.5 and found.dataset not in settled:
-            settled |= set() if found.slice else {found.dataset}
             yield MostlyReviewed(value, severity="warning", dataset=found.dataset, model=candidate, slice=found.slice)
+            # A dataset comes before its slices, and speaks for them.
+            if not found.slice:
+                settled.add(found.dataset)
 
 
 def _is_cap(check: Check) -> bool:

@@ -13,11 +13,11 @@ from cmx_report.review.candidate import CandidateFigures
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import Evaluator
 from cmx_report.review.findings.inputs import CheckInputs
+from cmx_report.review.pending import PendingEvaluator
 from cmx_report.review.selection import Selection
 from cmx_report.review.subsets import Subset
 from cmx_report.stats.clusters import cluster_shape
 from cmx_report.stats.contingency import ContingencyTable
-from cmx_report.stats.sample import HAS_LABEL, LABELLED
 
 _FEW_CLUSTERS = 30
 # A rare class is in few clusters anyway, so it is in doubt only where so many of its cases lie in each.
@@ -34,7 +34,7 @@ def check_subset(context: ReviewContext, selection: Selection, subset: Subset) -
     dataset = context.data.datasets[subset.dataset]
     if (column := subset.evaluator.unexplained) and subset.dataset in context.watched:
         found.append(UnexplainedLabelling(column, severity="serious"))
-    if (dataset.clusters or dataset.is_weighted) and (table := _labelled_cases(context, subset.evaluator)):
+    if (dataset.clusters or dataset.is_weighted) and (table := _labelled_cases(subset.evaluator)):
         found += _few_clusters(table, has_classes=not context.task.labels) if dataset.clusters else ()
         found += _dominant_weights(table, context) if dataset.is_weighted else ()
     for key in keys:
@@ -50,12 +50,10 @@ def subset_faults(inputs: CheckInputs) -> Iterator[Finding]:
     return (finding for finding in inputs.of_subsets if finding not in repeated)
 
 
-def _labelled_cases(context: ReviewContext, rows: Evaluator) -> ContingencyTable | None:
+def _labelled_cases(rows: Evaluator) -> ContingencyTable | None:
     """By class, with the weights that the user gave them. In a multilabel task there is one class."""
-    if not context.config.has_pending_labels:
-        return rows.scores.labels
-    sample = rows.all_rows.sample
-    return sample.where(LABELLED, HAS_LABEL[1]).table([]) if rows.labelled_cases else None
+    labelled = rows.labelled if isinstance(rows, PendingEvaluator) else rows
+    return labelled.scores.labels if labelled else None
 
 
 def _few_clusters(table: ContingencyTable, has_classes: bool) -> Iterator[Doubt]:

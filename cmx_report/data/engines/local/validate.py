@@ -81,7 +81,7 @@ def validate_rows(
         is_missing = _missing_values(config, dataset.name, chunk)
         lacks_label = is_missing[LABEL]
         if config.has_pending_labels:
-            batch[LABELLED_KEY], batch[LABEL] = (~is_missing[LABEL]).astype(np.int8), batch[LABEL].clip(0)
+            batch[LABELLED_KEY], batch[LABEL] = (~lacks_label).astype(np.int8), batch[LABEL].clip(0)
             is_missing[LABEL] = np.zeros(batch.size, bool)
         masks = row_masks(is_missing, batch)
         confidences_to_scores(batch)

@@ -47,7 +47,7 @@ Codes = Mapping[Key, Mapping[str | None, int]]
 
 @dataclass(frozen=True)
 class ValidatedFrames:
-    """These are the rows that count, and those that lack only a label, and those that lack something else."""
+    """These are the rows that count, those that lack only a label, and those that lack something else."""
 
     # Each key's column. The incomplete rows have one more, `HAS_LABEL_COLUMN`.
     names: dict[Key, str]
@@ -186,7 +186,9 @@ class SparkDataset:
             columns |= {(LISTED, name): self.source.field(name).column for name in self._config.listed_columns}
         names = {key: f"v{index}" for index, key in enumerate(columns) if key[0] != "model label"}
         named = [columns[key].alias(name) for key, name in names.items()]
-        labelled, unlabelled = (self.frame.where(mask).select(named) for mask in masks[1:3])
+        labelled, unlabelled = (
+            self.frame.where(mask).select(named) for mask in (masks.is_labelled, masks.is_unlabelled)
+        )
         incomplete = self.frame.where(masks.is_incomplete).select(*named, has_label.alias(HAS_LABEL_COLUMN))
         if incomplete_rows:
             incomplete = with_all_but_outputs(self._config, names, incomplete, labelled)
