@@ -81,7 +81,9 @@ def _(doubt: doubts.Exploratory, review: ReviewFacts) -> DoubtWords:
         and f"On new {case.many}, expect a cost per {case.one} near {cost} (the out-of-bag cost).",
         f"Before signing, use `tune_on` to keep some {case.many} apart.",
     )
-    return DoubtWords(f"these {case.many} also chose the {chosen}", _fresh_cases(review), message)
+    # A gate on scores is flattered by the choice of model alone.
+    choices = "model and the threshold" if all(doubt.chosen) else chosen
+    return DoubtWords(f"these {case.many} also chose the {choices}", _fresh_cases(review), message)
 
 
 @doubt_words.register

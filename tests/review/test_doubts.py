@@ -254,3 +254,21 @@ def test_a_requirement_that_the_judged_rows_break_fails_the_review(evidence, gat
     priorities = {"p": {"require": ["recall >= 0.9"], "evidence": evidence}}
     result = of_datasets(scored(3000, 0, GOOD), scored(3000, 1, {"s": 2}), priorities=priorities, gates=[gate])
     assert "requirement-broken" in codes(result) and result.verdict == expected
+
+
+def test_the_remedies_name_config_keys_without_backticks():
+    rows = scored(3000, gaps={"s": 0})
+    priorities = {"p": {"costs": {"false_negative": 9, "false_positive": 9, "review": 1}}}
+    models = {"m": {"score": "s", "review_from": 0.5001, "threshold": 0.9999}}
+    folded = rows | {"s": np.maximum(rows["s"], 1 - rows["s"])}
+    result = review(folded, models=models, priorities=priorities, gates=["precision >= 0.9"])
+    assert {"mostly-reviewed", "confidence-not-score"} <= codes(result)
+    result.write("out", "pdf")
+    pages = " ".join(pdf_pages("out/report.pdf"))
+    assert "review_rate" in pages and "prediction_score" in pages and "`" not in pages
+
+
+def test_a_gate_on_scores_blames_the_choice_of_model():
+    models = {"m": {"score": "s"}, "n": {"score": "t"}}
+    result = review(scored(3000, gaps={"s": 3, "t": 2}), models=models, gates=["auroc >= 0.8"])
+    assert result.gates[0].reason.endswith("But these cases also chose the model and the threshold.")

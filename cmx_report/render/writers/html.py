@@ -21,7 +21,12 @@ from cmx_report.result import Result
 from cmx_report.wording.numbers import change, span
 from cmx_report.wording.terms import slice_name
 
-_MARKED = re.compile(r"“([^“”]*)”|`(where|tune_on|candidate|priorities|positive|positive_when|map|max|gates)`")
+# Only these are set apart, so that a user's own backticks stay as they were typed.
+_CONFIG_KEYS = (
+    "where", "tune_on", "candidate", "priorities", "positive", "positive_when", "map", "max", "gates", "require",
+    "review_rate", "pool_below", "score", "prediction", "prediction_score",
+)  # fmt: skip
+_MARKED = re.compile(rf"“([^“”]*)”|`({'|'.join(_CONFIG_KEYS)})`")
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
