@@ -27,7 +27,7 @@ test-floors: .tools/floors/.ready
 	.tools/floors/bin/pytest $(PYTEST_OPTIONS)
 
 test-full: test-floors .venv/.full .tools/verapdf/bin/verapdf .tools/axe/node_modules/axe-core/axe.min.js
-	@scripts/system-packages pango fonts chromium java poppler postgres
+	@scripts/system-packages pango fonts chromium java poppler postgres mariadb
 	PATH="$$PATH:$$(ls -d /usr/lib/postgresql/*/bin 2>/dev/null | tail -1):$(CURDIR)/.tools/verapdf/bin" $(PYTEST) -m full
 
 simulate: .venv/.dev

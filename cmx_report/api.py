@@ -43,6 +43,7 @@ from cmx_report.render.publish import NO_TRANSACTION, Transaction
 from cmx_report.render.writers.pdf_process import PdfStarter
 from cmx_report.result import Result
 from cmx_report.review.context import ReviewContext
+from cmx_report.review.frozen_groups import refuse_respelt_groups
 from cmx_report.review.impossible_gates import refuse_impossible_gates
 from cmx_report.review.run import run_review
 from cmx_report.review.sketches import DatasetSketch
@@ -166,6 +167,7 @@ def checked_rows(loaded: Loaded) -> dict[str, tuple[int, int]]:
     with opened(loaded, {}) as data:
         refuse_mixed_periods(loaded, earlier, data)
         context = ReviewContext(loaded.config, data)
+        refuse_respelt_groups(context)
         refuse_impossible_gates(context, eligible_candidates(context))
         return {
             name: (part.rows_read - sum(part.left_out.values()), part.rows_read) for name, part in data.datasets.items()

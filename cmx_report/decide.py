@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cmx_report.config.labels import Names
+from cmx_report.config.labels import Names, value_key
 from cmx_report.data.cells import ABSENT, as_numbers, cell_error, factorize, first_true
 from cmx_report.data.chunks import ColumnSelection, RawChunk
 from cmx_report.data.engines.local.batches import Batch, Store
@@ -16,8 +16,9 @@ from cmx_report.data.formats.columnar import read_frame
 from cmx_report.data.keys import CONFIDENCE, LABEL, Key
 from cmx_report.data.selected import selected_columns
 from cmx_report.data.slicing import EMPTY
-from cmx_report.errors import examples
+from cmx_report.errors import examples, quoted
 from cmx_report.facts.deployed import DeployedRule
+from cmx_report.facts.spellings import DATE, typed_spellings
 from cmx_report.rules import GroupThresholds, LabelThresholds
 from cmx_report.stats.arrays import Array
 
@@ -40,13 +41,33 @@ def _decided(deployed: DeployedRule, chunk: RawChunk) -> list[pl.Series]:
     slice_names = {}
     if isinstance(rule, GroupThresholds):
         arrays["slice", rule.column], spellings = factorize(chunk.frame[rule.column])
-        slice_names[rule.column] = spellings.fill_null(EMPTY).to_list()
+        slice_names[rule.column] = _groups(deployed, chunk, rule.column, arrays["slice", rule.column], spellings)
     batch = Batch(Store(), arrays | {LABEL: np.zeros(chunk.frame.height, np.int8)})
     confidences_to_scores(batch)
     actions = rule.decide(BatchCases(batch, len(deployed.classes), {model.name: model.positive_when}, slice_names))
     if isinstance(rule, LabelThresholds):
         return [_named(["0", "1"], *own) for own in zip(actions, is_missing, strict=True)]
     return [_named(deployed.actions, actions, is_missing.max(axis=0))]
+
+
+def _groups(deployed: DeployedRule, chunk: RawChunk, column: str, codes: Array, spellings: pl.Series) -> list[str]:
+    """Names the group of each spelling. A known group must not pass for a new one because its type has changed."""
+    known, typed = deployed.group_values, dict[str, set[str]]()
+    for form, groups in typed_spellings(known).items():
+        typed.setdefault(value_key(form), set()).update(groups)
+    is_text, known_keys = chunk.frame[column].dtype in (pl.String, pl.Categorical, pl.Enum), set(map(value_key, known))
+    names: list[str] = spellings.fill_null(EMPTY).to_list()
+    for code, name in enumerate(names):
+        meant = {group for form in typed_spellings({name: name}) for group in typed.get(value_key(form), ())}
+        if not meant or (is_text and value_key(name) in known_keys):
+            continue
+        # As text, 1 may well be another code than 01. A date is the same however it is written.
+        if len(meant) > 1 or (is_text and not DATE.match(name)):
+            problem = f"could be the review's group {' or '.join(map(quoted, sorted(meant)))}."
+            fix = "Read the column as text, written as the review saw it."
+            raise cell_error(chunk, column, first_true(codes == code) or 0, f"{problem} {fix}")
+        (names[code],) = meant
+    return names
 
 
 def _named(names: list[str], actions: Array, is_missing: Array) -> pl.Series:

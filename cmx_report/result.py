@@ -80,6 +80,10 @@ class InputFile(Record):
     kind: Literal["file", "query", "frame", "table"] = "file"
     # The `path` or `glob` that led to it.
     source: str | None = _absent()
+    # The kind of database that answered a query.
+    database: str | None = _absent()
+    # Its own names of the columns that the config writes in another letter case.
+    column_names: tuple[str, ...] | None = _absent()
 
 
 class Dataset(Record):

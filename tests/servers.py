@@ -1,16 +1,19 @@
 """Starts servers on loopback, and stops them again."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import urllib.request
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 
 def free_port():
@@ -59,6 +62,43 @@ def mlflow_server(folder):
         env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
     ):
         yield uri
+
+
+@contextmanager
+def postgres_server(password):
+    """Yields the URL of an empty database."""
+    import psycopg
+
+    # PostgreSQL refuses to run as root.
+    user, port = {"user": "nobody"} if os.geteuid() == 0 else {}, free_port()
+    url = f"postgresql://reviewer:{password}@127.0.0.1:{port}/postgres"
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "password").write_text(password)
+        if user:
+            shutil.chown(folder, "nobody")
+        create = ["initdb", "-D", "data", "-E", "UTF8", "-U", "reviewer", "--pwfile=password", "-A", "scram-sha-256"]
+        subprocess.run(create, cwd=folder, check=True, **user)
+        arguments = ["postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", ""]
+        with serving(arguments, lambda: psycopg.connect(url).close(), cwd=folder, **user):
+            yield url
+
+
+@contextmanager
+def mariadb_server():
+    """Yields the URL of an empty database, whose text ignores accents and letter case as MySQL's does by default."""
+    import pymysql
+
+    port = free_port()
+
+    def create():
+        with pymysql.connect(host="127.0.0.1", port=port) as connection:
+            connection.query("CREATE DATABASE reviews CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci")
+
+    with tempfile.TemporaryDirectory() as folder:
+        program = [shutil.which("mariadbd") or "/usr/sbin/mariadbd", "--no-defaults", "--skip-grant-tables"]
+        places = [f"--datadir={folder}", f"--socket={folder}/socket", "--bind-address=127.0.0.1", f"--port={port}"]
+        with serving([*program, *places, *(["--user=root"] if os.geteuid() == 0 else [])], create):
+            yield f"mysql+pymysql://reviewer@127.0.0.1:{port}/reviews"
 
 
 @dataclass

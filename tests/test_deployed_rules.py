@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -214,3 +215,34 @@ def test_each_rule_is_counted_again_when_verifying(seed, methods):
     (point.get("counts") or point["label_counts"]["spam"])["fn"] += 1
     check_data(result, stored, Path(), forged)
     assert audit.mismatches == [] and len(forged.mismatches) == 1
+
+
+def grouped(groups, thresholds):
+    model = {"score": "s", "threshold": 0.5, "threshold_by": {"column": "g", "thresholds": thresholds}}
+    return review({"y": [0, 1], "s": [0.3, 0.3], "g": groups}, models={"m": model})
+
+
+@pytest.mark.parametrize(
+    ("reviewed", "given"),
+    [
+        (["01", "02"], [1, 2, 3]),
+        (["01", "02"], [1.0, 2.0, float("nan")]),
+        (["1", "0"], [True, False, None]),
+        (["true", "false"], [1, 0, 2]),
+        (["2026-01-13", "2026-01-14"], [datetime(2026, 1, 13), datetime(2026, 1, 14), datetime(2026, 1, 13, 9)]),
+    ],
+)
+def test_a_group_is_still_known_in_a_typed_column(reviewed, given):
+    assert grouped(reviewed, {reviewed[0]: 0.2}).decide({"s": [0.3] * 3, "g": given}).to_list() == ["1", "0", "0"]
+
+
+@pytest.mark.parametrize(("reviewed", "given"), [(["007", "7"], 7), (["01", "02"], "1"), (["1", "2"], "01")])
+def test_a_value_that_may_or_may_not_be_a_known_group_is_refused(reviewed, given):
+    message = refusal(grouped(reviewed, {reviewed[0]: 0.2}).decide, {"s": [0.3], "g": [given]})
+    assert f"could be the review's group '{reviewed[0]}'" in message
+
+
+def test_a_frozen_group_that_the_data_holds_in_another_form_is_refused():
+    assert "no row is of the group '01', and some are of '1'" in refusal(grouped, [1, 2], {"01": 0.2})
+    assert "no row is of the group '1', and some are of '01'" in refusal(grouped, ["01", "02"], {"1": 0.2})
+    assert grouped([1, 2], {"01": 0.2, "1": 0.4, "03": 0.2}).decide({"s": [0.3], "g": [2]}).to_list() == ["0"]

@@ -7,6 +7,8 @@ from decimal import Decimal
 from typing import TypeVar
 
 Entry = TypeVar("Entry")
+# The group of the rows that have no value in a column.
+EMPTY = "(empty)"
 _NUMERIC = re.compile(r"[-+]?\d{1,40}([.,]0*|\.\d{1,40})?(e[-+]?\d{1,2})?", re.ASCII)
 # The pairs of classes that need no `positive`, each in its natural order and in `loose` form.
 FLAG_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"))

@@ -6,7 +6,7 @@ import hashlib
 import json
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -51,6 +51,10 @@ class Origin:
     sha256: str = ""
     rows: int = 0
     source: str | None = None
+    # The kind of database that answered a query, as SQLAlchemy names it.
+    database: str | None = None
+    # The input's own names of the columns that the config writes in another letter case.
+    column_names: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,11 @@ class ColumnSelection:
     optional: tuple[str, ...] = ()
     # How many elements each list must have, by its column or path. `required` names the elements themselves.
     lengths: Mapping[str, int] = field(default_factory=dict)
+    # Where `positions` notes the header's name for a column that it found in another letter case.
+    header_names: set[str] = field(default_factory=set, compare=False)
+
+    def noting_names_in(self, origin: Origin) -> "ColumnSelection":
+        return replace(self, header_names=origin.column_names)
 
     def chunk_rows(self) -> int:
         """Returns how many rows a chunk should hold, which is fewer when there are many columns."""
@@ -96,6 +105,8 @@ class ColumnSelection:
             for root, _ in splits(column):
                 if matches := exact.get(tidy(root)) or folded.get(tidy(root).casefold()):
                     found[root] = matches
+                    if tidy(root) not in exact:
+                        self.header_names.add(names[matches[0]])
                     break
             else:
                 if column in self.required:

@@ -47,12 +47,14 @@ class Inputs:
             return
         if name in self.frames:
             origin = Origin(f"the frame {quoted(name)}", "frame")
-            chunks = read_frame(self.frames[name], origin.name, selection)
+            chunks = read_frame(self.frames[name], origin.name, selection.noting_names_in(origin))
         else:
             assert dataset.sql and dataset.connection
             origin = Origin(f"the query of {quoted(name)}", "query")
             connection = dataset.connection.get_secret_value()
-            chunks = read_query(dataset.sql, connection, self.folder, origin.name, selection, self.timeout)
+            chunks = read_query(
+                dataset.sql, connection, self.folder, origin, selection.noting_names_in(origin), self.timeout
+            )
         origins.append(origin)
         for chunk in hash_chunks(selected_columns(chunks, selection), origin):
             origin.rows += chunk.frame.height
@@ -77,7 +79,7 @@ class Inputs:
         rows = 0
         for index, file in enumerate(files):
             origins.append(origin := Origin(file.name, source=public_location(location)))
-            for chunk in read_file(file, origin, selection, options):
+            for chunk in read_file(file, origin, selection.noting_names_in(origin), options):
                 origin.rows += chunk.frame.height
                 rows += chunk.frame.height
                 self.progress(f"Reading: {rows:,} rows", index / len(files) if len(files) > 1 else None)

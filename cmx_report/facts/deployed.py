@@ -35,11 +35,12 @@ class DeployedRule:
         named = {} if self.model.map else {name: name for name in self.classes}
         return named | renames | (self.model.prediction_values or {})
 
-    def group_values(self, group: str) -> list[str]:
-        """Every way in which the data spells a group."""
+    @property
+    def group_values(self) -> dict[str, str]:
+        """The group for each spelling that the rule or the data has, whether or not it has a threshold of its own."""
         assert isinstance(self.rule, GroupThresholds)
-        seen = (spelling for spelling in self.model.group_values or () if value_key(spelling) == value_key(group))
-        return list(dict.fromkeys([group, *sorted(seen)]))
+        named, seen = {value_key(group): group for group, _ in self.rule.groups}, self.model.group_values or {}
+        return {spelling: named.get(value_key(spelling)) or seen[spelling] for spelling in [*named.values(), *seen]}
 
 
 def deployed_rule(result: Result) -> DeployedRule | None:

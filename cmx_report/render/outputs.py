@@ -13,7 +13,6 @@ from cmx_report.render.writers.junit import junit_xml
 from cmx_report.render.writers.markdown import summary_markdown
 from cmx_report.render.writers.pdf_process import PdfStarter
 from cmx_report.render.writers.rule_json import rule_json
-from cmx_report.render.writers.rule_sql import rule_sql
 from cmx_report.render.writers.spreadsheet import metrics_csv
 from cmx_report.result import Result
 
@@ -65,4 +64,7 @@ def _rule_files(result: Result) -> dict[str, bytes]:
     if (deployed := deployed_rule(result)) is None:
         warnings.warn(f"{quoted(result.candidate)} has no recommended rule, so none was written.", stacklevel=1)
         return {}
+    # SQLGlot is slow to load, and no other format needs it.
+    from cmx_report.render.writers.sql.rule import rule_sql
+
     return {FILES["rule"]: rule_json(result, deployed), RULE_SQL: rule_sql(result, deployed)}

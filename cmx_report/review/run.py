@@ -21,6 +21,7 @@ from cmx_report.review.findings.exceptions import stale_exceptions
 from cmx_report.review.findings.inputs import CheckInputs
 from cmx_report.review.findings.requirements import broken_requirements
 from cmx_report.review.findings.subsets import check_subset
+from cmx_report.review.frozen_groups import refuse_respelt_groups
 from cmx_report.review.gates import GateEvaluator
 from cmx_report.review.impossible_gates import refuse_impossible_gates
 from cmx_report.review.measure import evaluate_models, measure
@@ -47,6 +48,7 @@ def run_review(
     progress("Choosing thresholds", None)
     priorities, selection, leaderboard = recommend(context)
     context, candidate = context.at(selection), selection.candidate
+    refuse_respelt_groups(context)
     refuse_impossible_gates(context, [candidate])
 
     basis = basis_of(context, candidate, selection.rule(candidate))
@@ -122,7 +124,15 @@ def describe_dataset(context: ReviewContext, name: str, candidate: str) -> resul
         rows_used=dataset.rows_read - sum(dataset.left_out.values()),
         rows_left_out=dataset.left_out,
         files=[
-            result.InputFile(path=file.name, sha256=file.sha256, rows=file.rows, kind=file.kind, source=file.source)
+            result.InputFile(
+                path=file.name,
+                sha256=file.sha256,
+                rows=file.rows,
+                kind=file.kind,
+                source=file.source,
+                database=file.database,
+                column_names=tuple(sorted(file.column_names)) or None,
+            )
             for file in dataset.origins
         ],
         cases=context.evaluators[name].cases,

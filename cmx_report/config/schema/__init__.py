@@ -1,6 +1,7 @@
 """What a config may say. The docstrings under the fields become the JSON Schema and docs/config.md."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -21,6 +22,22 @@ __all__ = [
     "ModelConfig", "PriorityConfig", "ReaderOptions", "ReportConfig", "RunsConfig", "Section", "SliceConfig",
     "ThresholdByConfig", "ThresholdRange", "WordsConfig",
 ]  # fmt: skip
+
+
+SqlDialect = Literal["postgresql", "sqlite", "duckdb", "mysql", "bigquery", "snowflake", "spark", "sqlserver"]
+_DIALECT_ALIASES = {
+    "postgres": "postgresql",
+    "mariadb": "mysql",
+    "databricks": "spark",
+    "mssql": "sqlserver",
+    "tsql": "sqlserver",
+}
+
+
+def _dialect_name(typed: object) -> object:
+    """Takes a database's name as its makers write it, such as SQL Server."""
+    name = re.sub(r"[\s_-]", "", str(typed)).lower()
+    return _DIALECT_ALIASES.get(name, name if name in get_args(SqlDialect) else typed)
 
 
 class MLflowConfig(Section):
@@ -113,6 +130,8 @@ class Config(Section):
     """An MLflow server."""
     timeout: Annotated[Number, Field(gt=0, le=86_400)] = 300
     """How many seconds a store, a database or MLflow may take to answer. A paused warehouse can need minutes."""
+    sql_dialect: Annotated[SqlDialect, BeforeValidator(_dialect_name)] | None = None
+    """The database that rule.sql is written for. Left out, it is SQL that most of them read."""
     engine: Literal["local", "spark"] = "local"
     """Where the rows are summarised."""
 

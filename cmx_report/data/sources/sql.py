@@ -2,12 +2,14 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from cmx_report.data.chunks import ColumnSelection, RawChunk, numbered_places, text_frame
+import polars as pl
+
+from cmx_report.data.chunks import ColumnSelection, Origin, RawChunk, numbered_places, text_frame
 from cmx_report.data.sources.deadline import within_deadline
 from cmx_report.errors import Error, missing_extra
 
@@ -15,12 +17,20 @@ if TYPE_CHECKING:
     from sqlalchemy import URL
 
 _READ_ONLY = {"sqlite": "PRAGMA query_only = ON", "postgresql": "SET TRANSACTION READ ONLY"}
+# Drivers give every float with 64 bits, so only a column's type code tells that it has 32.
+_FLOAT32: dict[tuple[str, str], pl.DataType] = {
+    ("postgresql", "700"): pl.Float32(),
+    ("postgresql", "1021"): pl.List(pl.Float32),
+    ("mysql", "4"): pl.Float32(),
+    ("mariadb", "4"): pl.Float32(),
+    ("duckdb", "FLOAT"): pl.Float32(),
+}
 
 
 def read_query(
-    sql: str, connection: str, folder: Path, source: str, selection: ColumnSelection, timeout: float
+    sql: str, connection: str, folder: Path, origin: Origin, selection: ColumnSelection, timeout: float
 ) -> Iterator[RawChunk]:
-    """Streams a query's rows as text, in a read-only transaction on SQLite and PostgreSQL.
+    """Streams a query's rows, in a read-only transaction on SQLite and PostgreSQL. All but float32 becomes text.
 
     `timeout` bounds the wait for a connection, or for SQLite's lock. The query may take as long as it needs.
     """
@@ -28,8 +38,9 @@ def read_query(
         import sqlalchemy
     except ImportError:
         raise missing_extra("`sql`", "sql") from None
+    source = origin.name
     url = _parsed(connection, folder, source)
-    backend = url.get_backend_name()
+    backend = origin.database = url.get_backend_name()
     try:
         engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, connect_args=_options(url, timeout))
         with within_deadline(engine.connect, timeout) as database:
@@ -38,9 +49,11 @@ def read_query(
             # Sent as typed, so that % and : keep their meaning in SQL.
             rows = database.execution_options(no_parameters=True, stream_results=True).exec_driver_sql(sql)
             positions, done = selection.positions(list(rows.keys()), source), 0
+            type_codes = [str(column[1]) for column in rows.cursor.description]
             for batch in rows.partitions(selection.chunk_rows() // 4):
                 yield RawChunk(
-                    text_frame(batch, positions), numbered_places(source, "row", range(done + 1, done + 1 + len(batch)))
+                    _frame(batch, positions, [_FLOAT32.get((backend, code)) for code in type_codes]),
+                    numbered_places(source, "row", range(done + 1, done + 1 + len(batch))),
                 )
                 done += len(batch)
     except ImportError as error:
@@ -48,6 +61,14 @@ def read_query(
     except (sqlalchemy.exc.SQLAlchemyError, OSError, ValueError) as error:
         cause = (str(getattr(error, "orig", None) or error).strip() or type(error).__name__).splitlines()[0]
         raise Error(f"{source}: the database did not give the rows ({_scrubbed(cause, url)}).") from None
+
+
+def _frame(
+    rows: Sequence[Sequence[Any]], positions: dict[str, int], types: Sequence[pl.DataType | None]
+) -> pl.DataFrame:
+    typed = {name: index for name, index in positions.items() if types[index]}
+    as_text = text_frame(rows, {name: index for name, index in positions.items() if name not in typed})
+    return as_text.hstack([pl.Series(name, [row[at] for row in rows], types[at]) for name, at in typed.items()])
 
 
 def _options(url: "URL", timeout: float) -> dict[str, Any]:

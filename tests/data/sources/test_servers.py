@@ -1,20 +1,16 @@
 """PostgreSQL, an S3-compatible store and MLflow, each really running."""
 
 import io
-import os
-import shutil
 import socket
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import polars as pl
 import pytest
 from loading import loaded
 from manual import only_block, run_config
-from servers import free_port, mlflow_server, point_s3_at, serving
-from support import FROZEN, ROOT, cells, command, counts, refusal, review, review_file, write_config
+from servers import free_port, mlflow_server, point_s3_at, postgres_server, serving
+from support import FROZEN, ROOT, cells, command, counts, refusal, review_file, write_config
 
 pytestmark = pytest.mark.full
 FRAME, WANTED, SECRET = pl.DataFrame(cells(40, 3, 2, 55)), (40, 3, 2, 55), "s3cr3t-word"
@@ -28,25 +24,11 @@ def query(sql, connection):
 def postgres():
     import psycopg
 
-    # PostgreSQL refuses to run as root.
-    user, port = {"user": "nobody"} if os.geteuid() == 0 else {}, free_port()
-    url = f"postgresql://reviewer:{SECRET}@127.0.0.1:{port}/postgres"
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "password").write_text(SECRET)
-        if user:
-            shutil.chown(folder, "nobody")
-        subprocess.run(
-            ["initdb", "-D", "data", "-U", "reviewer", "--pwfile=password", "-A", "scram-sha-256"],
-            cwd=folder,
-            check=True,
-            **user,
-        )
-        arguments = ["postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", ""]
-        with serving(arguments, lambda: psycopg.connect(url).close(), cwd=folder, **user):
-            with psycopg.connect(url) as database:
-                database.execute("CREATE TABLE scored (y boolean, s numeric, r real DEFAULT 0.7)")
-                database.cursor().executemany("INSERT INTO scored VALUES (%s = 1, %s)", FRAME.rows())
-            yield url
+    with postgres_server(SECRET) as url:
+        with psycopg.connect(url) as database:
+            database.execute("CREATE TABLE scored (y boolean, s numeric)")
+            database.cursor().executemany("INSERT INTO scored VALUES (%s = 1, %s)", FRAME.rows())
+        yield url
 
 
 def test_postgres(postgres):
@@ -61,17 +43,6 @@ def test_postgres_errors_hold_no_secret(postgres):
     assert counts(query("select * from scored", postgres)) == WANTED
     message = refusal(query, "select 1", postgres.replace(SECRET, "wrong-word"))
     assert "authentication" in message and "wrong-word" not in message
-
-
-@pytest.mark.parametrize(("when", "at_the_threshold"), [(">=", "1"), (">", "0"), ("<=", "1"), ("<", "0")])
-def test_the_exported_rule_runs_on_a_column_of_32_bits(postgres, when, at_the_threshold):
-    import psycopg
-
-    frame = pl.DataFrame({"y": [0, 1], "r": pl.Series([0.7, 0.9], dtype=pl.Float32)})
-    review(frame, models={"m": {"score": "r", "threshold": 0.7, "positive_when": when}}).write("out", "rule")
-    with psycopg.connect(postgres) as database:
-        decided = database.execute(f"SELECT DISTINCT {Path('out/rule.sql').read_text('utf-8')} FROM scored")
-        assert decided.fetchall() == [(at_the_threshold,)]
 
 
 def test_s3(monkeypatch):

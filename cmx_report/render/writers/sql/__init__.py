@@ -1,0 +1,1 @@
+"""Writes rule.sql, the recommended rule as an SQL expression."""
