@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cmx_report.config.labels import folded
 from cmx_report.errors import Error, missing_extra, quoted, suggestion
-from cmx_report.locking import locked
+from cmx_report.locking import FOLDER_LOCK, locked
 from cmx_report.render.writers.signature_fields import field_names
 from cmx_report.result import parse_result
 from cmx_report.verify import verify
@@ -28,8 +28,8 @@ def sign(path: Path, role: str, key: Path) -> list[str]:
     # Opened once before the password is asked for, so that a wrong role is refused first.
     _empty_field(ReportPdf.at(path), role)
     signer, target = open_key(key, _password), path.resolve()
-    # Two people who sign at once must not each replace the other's signature.
-    with locked(target.with_name(f".{target.name}.lock")):
+    # Two people who sign at once must not each replace the other's signature, and nor must a run that writes there.
+    with locked(target.with_name(FOLDER_LOCK)):
         pdf, audit = ReportPdf.at(path), verify(path, None)
         if audit.mismatches:
             raise Error(f"{path}: it does not verify, so it was not signed. {audit.mismatches[0]}")

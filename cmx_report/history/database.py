@@ -29,6 +29,9 @@ from cmx_report.wording.sections.decision import DecisionWording
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"cmxr")
 _LOCK_SECONDS = 60
+# SQLite takes ENOLCK for another program's lock. It can do without locks, but runs that overlap would corrupt the file.
+_LOCK_FAILURES = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR_LOCK)
+_NEEDS_LOCKS = " Unless another program is using it, its drive has no locks. Keep `history` on a drive that has them."
 _SCHEMA = (
     """CREATE TABLE runs (run INTEGER PRIMARY KEY, run_id TEXT NOT NULL, created TEXT NOT NULL, title TEXT NOT NULL,
     verdict TEXT, candidate TEXT NOT NULL, rule TEXT, measured_on TEXT NOT NULL, basis TEXT NOT NULL,
@@ -191,11 +194,15 @@ class History:
                 if path.exists():
                     return
                 draft.path.unlink(missing_ok=True)
-                with draft._transaction("EXCLUSIVE") as database:
-                    for statement in _SCHEMA:
-                        database.execute(statement)
-                    database.commit()
-                draft.path.replace(path)
+                try:
+                    # Nobody else opens the draft, so only a drive without locks could make this wait.
+                    with draft._transaction("EXCLUSIVE", wait_seconds=0) as database:
+                        for statement in _SCHEMA:
+                            database.execute(statement)
+                        database.commit()
+                    draft.path.replace(path)
+                finally:
+                    draft.path.unlink(missing_ok=True)
         except OSError as error:
             raise Error(f"{self.path}: cannot create the history ({error.strerror}).") from None
 
@@ -217,15 +224,16 @@ class History:
             return database.execute(query, parameters).fetchall() if self._has_tables(database) else []
 
     @contextmanager
-    def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, kind: str, wait_seconds: float = _LOCK_SECONDS) -> Iterator[sqlite3.Connection]:
         """What the body does not commit is rolled back."""
         # SQLite's default journal keeps the history one file, and works on network drives where WAL does not.
         try:
-            with closing(sqlite3.connect(self.path, timeout=_LOCK_SECONDS, isolation_level=None)) as database:
+            with closing(sqlite3.connect(self.path, timeout=wait_seconds, isolation_level=None)) as database:
                 database.execute(f"BEGIN {kind}")
                 yield database
         except sqlite3.Error as error:
-            raise Error(f"{self.path}: cannot be used as the history ({error}).") from None
+            hint = _NEEDS_LOCKS if getattr(error, "sqlite_errorcode", None) in _LOCK_FAILURES else ""
+            raise Error(f"{self.path}: cannot be used as the history ({error}).{hint}") from None
 
     def _has_tables(self, database: sqlite3.Connection) -> bool:
         owner, stored = (database.execute(f"PRAGMA {key}").fetchone()[0] for key in ("application_id", "user_version"))

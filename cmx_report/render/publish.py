@@ -1,4 +1,8 @@
-"""This module puts a set of files in place, whole or not at all."""
+"""This module puts a set of files in place, each by one rename, and takes them all back if one fails.
+
+A process that is killed on the way leaves every file whole, but some of the earlier run and some of its own.
+results.json changes last, so that the run which it names never has an earlier run's file beside it.
+"""
 
 import hashlib
 import json
@@ -9,11 +13,11 @@ import signal
 import threading
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from cmx_report.errors import Error
-from cmx_report.locking import locked
+from cmx_report.locking import FOLDER_LOCK, locked
 from cmx_report.render.formats import CASE_FILES, FILES, RULE_SQL
 
 # Work that is kept only if the function that it yields is called.
@@ -21,8 +25,15 @@ Transaction = AbstractContextManager[Callable[[], None]]
 NO_TRANSACTION: Transaction = nullcontext(lambda: None)
 
 _RESULTS = FILES["json"]
+_OUTPUTS = (*FILES.values(), RULE_SQL, *CASE_FILES)
 _STAGING_PREFIX = ".cmx-report-"
+# This file of a staging folder lists the new files' digests, so that the next run knows what a killed one put in place.
+_DIGESTS = "sha256"
 _ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+class _NotUndone(Error):
+    """This error says that a failed run could not put the earlier files back."""
 
 
 def publish(
@@ -34,40 +45,24 @@ def publish(
     """
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with locked(folder / ".cmx-report.lock"):
-            # Not `mkdtemp`: on Windows, files that are moved out of its folder can still be read only by their owner.
-            staging = folder / f"{_STAGING_PREFIX}{secrets.token_hex(4)}"
-            staging.mkdir()
-            try:
-                for name, content in files.items():
-                    with (staging / name).open("wb") as file:
-                        file.write(content)
-                        os.fsync(file.fileno())
-                leaving = [*files, *withdrawn, *_stale(folder, files)]
-                if FILES["pdf"] in leaving:
-                    _keep_if_signed(folder / FILES["pdf"])
-                with transaction as commit, _uninterrupted():
-                    _swap(folder, staging, list(files), leaving, commit)
-            finally:
+        with locked(folder / FOLDER_LOCK):
+            # A live run would hold the lock, so these are of runs that were killed.
+            abandoned = list(folder.glob(f"{_STAGING_PREFIX}*/"))
+            leaving = {*withdrawn, *_of_last_run(folder, files), *_of_killed_runs(folder, abandoned, files)}
+            names = [*sorted(leaving - files.keys()), *sorted(files, key=lambda name: name == _RESULTS)]
+            with _staged(folder, files, names) as staging, transaction as commit, _uninterrupted():
+                if FILES["pdf"] in names:
+                    _keep_if_signed(folder / FILES["pdf"], staging)
+                _swap(folder, staging, names, commit)
+            for staging in abandoned:
                 shutil.rmtree(staging, ignore_errors=True)
-            # A live run would hold the lock, so any other staging folder is that of a run that was killed.
-            for abandoned in folder.glob(f"{_STAGING_PREFIX}*/"):
-                shutil.rmtree(abandoned, ignore_errors=True)
     except OSError as error:
         raise Error(f"{folder}: cannot write the report ({error.strerror}). What was there is unchanged.") from None
     return [folder / name for name in files]
 
 
-def _keep_if_signed(path: Path) -> None:
-    """Copies a signed PDF that is about to go, since no run can make it again."""
-    if path.is_file() and b"/ByteRange" in (content := path.read_bytes()):
-        kept = path.with_name(f"report-signed-{hashlib.sha256(content).hexdigest()[:8]}.pdf")
-        kept.write_bytes(content)
-        warnings.warn(f"{path} was signed, so it is kept as {kept.name}.", stacklevel=1)
-
-
-def _stale(folder: Path, files: Mapping[str, bytes]) -> list[str]:
-    """Names the earlier run's files that this run does not replace.
+def _of_last_run(folder: Path, files: Mapping[str, bytes]) -> list[str]:
+    """Names the files of the run in the folder's results.json that this run does not replace.
 
     A file with a common name such as junit.xml may be someone else's. Ours hold the run id.
     """
@@ -82,24 +77,96 @@ def _stale(folder: Path, files: Mapping[str, bytes]) -> list[str]:
         return []
     if stored == files[_RESULTS]:
         return []
-    present = [
-        name for name in (*FILES.values(), RULE_SQL, *CASE_FILES) if name not in files and (folder / name).is_file()
-    ]
-    return [name for name in present if name in ours or run_id in (folder / name).read_bytes()]
+    return [name for name in _unreplaced(folder, files) if name in ours or run_id in (folder / name).read_bytes()]
 
 
-def _swap(folder: Path, staging: Path, new: list[str], old: list[str], commit: Callable[[], None]) -> None:
-    """Moves the old files out before any new one moves in, so that even a power cut leaves no mix."""
-    # results.json leaves last, since it tells the next run which files are ours.
-    leaving, arriving = (sorted(set(names), key=lambda name: (name == _RESULTS, name)) for names in (old, new))
-    moves = [(folder / name, staging / f"old-{name}") for name in leaving if (folder / name).is_file()]
-    moves += [(staging / name, folder / name) for name in arriving]
-    with ExitStack() as undo:
-        for source, target in moves:
-            os.replace(source, target)
-            undo.callback(os.replace, target, source)
+def _of_killed_runs(folder: Path, abandoned: list[Path], files: Mapping[str, bytes]) -> Iterator[str]:
+    """Names the files that killed runs put in place, and that this run does not replace."""
+    for listing in (staging / _DIGESTS for staging in abandoned if (staging / _DIGESTS).is_file()):
+        listed = listing.read_text()
+        if _digest(files[_RESULTS]) in listed:
+            continue
+        for name in _unreplaced(folder, files):
+            # The PDF may have been signed since, which changes its digest.
+            if name in listed and (name == FILES["pdf"] or _digest((folder / name).read_bytes()) in listed):
+                yield name
+
+
+def _unreplaced(folder: Path, files: Mapping[str, bytes]) -> list[str]:
+    return [name for name in _OUTPUTS if name not in files and (folder / name).is_file()]
+
+
+@contextmanager
+def _staged(folder: Path, files: Mapping[str, bytes], names: list[str]) -> Iterator[Path]:
+    """Yields a hidden folder with the new files, and with a backup of each of `names` that is there now."""
+    # Not `mkdtemp`: on Windows, files that are moved out of its folder can still be read only by their owner.
+    staging = folder / f"{_STAGING_PREFIX}{secrets.token_hex(4)}"
+    staging.mkdir()
+    is_needed = False
+    try:
+        for name, content in files.items():
+            _write(staging / name, content)
+        _write(staging / _DIGESTS, "".join(f"{_digest(files[name])}  {name}\n" for name in files).encode())
+        for name in (name for name in names if (folder / name).is_file()):
+            try:
+                os.link(folder / name, staging / f"old-{name}")
+            # Not every drive has hard links.
+            except OSError:
+                _write(staging / f"old-{name}", (folder / name).read_bytes())
+        yield staging
+    except _NotUndone:
+        is_needed = True
+        raise
+    finally:
+        if not is_needed:
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+def _keep_if_signed(path: Path, staging: Path) -> None:
+    """Copies a signed PDF that is about to go, since no run can make it again."""
+    if path.is_file() and b"/ByteRange" in (content := path.read_bytes()):
+        name = f"report-signed-{_digest(content)[:8]}.pdf"
+        _write(staging / name, content)
+        os.replace(staging / name, path.with_name(name))
+        warnings.warn(f"{path} was signed, so it is kept as {name}.", stacklevel=1)
+
+
+def _swap(folder: Path, staging: Path, names: list[str], commit: Callable[[], None]) -> None:
+    """Makes each of `names` what it is in `staging`, in order, and commits. A failure undoes that in reverse."""
+    done: list[str] = []
+    try:
+        for name in names:
+            _replace_or_remove(staging / name, folder / name)
+            done.append(name)
         commit()
-        undo.pop_all()
+    except BaseException as failure:
+        try:
+            for name in reversed(done):
+                _replace_or_remove(staging / f"old-{name}", folder / name)
+        except OSError as error:
+            raise _NotUndone(
+                f"{folder}: the run failed ({failure}), and the earlier report cannot be put back ({error.strerror}). "
+                "The folder may hold files of both until a run succeeds."
+            ) from None
+        raise
+
+
+def _replace_or_remove(source: Path, target: Path) -> None:
+    if os.path.lexists(source):
+        os.replace(source, target)
+    else:
+        target.unlink(missing_ok=True)
+
+
+def _write(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 @contextmanager
@@ -109,7 +176,9 @@ def _uninterrupted() -> Iterator[None]:
         yield
         return
     caught: list[int] = []
-    handlers = {ending: signal.signal(ending, lambda number, _: caught.append(number)) for ending in _ENDING_SIGNALS}
+    # A handler that was not set from Python could not be put back.
+    endings = [ending for ending in _ENDING_SIGNALS if signal.getsignal(ending) is not None]
+    handlers = {ending: signal.signal(ending, lambda number, _: caught.append(number)) for ending in endings}
     try:
         yield
     finally:

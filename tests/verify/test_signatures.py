@@ -1,5 +1,6 @@
 """Signing a report, and what `verify` makes of honest and dishonest signatures."""
 
+import errno
 import io
 import os
 import re
@@ -187,6 +188,22 @@ def test_a_report_from_before_there_were_fields_can_be_signed():
     sign(PDF, "Model owner", Path("li.p12"))
     audit = verify(PDF, None, CA)
     assert audit.exit_code == 0 and len(audit.signed) == 1
+
+
+def test_a_run_cannot_write_into_the_folder_while_its_report_is_being_signed(monkeypatch):
+    def flock(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    def signed_during_a_run(*arguments):
+        assert "another run holds" in refusal(cmx_report.run("c.yaml").write, ".", "json")
+        return signed(*arguments)
+
+    shutil.copy("once.pdf", PDF)
+    monkeypatch.setattr("fcntl.flock", flock)
+    monkeypatch.setattr("cmx_report.locking._WAIT_SECONDS", 0)
+    monkeypatch.setattr("cmx_report.signing.signer.signed", signed_during_a_run)
+    sign(PDF, ROLES[1], Path("li.p12"))
+    assert verify(PDF, None, CA, True).exit_code == 0 and not list(Path().glob(".*"))
 
 
 def test_a_new_run_keeps_the_signed_file():
