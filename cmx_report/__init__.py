@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from cmx_report.errors import Error
+from cmx_report.forking import refuse_inherited_polars
 
 if TYPE_CHECKING:
     from cmx_report.api import Review
@@ -44,4 +45,5 @@ def compare(y: Any, models: Mapping[Any, Any], *, costs: Mapping[str, Any] | Non
     """
     from cmx_report.data.from_arrays import config_and_data
 
+    refuse_inherited_polars()
     return run(*config_and_data(y, models, costs, config))

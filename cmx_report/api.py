@@ -27,6 +27,7 @@ from cmx_report.errors import Error, quoted
 from cmx_report.facts.cases import CaseRows
 from cmx_report.facts.deployed import deployed_rule
 from cmx_report.facts.review import RulesByDataset
+from cmx_report.forking import refuse_inherited_polars
 from cmx_report.history.database import History
 from cmx_report.history.goalposts import loosenings
 from cmx_report.history.points import headline
@@ -81,6 +82,7 @@ class Review(Result):
         """
         if (deployed := deployed_rule(self)) is None:
             raise Error(f"{quoted(self.candidate)} has no recommended rule to apply. {self.verdict_reason}")
+        refuse_inherited_polars()
         return decide(deployed, frame)
 
     def cases(self) -> Any:
@@ -109,6 +111,7 @@ def opened(
     loaded: Loaded, frames: Mapping[str, Any], progress: Progress = lambda step, done: None, lists_cases: bool = False
 ) -> AbstractContextManager[LoadedData]:
     """Reads the config's datasets, which stay available until the context ends."""
+    refuse_inherited_polars()
     config = loaded.config
     if config.mlflow:
         require_mlflow()
