@@ -17,7 +17,7 @@ import typer
 
 from cmx_report.addresses import without_credentials
 from cmx_report.errors import Error
-from cmx_report.process import tune_process
+from cmx_report.process import tune_process, without_stdout
 from cmx_report.render.formats import DEFAULT_FORMATS, FILES, parse_formats
 from cmx_report.text import printable
 
@@ -85,7 +85,7 @@ def run(
         from cmx_report.api import publish_review, recording, review
         from cmx_report.render.writers import terminal
 
-        with terminal.progress(quiet) as progress:
+        with terminal.progress(quiet) as progress, without_stdout():
             result, folder = review(loaded, {}, progress), out or Path("reports", config.stem)
             progress("Drawing the report", None)
             written = publish_review(result, folder, wanted, recording(loaded, result), start_pdf)
@@ -159,7 +159,9 @@ def render(
     # A signed PDF is never replaced by default.
     is_loose = Path(results).name == FILES["json"]
     folder = out or (Path(results).parent if is_loose else Path("reports", result.provenance.run_id))
-    for path in write_outputs(result, folder, wanted, templates, stored):
+    with without_stdout():
+        written = write_outputs(result, folder, wanted, templates, stored)
+    for path in written:
         print(path)
 
 
@@ -176,7 +178,9 @@ def sign(
     from cmx_report.render.writers.terminal import say_lines
     from cmx_report.sign import sign
 
-    say_lines(sign(pdf, role, key))
+    with without_stdout():
+        lines = sign(pdf, role, key)
+    say_lines(lines)
 
 
 @app.command()
@@ -194,7 +198,8 @@ def verify(
     from cmx_report.render.writers.terminal import say_lines
     from cmx_report.verify import verify
 
-    audit = verify(pdf, data, trust or (), require_signed)
+    with without_stdout():
+        audit = verify(pdf, data, trust or (), require_signed)
     say_lines(audit.lines(str(pdf)))
     raise typer.Exit(audit.exit_code)
 

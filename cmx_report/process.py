@@ -3,8 +3,10 @@
 import atexit
 import ctypes
 import gc
+import io
 import os
 import platform
+from contextlib import AbstractContextManager, redirect_stdout
 
 # By the numbers in glibc's malloc.h: M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX.
 _MALLOC_OPTIONS = {-1: 96 << 20, -3: 32 << 20, -8: 1}
@@ -23,3 +25,8 @@ def tune_process() -> None:
     if platform.libc_ver()[0] == "glibc":
         for option, value in _MALLOC_OPTIONS.items():
             ctypes.CDLL(None).mallopt(option, value)
+
+
+def without_stdout() -> AbstractContextManager[object]:
+    """Drops what libraries print, such as WeasyPrint's advice on Pango, since stdout is kept for the verdict."""
+    return redirect_stdout(io.StringIO())

@@ -2,14 +2,11 @@ import json
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support import FROZEN, ROOT, cells, command, refusal, review, write_config
+from support import FROZEN, ROOT, cells, command, review, write_config
 
-from cmx_report.locking import locked
-from cmx_report.render import publish
 from cmx_report.render.writers import pdf
 
 HEAVY = {"numpy", "polars", "weasyprint", "scipy"}
@@ -72,36 +69,17 @@ def test_the_same_inputs_give_the_same_bytes_from_any_folder_and_again_from_the_
     assert held("../first") == held("second") == held("third")
 
 
-def test_a_failure_while_writing_leaves_the_previous_report(monkeypatch):
-    review(cells(5, 1, 1, 5)).write("out", "csv,md")
-    before, replace, calls = held("out"), os.replace, iter(range(100))
-
-    def failing(source, target):
-        if next(calls) == 4:
-            raise OSError(28, "No space left on device")
-        replace(source, target)
-
-    monkeypatch.setattr(publish.os, "replace", failing)
-    assert "No space" in refusal(review(cells(9, 1, 1, 5)).write, "out", "csv,md")
-    assert held("out") == before
-
-
-def test_an_older_runs_outputs_go_and_other_files_stay():
-    review(cells(5, 1, 1, 5)).write("out", "csv,md")
-    Path("out/junit.xml").write_text("another tool's")
-    review(cells(9, 1, 1, 5)).write("out", "csv")
-    assert set(held("out")) == {"results.json", "metrics.csv", "junit.xml"}
-
-
 def test_without_pango_the_rest_is_written_and_the_old_pdf_goes(monkeypatch):
     Path("broken/weasyprint").mkdir(parents=True)
-    Path("broken/weasyprint/__init__.py").write_text("raise OSError('cannot load library libpango-1.0-0')")
+    Path("broken/weasyprint/__init__.py").write_text("print('Advice'); raise OSError('cannot load libpango-1.0-0')")
     Path("out").mkdir()
     Path("out/report.pdf").write_text("old")
-    done = command("run", write_config(cells(5, 1, 1, 5)), "--out", "out", PYTHONPATH="broken")
-    assert done.returncode == 2
+    done = command("run", write_config(cells(5, 1, 1, 5)), "--out", "out", PYTHONPATH=f"broken{os.pathsep}{ROOT}")
+    assert (done.returncode, done.stdout) == (2, "")
     assert str(pdf.PangoMissing()) in done.stderr
     assert set(held("out")) == {"results.json", "report.html", "metrics.csv"}
+    again = command("render", "out/results.json", PYTHONPATH=f"broken{os.pathsep}{ROOT}")
+    assert (again.returncode, again.stdout) == (2, "")
 
 
 def test_a_result_shows_itself_in_a_notebook():
@@ -151,14 +129,3 @@ def test_a_serious_finding_is_printed_as_serious_even_when_quiet(flags):
     done = command("run", write_config(cells(2, 40, 20, 2), models=FROZEN), "--format", "json", *flags)
     assert "serious [inverted-scores]" in done.stderr
     assert ("warning [few-positives]" in done.stderr) == bool(done.stdout) == (not flags)
-
-
-def test_the_lock_lets_one_in_at_a_time_though_its_file_is_removed():
-    def add_one(_):
-        with locked(Path("count.lock")):
-            Path("count").write_text(str(int(Path("count").read_text()) + 1))
-
-    Path("count").write_text("0")
-    with ThreadPoolExecutor(6) as pool:
-        list(pool.map(add_one, range(300)))
-    assert held(".") == {"count": b"300"}

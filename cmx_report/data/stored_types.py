@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
@@ -13,6 +14,8 @@ import polars as pl
 from cmx_report.errors import Error, quoted
 
 _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
+# Threads share the environment, so one must not unset the variable while another reads.
+_ANY_ZONE_LOCK = threading.RLock()
 _WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
 # The unit of each of pandas' periods that is no longer than a day, under its old and new names.
 _UNITS = {"H": "h", "T": "m", "min": "m", "S": "s", "L": "ms", "U": "us", "N": "ns"} | {
@@ -28,13 +31,14 @@ for _name in ("pandas.period", "pandas.interval") if pl.__version__.startswith("
 @contextmanager
 def any_time_zone() -> Iterator[None]:
     """Lets Polars open a table with a zone such as +05:30, which is not in its database and would make it panic."""
-    was_set = _ANY_ZONE in os.environ
-    os.environ.setdefault(_ANY_ZONE, "1")
-    try:
-        yield
-    finally:
-        if not was_set:
-            os.environ.pop(_ANY_ZONE, None)
+    with _ANY_ZONE_LOCK:
+        was_set = _ANY_ZONE in os.environ
+        os.environ.setdefault(_ANY_ZONE, "1")
+        try:
+            yield
+        finally:
+            if not was_set:
+                os.environ.pop(_ANY_ZONE, None)
 
 
 def with_known_zones(frame: pl.DataFrame) -> pl.DataFrame:

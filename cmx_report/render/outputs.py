@@ -14,6 +14,7 @@ from cmx_report.render.writers.markdown import summary_markdown
 from cmx_report.render.writers.pdf_process import PdfStarter
 from cmx_report.render.writers.rule_json import rule_json
 from cmx_report.render.writers.spreadsheet import metrics_csv
+from cmx_report.render.writers.temporary_folder import needing_temporary_room
 from cmx_report.result import Result
 
 _PLAIN = {"csv": metrics_csv, "md": summary_markdown, "junit": junit_xml}
@@ -53,7 +54,8 @@ def write_outputs(
             files[FILES["html"]] = pages.html("html").encode()
         if "pdf" in wanted:
             try:
-                files[FILES["pdf"]] = finish_pdf() if finish_pdf else write_pdf(pages)
+                with needing_temporary_room():
+                    files[FILES["pdf"]] = finish_pdf() if finish_pdf else write_pdf(pages)
             except PangoMissing:
                 publish(folder, files, transaction, withdrawn=[FILES["pdf"]])
                 raise

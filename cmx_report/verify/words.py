@@ -11,6 +11,7 @@ from cmx_report.render.report import Report
 from cmx_report.render.writers.html import Pages
 from cmx_report.render.writers.pdf import PangoMissing, write_pdf
 from cmx_report.render.writers.seal import THEMED
+from cmx_report.render.writers.temporary_folder import needing_temporary_room
 from cmx_report.result import Result
 from cmx_report.verify import wording_1, wording_2
 from cmx_report.verify.audit import Audit
@@ -21,6 +22,7 @@ _CONTEXT_WORDS = 4
 PAGE_ONE_FACTS = {"1": wording_1.page_one_facts, "2": wording_2.page_one_facts}
 
 
+@needing_temporary_room()
 def check_words(pdf: ReportPdf, pages: list[Page], result: Result, stored: bytes, audit: Audit) -> None:
     """Compares the pages' words with the results, which catches an edit whose author also wrote a new seal.
 

@@ -35,7 +35,7 @@ def test_it_draws_the_same_pdf_as_one_process_does():
 def test_its_death_is_an_error_and_nothing_is_written():
     run, child = started(write_config(cells(9, 1, 2, 30), models=FROZEN))
     os.kill(child, signal.SIGKILL)
-    assert "the process that draws the PDF was ended" in run.communicate()[1]
+    assert "the process that draws the PDF was ended, perhaps for lack of memory" in run.communicate()[1]
     assert run.returncode == 2 and not list(Path().glob("reports/c/*"))
 
 
@@ -52,4 +52,11 @@ def test_it_leaves_no_temporary_file(monkeypatch):
     (scratch := Path("scratch").absolute()).mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
     assert command("run", write_config(cells(9, 1, 2, 30), models=FROZEN)).returncode == 0
-    assert Path("reports/c/report.pdf").exists() and not list(scratch.iterdir())
+    assert command("verify", "reports/c/report.pdf").returncode == 0
+    assert not list(scratch.iterdir())
+
+
+def test_only_a_kill_is_put_down_to_memory():
+    run, child = started(write_config(cells(9, 1, 2, 30), models=FROZEN))
+    os.kill(child, signal.SIGUSR1)
+    assert f"was ended with the code -{signal.SIGUSR1.value}." in run.communicate()[1]

@@ -5,6 +5,7 @@ import base64
 import ctypes.util
 import io
 import re
+import tempfile
 from pathlib import Path
 from unittest import mock
 
@@ -19,7 +20,7 @@ from support import ROOT, cells, command, review
 
 from cmx_report.render.charts.svg import Drawing
 from cmx_report.render.outputs import write_outputs
-from cmx_report.render.writers import weasyprint_internals
+from cmx_report.render.writers import pdf, weasyprint_internals
 from cmx_report.render.writers.weasyprint_internals import charts
 from cmx_report.result import parse_result
 from cmx_report.verify.report_pdf import ReportPdf
@@ -175,6 +176,15 @@ def test_the_quick_search_for_libraries_skips_only_names_that_find_nothing():
         quickly = list(map(ctypes.util.find_library, names))
     assert ctypes.util.find_library is plain
     assert quickly == list(map(plain, names)) and any(quickly)
+
+
+def test_font_files_can_be_removed_while_their_configuration_lives(monkeypatch):
+    (scratch := Path("scratch").absolute()).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    fonts = pdf._fonts(weasyprint)
+    assert list(scratch.glob("*/*")), CHANGED + "it no longer unpacks fonts into the temporary folder."
+    weasyprint_internals.remove_font_files(fonts)
+    assert not list(scratch.iterdir()), CHANGED + "a FontConfiguration no longer removes its folder."
 
 
 def test_pangos_version_can_be_read():

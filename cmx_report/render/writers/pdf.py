@@ -1,16 +1,17 @@
 """This module writes the PDF, an archival file that carries its own results."""
 
 import bisect
-import contextlib
 import hashlib
-import io
 import json
 import logging
+import os
 import re
+import threading
 import warnings
 import zlib
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
 from importlib.metadata import version
 from itertools import takewhile
 from typing import Any
@@ -37,6 +38,11 @@ _LINES_TOO_MANY = (26, 29, 40)
 # When only a closing space overflows a line, WeasyPrint breaks that line after its first word.
 _TRAILING_SPACE = re.compile(r"(?<![ \n])[ \n]+(?=</(?:p|td|th|figcaption)>)")
 
+# WeasyPrint is not safe for threads, so they take turns. A fork waits too, or its child would find the lock taken.
+_ONE_PDF = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_ONE_PDF.acquire, after_in_parent=_ONE_PDF.release, after_in_child=_ONE_PDF.release)
+
 
 class PangoMissing(Error):
     """This error says that WeasyPrint cannot load Pango, and how to install it."""
@@ -53,19 +59,37 @@ class PangoMissing(Error):
         )
 
 
-class _LoggedProblems(logging.Handler):
-    """This handler collects the missing characters and images that WeasyPrint logs, to warn of them once."""
+class _LoggedProblems(logging.Filter):
+    """This filter collects the missing characters and images that WeasyPrint logs, to warn of them once.
+
+    It keeps what this thread logs out of the caller's log, and lets any other thread's records through.
+    """
 
     def __init__(self) -> None:
-        super().__init__(logging.WARNING)
+        super().__init__()
         self.characters: dict[str, None] = {}
         self.images = 0
+        self._thread = threading.get_ident()
 
-    def emit(self, record: logging.LogRecord) -> None:
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        loggers = [logging.getLogger(name) for name in ("weasyprint", "weasyprint.progress")]
+        for logger in loggers:
+            logger.addFilter(self)
+        try:
+            yield
+        finally:
+            for logger in loggers:
+                logger.removeFilter(self)
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if threading.get_ident() != self._thread:
+            return True
         if character := weasyprint_internals.missing_character(record.getMessage()):
             code = f"U+{ord(character):04X}"
             self.characters[f"{character} ({code})" if character.isprintable() else code] = None
         self.images += weasyprint_internals.reports_lost_image(record.getMessage())
+        return False
 
     def warn(self) -> None:
         if self.characters:
@@ -76,10 +100,10 @@ class _LoggedProblems(logging.Handler):
             warnings.warn("an image is left out of the PDF, since it is damaged or is not a data: URL.", stacklevel=1)
 
 
+@cache
 def _weasyprint() -> Any:
     try:
-        # It prints its own advice on stdout, which is kept for the verdict.
-        with contextlib.redirect_stdout(io.StringIO()), weasyprint_internals.quick_library_search():
+        with weasyprint_internals.quick_library_search():
             import weasyprint
     except OSError:
         raise PangoMissing from None
@@ -94,18 +118,23 @@ def _fonts(weasyprint: Any) -> Any:
     from weasyprint.text.fonts import FontConfiguration
 
     fonts, faces = FontConfiguration(), environment_for(None).get_template("fonts.css").render()
-    weasyprint.CSS(string=faces, font_config=fonts, url_fetcher=weasyprint.URLFetcher(allowed_protocols=["data"]))
+    try:
+        weasyprint.CSS(string=faces, font_config=fonts, url_fetcher=weasyprint.URLFetcher(allowed_protocols=["data"]))
+    except OSError:
+        weasyprint_internals.remove_font_files(fonts)
+        raise
     return fonts
 
 
 def warm_up(is_wanted_now: Callable[[], bool]) -> Any:
     """Does the loading that would otherwise slow a PDF down, and returns the `fonts` for it.
 
-    It stops early once the PDF is wanted. If Pango is missing, `write_pdf` says so.
+    It stops early once the PDF is wanted. If Pango is missing or the fonts cannot be unpacked, `write_pdf` tries again.
     """
     try:
         weasyprint = _weasyprint()
-    except PangoMissing:
+        fonts = _fonts(weasyprint)
+    except (PangoMissing, OSError):
         return None
 
     def compiling(*names: str) -> list[Callable[[], object]]:
@@ -119,7 +148,6 @@ def warm_up(is_wanted_now: Callable[[], bool]) -> Any:
         lambda: weasyprint.HTML(string="<p>.</p>").write_pdf(pdf_variant="pdf/a-3a"),
         *compiling(*(f"sections/{name}" for name in DEFAULT_SECTIONS if name != "explorer")),
     ]
-    fonts = _fonts(weasyprint)
     for step in takewhile(lambda _: not is_wanted_now(), steps):
         step()
     return fonts
@@ -127,37 +155,40 @@ def warm_up(is_wanted_now: Callable[[], bool]) -> Any:
 
 def write_pdf(pages: Pages, fonts: Any = None) -> bytes:
     """Returns the report as tagged PDF/A-3a, with its results and config attached and its seal added."""
-    weasyprint, report, problems = _weasyprint(), pages.report, _LoggedProblems()
+    problems = _LoggedProblems()
+    with _ONE_PDF, problems.collecting():
+        weasyprint = _weasyprint()
+        fonts = fonts or _fonts(weasyprint)
+        try:
+            content = _drawn(weasyprint, pages, fonts)
+        finally:
+            weasyprint_internals.remove_font_files(fonts)
+    problems.warn()
+    return content
+
+
+def _drawn(weasyprint: Any, pages: Pages, fonts: Any) -> bytes:
+    report = pages.report
     config = json.dumps(report.result.config, indent=2, ensure_ascii=False).encode()
     options = {"pdf_variant": "pdf/a-3a", "pdf_identifier": hashlib.sha256(report.stored).hexdigest()[:32].encode()}
-    logger = logging.getLogger("weasyprint")
-    logger.addHandler(problems)
-    was_propagating, logger.propagate = logger.propagate, False
-    try:
-        document = _laid_out(weasyprint, pages, fonts or _fonts(weasyprint), options)
-        attachments = [
-            weasyprint.Attachment(
-                string=content,
-                name=name,
-                description=about,
-                created=report.created,
-                modified=report.created,
-                relationship=role,
-            )
-            for name, content, about, role in (
-                ("results.json", report.stored, "Every figure in this report", "Source"),
-                ("config.json", config, "The config as it was applied, without secrets", "Supplement"),
-            )
-        ]
-        content: bytes = document.write_pdf(
-            attachments=attachments,
-            finisher=lambda _, pdf: _finish(document, pdf, pages),
-            **options,
+    document = _laid_out(weasyprint, pages, fonts, options)
+    attachments = [
+        weasyprint.Attachment(
+            string=content,
+            name=name,
+            description=about,
+            created=report.created,
+            modified=report.created,
+            relationship=role,
         )
-    finally:
-        logger.removeHandler(problems)
-        logger.propagate = was_propagating
-    problems.warn()
+        for name, content, about, role in (
+            ("results.json", report.stored, "Every figure in this report", "Source"),
+            ("config.json", config, "The config as it was applied, without secrets", "Supplement"),
+        )
+    ]
+    content: bytes = document.write_pdf(
+        attachments=attachments, finisher=lambda _, pdf: _finish(document, pdf, pages), **options
+    )
     return content
 
 

@@ -1,10 +1,12 @@
 """This module draws the PDF in a second process, which loads the libraries while the first is still computing."""
 
 import contextlib
+import io
 import multiprocessing
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import traceback
 import warnings
@@ -13,6 +15,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from cmx_report.errors import Error
+from cmx_report.render.writers.temporary_folder import needing_temporary_room
 
 # Takes a results.json and a theme, and starts on the PDF. What it returns waits for that, and gives its bytes.
 PdfStarter = Callable[[bytes, Path | None], Callable[[], bytes]]
@@ -24,7 +27,9 @@ def pdf_process(is_wanted: bool) -> Iterator[PdfStarter | None]:
     if not is_wanted or (os.cpu_count() or 1) < 2:
         yield None
         return
-    (ours, theirs), scratch = multiprocessing.Pipe(), tempfile.mkdtemp(prefix="cmx-report-")
+    with needing_temporary_room():
+        scratch = tempfile.mkdtemp(prefix="cmx-report-")
+    ours, theirs = multiprocessing.Pipe()
     process = multiprocessing.Process(target=_serve, args=(theirs, ours, scratch), daemon=True)
     process.start()
     theirs.close()
@@ -39,7 +44,10 @@ def pdf_process(is_wanted: bool) -> Iterator[PdfStarter | None]:
         try:
             outcome, messages = ours.recv()
         except (EOFError, OSError):
-            raise Error("the process that draws the PDF was ended, perhaps for lack of memory.") from None
+            process.join()
+            # A system that runs out of memory sends signal 9, SIGKILL.
+            cause = ", perhaps for lack of memory" if process.exitcode == -9 else f" with the code {process.exitcode}"
+            raise Error(f"the process that draws the PDF was ended{cause}.") from None
         for message in messages:
             warnings.warn(message, stacklevel=1)
         if isinstance(outcome, Exception):
@@ -57,12 +65,16 @@ def pdf_process(is_wanted: bool) -> Iterator[PdfStarter | None]:
 def _serve(pipe: Connection, other_end: Connection, scratch: str) -> None:
     # WeasyPrint unpacks fonts into a temporary folder, which a process that is killed cannot remove.
     tempfile.tempdir = scratch
+    # Without Pango, WeasyPrint prints its own advice. A spawned process does not inherit the first one's redirection.
+    sys.stdout = io.StringIO()
     # With that end closed here, the pipe ends when the first process does, however it does.
     other_end.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     with warnings.catch_warnings(record=True) as caught, contextlib.suppress(EOFError, OSError):
         pipe.send((_drawn(pipe), [str(warning.message) for warning in caught]))
+    # The first process may be the one that was killed.
+    shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _drawn(pipe: Connection) -> bytes | Exception:
@@ -71,16 +83,16 @@ def _drawn(pipe: Connection) -> bytes | Exception:
     from cmx_report.render.writers.pdf import warm_up, write_pdf
     from cmx_report.result import Result
 
-    fonts = warm_up(pipe.poll)
-    stored, theme = pipe.recv()
     try:
-        # There are no fonts where Pango is missing.
+        fonts = warm_up(pipe.poll)
+        stored, theme = pipe.recv()
+        # Without fonts, Pango may be missing.
         if fonts and theme is None:
             from cmx_report.render.writers.weasyprint_internals.shortcuts import take_shortcuts
 
             take_shortcuts()
         return write_pdf(Pages(Report(Result.model_validate_json(stored), stored), theme), fonts)
-    except Error as error:
+    except (Error, OSError, MemoryError) as error:
         return error
     # Not every exception can be sent through a pipe.
     except Exception as error:

@@ -1,9 +1,9 @@
 """This package holds every use of WeasyPrint that its public interface does not cover.
 
 Here are a short cut in its search for libraries, a change to the tree of a parsed page, a call into
-`weasyprint.text.ffi`, and the wording of two log messages. `charts` patches its drawing of SVG, and `shortcuts` its
-layout. tests/render/test_weasyprint_internals.py has a test of each one. Run it before raising the bound on
-WeasyPrint's version in pyproject.toml.
+`weasyprint.text.ffi`, the removal of its font files, and the wording of two log messages. `charts` patches its drawing
+of SVG, and `shortcuts` its layout. tests/render/test_weasyprint_internals.py has a test of each one. Run it before
+raising the bound on WeasyPrint's version in pyproject.toml.
 """
 
 import ctypes.util
@@ -55,6 +55,11 @@ def parsed_built_in(source: str, url_fetcher: Any) -> Any:
     html = weasyprint.HTML(string="", url_fetcher=url_fetcher)
     html.etree_element.attrib, html.etree_element[:] = root.attrib, root
     return html
+
+
+def remove_font_files(fonts: Any) -> None:
+    """Empties a `FontConfiguration`'s temporary folder. Left to the garbage collector, it can outlast the process."""
+    fonts.__del__()
 
 
 def pango_version() -> int:
