@@ -11,7 +11,7 @@ from cmx_report.provenance import judging_day
 from cmx_report.result import NewerFormat, Result, parse_result
 from cmx_report.verify.attachments import attachment_problems
 from cmx_report.verify.audit import Audit
-from cmx_report.verify.edits import covering_signatures, page_edits, roles_of
+from cmx_report.verify.edits import misplaced_signatures, page_edits, roles_of
 from cmx_report.verify.recompute import check_data
 from cmx_report.verify.report_pdf import ReportPdf
 from cmx_report.verify.signatures import check_signatures
@@ -45,9 +45,9 @@ def audit_report(path: Path, data: Path | None, trust: Sequence[Path], requires_
         attachment_problems(pdf, result, results_sha256),
         f"The attachments are those of run {result.provenance.run_id}. The results' SHA-256 is {results_sha256}.",
     )
-    audit.expect(page_edits(pdf, pages), f"None of the {len(pages)} pages was edited after it was drawn.")
-    if any(page.signatures for page in pages) or pdf.sealed_fields():
-        audit.expect(covering_signatures(pdf, pages, result), "No signature covers anything but the signature block.")
+    audit.expect(page_edits(pdf, pages, result), f"None of the {len(pages)} pages was edited after it was drawn.")
+    if pdf.signature_fields() or pdf.sealed_fields():
+        audit.expect(misplaced_signatures(pdf, result), "No signature covers anything but the signature block.")
     check_words(pdf, pages, result, attached[0], audit)
     check_signatures(pdf, roles_of(result), trust, requires_signed, audit)
     audit.today += [

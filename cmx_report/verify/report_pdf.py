@@ -5,20 +5,22 @@ import json
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pypdf
+import pypdfium2
 from pypdf.constants import AnnotationFlag
-from pypdf.generic import ArrayObject, DictionaryObject, IndirectObject, StreamObject
+from pypdf.generic import ArrayObject, DictionaryObject, IndirectObject, StreamObject, is_null_or_none
 
 from cmx_report import limits
 from cmx_report.errors import Error
-from cmx_report.render.writers.seal import SEAL_KEY, digest
+from cmx_report.render.writers.seal import GEOMETRY_KEYS, SEAL_KEY, digest
 from cmx_report.render.writers.signature_fields import Field
-from cmx_report.verify.stamps import Box, covers_content
+from cmx_report.verify.geometry import Box, Geometry
+from cmx_report.verify.stamps import covers_content
 
 # pypdf logs each oddity of a damaged file, and the error below says what matters.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
@@ -34,8 +36,7 @@ class Page:
     fonts: set[str]
     # The kind of each annotation that is neither a signature nor an invisible link.
     annotations: list[str]
-    signatures: list[Box]
-    is_cropped: bool
+    geometry: Geometry
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,11 @@ class SignatureField:
     box: Box
     is_signed: bool
     has_stamp: bool
+
+    @property
+    def is_visible(self) -> bool:
+        """ISO 32000 makes a signature invisible by giving it neither width nor height."""
+        return self.box.right > self.box.left or self.box.top > self.box.bottom
 
 
 class ReportPdf:
@@ -77,6 +83,19 @@ class ReportPdf:
         with self._catching_damage():
             drawn = json.loads(self.seal.get("Fields", "[]"))
             return [Field(str(name), int(page), list(Box(*map(float, box)))) for name, page, box in drawn]
+
+    def sealed_geometry(self) -> list[Geometry]:
+        """Gives the geometry that each page was drawn with. The seals of earlier releases have none."""
+        with self._catching_damage():
+            return [Geometry.of(entries) for entries in json.loads(self.seal.get("Geometry", "[]"))]
+
+    def drawn_extent(self, index: int) -> tuple[float, list[float]]:
+        """Gives the height that the page's content was drawn for, and the right end of each run of its text."""
+        with self._catching_damage(), closing(pypdfium2.PdfDocument(self.content)) as document:
+            # WeasyPrint starts each page by moving the origin to the top.
+            flip = re.match(rb"1 0 0 -1 0 ([\d.]+) cm", _content(self._reader.pages[index]))
+            text = document[index].get_textpage()
+            return float(flip[1]) if flip else 0, [text.get_rect(run)[2] for run in range(text.count_rects())]
 
     def signature_fields(self) -> list[SignatureField]:
         with self._catching_damage():
@@ -119,10 +138,10 @@ class ReportPdf:
         with self._catching_damage():
             return self._reader.pages[index].extract_text().split()
 
-    def is_covered(self, index: int, boxes: list[Box], signers: int) -> bool:
+    def is_covered(self, index: int, boxes: list[Box], signers: int, blank_counts: bool = False) -> bool:
         """Tells whether any of the boxes hides something on the page, outside its signature block."""
         with self._catching_damage():
-            return covers_content(self.content, index, boxes, signers)
+            return covers_content(self.content, index, boxes, signers, blank_counts)
 
     @contextmanager
     def _catching_damage(self) -> Iterator[None]:
@@ -142,15 +161,24 @@ def _page(page: pypdf.PageObject, digests: dict[int, str]) -> Page:
             digests[id(resource)] = digest(_as_sealed(resource))
     annotations = [annotation for annotation in _listed(page, "/Annots") if not _is_invisible_link(annotation)]
     return Page(
-        digest=digest(b"\n".join(stream.get_data() for stream in _listed(page, "/Contents"))),
+        digest=digest(_content(page)),
         resources={digests[id(resource)] for resource in reached if isinstance(resource, StreamObject)},
         fonts={
             re.sub(r"^/(\w{6}\+)?", "", str(resource["/BaseFont"])) for resource in reached if "/BaseFont" in resource
         },
         annotations=[_kind(annotation) for annotation in annotations if not _is_signature(annotation)],
-        signatures=[_box(annotation) for annotation in annotations if _is_signature(annotation)],
-        is_cropped=list(page.cropbox) != list(page.mediabox),
+        geometry=_geometry(page),
     )
+
+
+def _content(page: pypdf.PageObject) -> bytes:
+    return b"\n".join(stream.get_data() for stream in _listed(page, "/Contents"))
+
+
+def _geometry(page: pypdf.PageObject) -> Geometry:
+    # pypdf copies entries down the page tree, and some viewers look them up through each page's parent instead.
+    entries = {key: page.get_inherited("/" + key) for key in GEOMETRY_KEYS}
+    return Geometry.of({key: value for key, value in entries.items() if not is_null_or_none(value)})
 
 
 def _as_sealed(stream: StreamObject) -> bytes:
@@ -187,16 +215,11 @@ def _signature_field(widget: Any, page: int) -> SignatureField:
     field = widget if "/T" in widget or "/Parent" not in widget else widget["/Parent"]
     stamps = (item for item in _reachable(widget.get("/AP")) if isinstance(item, StreamObject))
     has_stamp = any(stamp.get_data().strip() for stamp in stamps)
-    return SignatureField(str(field.get("/T", "")), page, _box(widget), "/V" in field, has_stamp)
+    return SignatureField(str(field.get("/T", "")), page, Box.of(widget["/Rect"]), "/V" in field, has_stamp)
 
 
 def _kind(annotation: Any) -> str:
     return str(annotation.get("/Subtype", "/unnamed"))[1:]
-
-
-def _box(annotation: Any) -> Box:
-    left, bottom, right, top = (float(number.get_object()) for number in annotation["/Rect"])
-    return Box(min(left, right), min(bottom, top), max(left, right), max(bottom, top))
 
 
 def _reachable(start: Any) -> Iterator[DictionaryObject]:

@@ -5,10 +5,12 @@ The page is drawn without annotations, and inspected under the stamp.
 
 from collections.abc import Sequence
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pypdfium2
+
+from cmx_report.verify.geometry import Box
 
 # The words under each signer's lines, in every release.
 _LABELS = "Name Signature Date"
@@ -20,17 +22,11 @@ _LONGER_SIDE_PIXELS = 1700
 _BLANK = 252
 
 
-class Box(NamedTuple):
-    """A box is a rectangle on a page, in points from the bottom left."""
+def covers_content(pdf: bytes, index: int, boxes: Sequence[Box], signers: int, blank_counts: bool) -> bool:
+    """Tells whether the page shows anything in one of the boxes, outside its signature block of `signers` rows.
 
-    left: float
-    bottom: float
-    right: float
-    top: float
-
-
-def covers_content(pdf: bytes, index: int, boxes: Sequence[Box], signers: int) -> bool:
-    """Tells whether the page shows anything in one of the boxes, outside its signature block of `signers` rows."""
+    With `blank_counts`, blank paper outside the block counts as well.
+    """
     if not (visible := [box for box in boxes if box.right > box.left and box.top > box.bottom]):
         return False
     with closing(pypdfium2.PdfDocument(pdf)) as document:
@@ -46,6 +42,7 @@ def covers_content(pdf: bytes, index: int, boxes: Sequence[Box], signers: int) -
             columns, rows = zip(*map(to_pixel, across, up), strict=True)
             return slice(max(0, min(rows)), max(rows)), slice(max(0, min(columns)), max(columns))
 
+        is_drawn_on |= blank_counts
         if block := _signature_block(page, page_box, signers):
             is_drawn_on[pixels(block)] = False
         return any(is_drawn_on[pixels(box)].any() for box in visible)

@@ -250,28 +250,46 @@ def box_of(path, words, page=0):
     return [first[0], first[1], last[2], first[3]]
 
 
-@pytest.fixture(params=["stored", "new"])
-def failed_report(request):
-    if request.param == "stored":
-        return ROOT / "tests/stored/8d8414e/split.pdf"
-    options = {"sections": ["gates"], "sign_off": ["Model owner", "Head of risk"]}
-    config = write_config(DATA, title="Name Signature Date", models=FROZEN, gates=["recall >= 1"], report=options)
-    cmx_report.run(config).write(".", "pdf")
-    return PDF
+IN_MARGIN, STORED = [5, 5, 40, 40], ROOT / "tests/stored"
 
 
-def test_a_stamp_may_cover_the_signature_block_and_nothing_else(failed_report):
+def test_without_fields_a_stamp_may_cover_the_signature_block_and_nothing_else():
+    failed_report = STORED / "8d8414e/split.pdf"
+
     def mismatches(box, **entries):
         return verify(stamped(failed_report, box, **entries), None).mismatches
 
     _, bottom, _, top = box_of(failed_report, "Model owner")
     in_block = [40.0, bottom - 50, 560.0, top + 5]
-    assert mismatches(in_block) == mismatches([0, 0, 0, 0]) == mismatches([5, 5, 40, 40]) == []
+    assert mismatches(in_block) == mismatches([0, 0, 0, 0]) == []
     banner = box_of(failed_report, "Fail")
     for box in (banner, banner[2:] + banner[:2], [*in_block[:3], top + 45], [-9e5, -9e5, 9e5, 9e5]):
         assert "covers part of the report" in mismatches(box)[0]
     assert "page 2 covers" in mismatches(box_of(failed_report, "recall", 1), page=1)[0]
     assert "annotations" in mismatches(in_block, F=8)[0]
+    assert "holds no signature" in mismatches(IN_MARGIN)[0]
+
+
+@pytest.mark.parametrize("roles", [[], ["Model owner", "Head of risk"]])
+def test_no_stamp_is_allowed_beside_the_own_fields(roles):
+    options = {"sections": ["gates"], "sign_off": roles}
+    config = write_config(DATA, title="Name Signature Date", models=FROZEN, gates=["recall >= 1"], report=options)
+    cmx_report.run(config).write(".", "pdf")
+    assert verify(stamped(PDF, [0, 0, 0, 0]), None).mismatches == []
+    for box, page in ((IN_MARGIN, 0), (IN_MARGIN, 1), ([5, 5, 5, 400], 0), (box_of(PDF, (*roles, "Fail")[0]), 0)):
+        (mismatch,) = verify(stamped(PDF, box, page), None).mismatches
+        assert mismatch.startswith(f"Page {page + 1} has a stamp or a signature that is in none")
+    for fields in ("[]", json.dumps([["Mine", 0, IN_MARGIN]])):
+        shutil.copy(stamped(PDF, IN_MARGIN, T=TextStringObject("Mine")), "forged.pdf")
+        writer = pypdf.PdfWriter(clone_from="forged.pdf")
+        writer.root_object["/CmxReportSeal"][NameObject("/Fields")] = TextStringObject(fields)
+        writer.write("forged.pdf")
+        assert "is in none" in verify(Path("forged.pdf"), None).mismatches[0]
+
+
+@pytest.mark.parametrize("name", ["8d8414e/refused", "0.2.0/band", "0.2.0/signed", "354d65e/weekly"])
+def test_no_stamp_is_allowed_in_the_margin_of_a_stored_report(name):
+    assert "is in none" in verify(stamped(STORED / f"{name}.pdf", IN_MARGIN), None).mismatches[0]
 
 
 @pytest.mark.parametrize("border", [{"Border": [0, 0, 50]}, {"BS": {"W": 50}}, {}])

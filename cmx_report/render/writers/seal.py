@@ -1,6 +1,6 @@
 """This module adds the seal to a PDF.
 
-The seal is a record of the digest of each page, font and chart, from which `verify` can tell what was edited.
+The seal records each page's boxes and the digest of each page, font and chart, so `verify` can tell what was edited.
 """
 
 import hashlib
@@ -17,6 +17,8 @@ SEAL_KEY = "CmxReportSeal"
 THEMED = "theme"
 # Rises when page one states the verdict, the rule or the counts in other words. `verify` keeps a copy of each version.
 WORDING = "2"
+# The entries of a page that decide what part of it is shown or printed, how large and which way up.
+GEOMETRY_KEYS = ("MediaBox", "CropBox", "BleedBox", "TrimBox", "ArtBox", "Rotate", "UserUnit")
 
 
 def digest(content: bytes) -> str:
@@ -41,12 +43,13 @@ def add_seal(
     def by_reference(reference: bytes) -> Any:
         return pdf.objects[int(reference.split()[0])]
 
-    pages = [digest(stream_content(by_reference(by_reference(page)["Contents"]))) for page in pdf.page_references]
+    pages = [by_reference(page) for page in pdf.page_references]
     streams = sorted({digest(stream_content(item)) for item in pdf.objects if isinstance(item, pydyf.Stream)})
     fields = {
         "Results": results_sha256,
         "Layout": layout,
-        "Pages": " ".join(pages),
+        "Pages": " ".join(digest(stream_content(by_reference(page["Contents"]))) for page in pages),
+        "Geometry": json.dumps([{key: page[key] for key in GEOMETRY_KEYS if key in page} for page in pages]),
         "Streams": " ".join(streams),
         "Wording": WORDING,
         "DecisionPages": str(decision_pages),
