@@ -24,6 +24,7 @@ def sign(path: Path, role: str, key: Path) -> list[str]:
     if find_spec("pyhanko") is None:
         raise missing_extra("`sign`", "sign")
     from cmx_report.signing.signer import open_key, signed
+    from cmx_report.signing.validation import breaks_a_signature
 
     # Opened once before the password is asked for, so that a wrong role is refused first.
     _empty_field(ReportPdf.at(path), role)
@@ -34,7 +35,12 @@ def sign(path: Path, role: str, key: Path) -> list[str]:
         if audit.mismatches:
             raise Error(f"{path}: it does not verify, so it was not signed. {audit.mismatches[0]}")
         field = _empty_field(pdf, role)
-        content, name = signed(pdf.content, field, signer)
+        try:
+            content, name = signed(pdf.content, field, signer, pdf.sealed_lines().get(field))
+        except Error as error:
+            raise Error(f"{path}: it was not signed. {error}") from None
+        if breaks_a_signature(content):
+            raise Error(f"{path}: it was not signed. An earlier signature locks it, and another would break that one.")
         draft = target.with_name(f".{target.name}.new")
         try:
             with draft.open("wb") as file:

@@ -6,12 +6,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
-from pyhanko.sign.fields import SigSeedSubFilter
+from pyhanko.pdf_utils.misc import PdfError
+from pyhanko.sign.fields import MDPPerm, SigSeedSubFilter
+from pyhanko.sign.general import SigningError
 from pyhanko.sign.signers import PdfSignatureMetadata, PdfSigner, SimpleSigner
+from pyhanko.sign.validation import read_certification_data
 
 from cmx_report.errors import Error
+from cmx_report.render.writers.signature_fields import Lines
+from cmx_report.signing.certificates import is_for_signing, name_in
 from cmx_report.signing.stamp import stamp_style
-from cmx_report.signing.validation import SIGNING_USES, name_in
 
 
 def open_key(path: Path, password: Callable[[], str]) -> SimpleSigner:
@@ -24,8 +28,8 @@ def open_key(path: Path, password: Callable[[], str]) -> SimpleSigner:
     if not certificate.not_valid_before <= datetime.now(UTC) <= certificate.not_valid_after:
         days = f"{certificate.not_valid_before:%Y-%m-%d} to {certificate.not_valid_after:%Y-%m-%d}"
         raise Error(f"{path}: its certificate is valid only from {days}. Ask for a new one.")
-    if certificate.key_usage_value and not SIGNING_USES & certificate.key_usage_value.native:
-        raise Error(f"{path}: its certificate is not for signing. Ask for one that is.")
+    if not is_for_signing(certificate):
+        raise Error(f"{path}: its certificate is not for signing documents. Ask for one that is.")
     return signer
 
 
@@ -38,11 +42,17 @@ def _opened(content: bytes, password: bytes | None) -> SimpleSigner | None:
     return signer
 
 
-def signed(content: bytes, field: str, signer: SimpleSigner) -> tuple[bytes, str]:
+def signed(content: bytes, field: str, signer: SimpleSigner, lines: Lines | None = None) -> tuple[bytes, str]:
     """Gives the signed file and the signer's name. A report that lacks the field gets an invisible one."""
     assert signer.signing_cert
     name = name_in(signer.signing_cert.subject)
-    metadata = PdfSignatureMetadata(field_name=field, subfilter=SigSeedSubFilter.PADES)
-    style = stamp_style(name, f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC")
-    output = PdfSigner(metadata, signer, stamp_style=style).sign_pdf(IncrementalPdfFileWriter(io.BytesIO(content)))
-    return output.getvalue(), name
+    metadata = PdfSignatureMetadata(field_name=field, name=name, subfilter=SigSeedSubFilter.PADES)
+    style = stamp_style(name, datetime.now(UTC), lines)
+    try:
+        writer = IncrementalPdfFileWriter(io.BytesIO(content))
+        certification = read_certification_data(writer.prev)
+        if certification and certification.permission == MDPPerm.NO_CHANGES:
+            raise Error("It is certified to allow no changes, not even a signature. Start from an uncertified copy.")
+        return PdfSigner(metadata, signer, stamp_style=style).sign_pdf(writer).getvalue(), name
+    except (SigningError, PdfError) as error:
+        raise Error(f"{str(error)[:200].rstrip('.')}.") from None

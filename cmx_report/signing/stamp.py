@@ -1,6 +1,8 @@
 """This module draws the stamp of a signature. Its letters are outlines, since PDF/A would want a font embedded."""
 
+import textwrap
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from fontTools.pens.basePen import BasePen
@@ -10,9 +12,13 @@ from pyhanko.pdf_utils.layout import AxisAlignment, BoxConstraints, SimpleBoxLay
 from pyhanko.stamp import StaticStampStyle
 
 from cmx_report.render.writers.layout import built_in_templates
+from cmx_report.render.writers.signature_fields import Lines
 
 _LINE_HEIGHT, _DESCENT = 1.25, 0.35
 _MOST_CHARACTERS = 60
+# A longer name takes two rows on its line.
+_ROW_CHARACTERS = 32
+_LARGEST_POINTS = 9
 
 
 class _PathPen(BasePen):  # type: ignore[misc]
@@ -39,24 +45,43 @@ class _PathPen(BasePen):  # type: ignore[misc]
         self._draw("h")
 
 
-def stamp_style(signer: str, when: str) -> StaticStampStyle:
-    """Gives a stamp that pyHanko shrinks to fit its field. A name that the font cannot spell is left out."""
+def stamp_style(signer: str, time: datetime, lines: Lines | None) -> StaticStampStyle:
+    """Gives a stamp that fills in the field's three lines. Without `lines`, it is one block that shrinks to fit.
+
+    A name that the font cannot spell is left out.
+    """
     font = TTFont(built_in_templates() / "fonts" / "Inter-Regular.woff2")
     name = signer if len(signer) <= _MOST_CHARACTERS else signer[: _MOST_CHARACTERS - 3] + "..."
     is_spelt = all(ord(character) in font.getBestCmap() for character in name)
-    drawn = _outlines(font, [name, f"Digitally signed, {when}"] if is_spelt else ["Digitally signed", when])
+    if lines:
+        rows = textwrap.wrap(name, _ROW_CHARACTERS) if is_spelt else ["See the certificate"]
+        drawn = _on_lines(font, [rows, [f"Digitally signed, {time:%H:%M} UTC"], [f"{time:%Y-%m-%d}"]], lines)
+    else:
+        when = f"{time:%Y-%m-%d %H:%M} UTC"
+        drawn = _outlines(font, [name, f"Digitally signed, {when}"] if is_spelt else ["Digitally signed", when])
     layout = SimpleBoxLayoutRule(AxisAlignment.ALIGN_MIN, AxisAlignment.ALIGN_MIN)
     return StaticStampStyle(border_width=0, background=drawn, background_layout=layout, background_opacity=1)
 
 
-def _outlines(font: Any, lines: Sequence[str]) -> RawContent:
-    glyphs, names, em, width = font.getGlyphSet(), font.getBestCmap(), font["head"].unitsPerEm, 0.0
+def _on_lines(font: Any, texts: Sequence[Sequence[str]], lines: Lines) -> RawContent:
+    """Draws each text in the room above its line, as large as fits."""
+    operators, largest = [], _LARGEST_POINTS / font["head"].unitsPerEm
+    for rows, (left, bottom, right, top) in zip(texts, lines, strict=True):
+        if rows:
+            text = _outlines(font, rows)
+            scale = min(largest, (right - left) / text.box.width, (top - bottom) / text.box.height)
+            operators.append(b"q %.6f 0 0 %.6f %.2f %.2f cm %s Q" % (scale, scale, left, bottom, text.render()))
+    return RawContent(b" ".join(operators))
+
+
+def _outlines(font: Any, rows: Sequence[str]) -> RawContent:
+    glyphs, names, em, width = font.getGlyphSet(), font.getBestCmap(), font["head"].unitsPerEm, 1.0
     pen = _PathPen(glyphs)
-    for number, line in enumerate(reversed(lines)):
+    for number, row in enumerate(reversed(rows)):
         pen.x, pen.y = 0, em * (_DESCENT + number * _LINE_HEIGHT)
-        for glyph in (glyphs[names[ord(character)]] for character in line):
+        for glyph in (glyphs[names[ord(character)]] for character in row):
             glyph.draw(pen)
             pen.x += glyph.width
         width = max(width, pen.x)
-    box = BoxConstraints(width=round(width), height=round(em * len(lines) * _LINE_HEIGHT))
+    box = BoxConstraints(width=round(width), height=round(em * len(rows) * _LINE_HEIGHT))
     return RawContent(" ".join(["0 g", *pen.operators, "f"]).encode(), box=box)

@@ -11,7 +11,7 @@ from cmx_report.provenance import judging_day
 from cmx_report.result import NewerFormat, Result, parse_result
 from cmx_report.verify.attachments import attachment_problems
 from cmx_report.verify.audit import Audit
-from cmx_report.verify.edits import misplaced_signatures, page_edits, roles_of
+from cmx_report.verify.edits import misplaced_signatures, page_edits
 from cmx_report.verify.recompute import check_data
 from cmx_report.verify.report_pdf import ReportPdf
 from cmx_report.verify.signatures import check_signatures
@@ -49,7 +49,7 @@ def audit_report(path: Path, data: Path | None, trust: Sequence[Path], requires_
     if pdf.signature_fields() or pdf.sealed_fields():
         audit.expect(misplaced_signatures(pdf, result), "No signature covers anything but the signature block.")
     check_words(pdf, pages, result, attached[0], audit)
-    check_signatures(pdf, roles_of(result), trust, requires_signed, audit)
+    check_signatures(pdf, result, trust, requires_signed, audit)
     audit.today += [
         f"The exception for {exception.gate} expired on {exception.expires}, after this report was made."
         for exception in result.exceptions

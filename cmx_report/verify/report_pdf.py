@@ -18,7 +18,7 @@ from pypdf.generic import ArrayObject, DictionaryObject, IndirectObject, StreamO
 from cmx_report import limits
 from cmx_report.errors import Error
 from cmx_report.render.writers.seal import GEOMETRY_KEYS, SEAL_KEY, digest
-from cmx_report.render.writers.signature_fields import Field
+from cmx_report.render.writers.signature_fields import Field, Lines
 from cmx_report.verify.geometry import Box, Geometry
 from cmx_report.verify.stamps import covers_content
 
@@ -83,6 +83,12 @@ class ReportPdf:
         with self._catching_damage():
             drawn = json.loads(self.seal.get("Fields", "[]"))
             return [Field(str(name), int(page), list(Box(*map(float, box)))) for name, page, box in drawn]
+
+    def sealed_lines(self) -> dict[str, Lines]:
+        """Gives the lines of each field that spans a name, a signature and a date."""
+        with self._catching_damage():
+            drawn = json.loads(self.seal.get("Lines", "{}"))
+            return {name: Lines(*(list(Box.of(room)) for room in rooms)) for name, rooms in drawn.items()}
 
     def sealed_geometry(self) -> list[Geometry]:
         """Gives the geometry that each page was drawn with. The seals of earlier releases have none."""

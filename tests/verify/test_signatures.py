@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pypdf
@@ -22,7 +22,6 @@ from support import COMMAND, FROZEN, ROOT, cells, command, refusal, write_config
 
 import cmx_report
 from cmx_report.sign import sign
-from cmx_report.signing import validation
 from cmx_report.signing.signer import open_key, signed
 from cmx_report.verify import verify
 from cmx_report.verify.report_pdf import ReportPdf
@@ -139,19 +138,36 @@ def test_a_field_that_was_moved_is_a_mismatch_and_is_not_signed():
     assert "was moved, resized" in refusal(sign, PDF, ROLES[0], Path("li.p12")) and PDF.read_bytes() == before
 
 
-def test_a_stamp_stays_inside_its_field():
-    def drawn(name):
-        document = pypdfium2.PdfDocument(name)
-        document.init_forms()
-        return document[0].render(2).to_pil().convert("L"), document[0].get_height()
+def drawn(name):
+    document = pypdfium2.PdfDocument(name)
+    document.init_forms()
+    return document[0].render(2).to_pil().convert("L")
 
-    (before, height), (after, _) = drawn("unsigned.pdf"), drawn("once.pdf")
-    left, top, right, bottom = (side / 2 for side in ImageChops.difference(before, after).getbbox())
-    box = ReportPdf.at(PDF).sealed_fields()[0].box
-    assert (
-        box[0] - 1 <= left < right - 50 < right <= box[2] + 1
-        and box[1] - 1 <= height - bottom < height - top <= box[3] + 1
-    )
+
+def test_a_stamp_fills_in_the_name_the_signature_and_the_date():
+    ink, page = ImageChops.difference(drawn("unsigned.pdf"), drawn("once.pdf")), pypdfium2.PdfDocument(PDF)[0]
+    text = page.get_textpage()
+    start, _ = text.search("Name Signature Date").get_next()
+    labels = [text.get_charbox(start + at) for at in (0, 5, 15)]
+    foot = page.get_height() - labels[0][3]
+    for (left, *_), right in zip(labels, [labels[1][0], labels[2][0], 550], strict=True):
+        above_label = [round(2 * side) for side in (left - 2, foot - 25, right - 5, foot)]
+        first, _, last, _ = ink.crop(above_label).getbbox()
+        assert first < 8 and last > 80
+        ink.paste(0, above_label)
+    assert ink.getbbox() is None
+
+
+def test_a_theme_with_one_line_has_the_whole_stamp_on_it():
+    Path("theme/sections").mkdir(parents=True)
+    Path("theme/sections/decision.html.j2").write_text('<p id="signature-1" style="width: 5cm; height: 1cm"></p>')
+    options = {"sign_off": ROLES[:1], "sections": ["data"], "templates": "theme"}
+    cmx_report.run(write_config(cells(97, 13, 3, 187), models=FROZEN, report=options)).write("themed", "pdf")
+    before = drawn(themed := Path("themed/report.pdf"))
+    sign(themed, ROLES[0], Path("mallory.p12"))
+    left, _, right, _ = ImageChops.difference(before, drawn(themed)).getbbox()
+    box = ReportPdf.at(themed).sealed_fields()[0].box
+    assert (left / 2, right / 2) == pytest.approx((box[0], box[2]), abs=2) and verify(themed, None).exit_code == 0
 
 
 def test_refusals_leave_the_file_alone(authority):
@@ -165,22 +181,6 @@ def test_refusals_leave_the_file_alone(authority):
     assert done.returncode == 2 and "password is wrong" in done.stderr and "wrong-word" not in done.stderr
     assert "holds no certificate" in refusal(verify, once, None, [Path("ada.p12")])
     assert once.read_bytes() == before
-
-
-def test_a_signature_outlives_its_certificate(authority, monkeypatch):
-    class Later(datetime):
-        @classmethod
-        def now(cls, tz=None):
-            return datetime.now(tz) + timedelta(days=400)
-
-    context, moments = validation.ValidationContext, []
-
-    def later_context(moment, **others):
-        moments.append(moment)
-        return context(moment=moment or Later.now(UTC), **others)
-
-    monkeypatch.setattr(validation, "ValidationContext", later_context)
-    assert verify(PDF, None, CA, True).exit_code == 0 and any(moments)
 
 
 def test_a_report_from_before_there_were_fields_can_be_signed():

@@ -53,7 +53,8 @@ def add_seal(
         "Streams": " ".join(streams),
         "Wording": WORDING,
         "DecisionPages": str(decision_pages),
-        "Fields": json.dumps(signature_fields),
+        "Fields": json.dumps([[field.name, field.page, field.box] for field in signature_fields]),
+        "Lines": json.dumps({field.name: field.lines for field in signature_fields if field.lines}),
     }
     seal = pydyf.Dictionary({key: pydyf.String(value) for key, value in fields.items()})
     pdf.add_object(seal)

@@ -7,12 +7,21 @@ _POINTS_PER_PIXEL = 0.75
 _PRINTED = 4
 
 
+class Lines(NamedTuple):
+    """The room above each of a signer's three lines, as a box in points from the bottom left of their field."""
+
+    name: list[float]
+    signature: list[float]
+    date: list[float]
+
+
 class Field(NamedTuple):
     """A field's name, the index of its page, and its left, bottom, right and top in points."""
 
     name: str
     page: int
     box: list[float]
+    lines: Lines | None = None
 
 
 def field_names(roles: Sequence[str]) -> list[str]:
@@ -27,7 +36,11 @@ def field_names(roles: Sequence[str]) -> list[str]:
 
 
 def add_signature_fields(document: Any, pdf: Any, roles: Sequence[str]) -> list[Field]:
-    """Puts each field on the anchor `signature-N` of WeasyPrint's document. Without that anchor it is invisible."""
+    """Puts each field on the anchor `signature-N` of WeasyPrint's document. Without that anchor it is invisible.
+
+    Where that page also has `signature-N-name` and `signature-N-date`, the field spans all three, since a signature
+    can draw only inside its field.
+    """
     import pydyf
 
     fields, widgets = [], pydyf.Array()
@@ -49,9 +62,19 @@ def add_signature_fields(document: Any, pdf: Any, roles: Sequence[str]) -> list[
 
 
 def _placed(document: Any, name: str, anchor: str) -> Field:
+    anchors = (f"{anchor}-name", anchor, f"{anchor}-date")
     for index, page in enumerate(document.pages):
+        if all(one in page.anchors for one in anchors):
+            rooms = [_box(page, one) for one in anchors]
+            lefts, bottoms, rights, tops = zip(*rooms, strict=True)
+            corner = [min(lefts), min(bottoms)]
+            within = ([round(side - at, 2) for side, at in zip(room, corner * 2, strict=True)] for room in rooms)
+            return Field(name, index, [*corner, max(rights), max(tops)], Lines(*within))
         if anchor in page.anchors:
-            left, top, right, bottom = page.anchors[anchor]
-            box = (left, page.height - bottom, right, page.height - top)
-            return Field(name, index, [round(side * _POINTS_PER_PIXEL, 2) for side in box])
+            return Field(name, index, _box(page, anchor))
     return Field(name, 0, [0, 0, 0, 0])
+
+
+def _box(page: Any, anchor: str) -> list[float]:
+    left, top, right, bottom = page.anchors[anchor]
+    return [round(side * _POINTS_PER_PIXEL, 2) for side in (left, page.height - bottom, right, page.height - top)]
