@@ -179,6 +179,14 @@ def test_a_timestamp_of_other_bytes_is_a_mismatch():
     assert "timestamp does not match the file" in verify(PDF, None).mismatches[0]
 
 
+def test_the_timestamp_of_another_signature_is_a_mismatch():
+    stamper = timestamper(on=-20)
+    stamp = stamper.async_timestamp
+    stamper.async_timestamp = lambda digest, algorithm: stamp(bytes(len(digest)), algorithm)
+    sign_elsewhere("expired.p12", stamper=stamper)
+    assert "its timestamp does not match it" in verify(PDF, None, CA).mismatches[0]
+
+
 def test_a_timestamp_signs_for_no_role():
     timestamp(timestamper(), field_name=FIRST)
     audit = verify(PDF, None, CA, True)
