@@ -6,6 +6,7 @@ from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
 HIDDEN = "***"
 WEB_SCHEMES = ("http", "https")
+MLFLOW_PREFIXES = ("runs:", "models:")
 ESCAPE_HINT = "In a password, write / as %2F, ? as %3F, # as %23 and @ as %40."
 _SCHEME = r"[A-Za-z][A-Za-z0-9+]{1,30}://"
 # Only where an address lies in a text: up to the closing quote if it is quoted, and otherwise up to a space.

@@ -1,21 +1,24 @@
 """This module logs a review to an MLflow run."""
 
+import math
 import re
+import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from cmx_report.config.schema import MLflowConfig
+from cmx_report.data.sources.mlflow_artifacts import Artifacts
 from cmx_report.data.sources.mlflow_runs import mlflow_client
 from cmx_report.errors import Error
 from cmx_report.facts.view import ResultView
-from cmx_report.result import Result
+from cmx_report.result import Result, parse_result
 from cmx_report.wording.sections.decision import DecisionWording
 
 _BATCH = 900
+_FOLDER = "cmx-report"
 
 
 def log_to_mlflow(result: Result, written: list[Path], target: MLflowConfig, timeout: float) -> None:
@@ -24,15 +27,22 @@ def log_to_mlflow(result: Result, written: list[Path], target: MLflowConfig, tim
     The reports are in place by now, so a server that is down is a warning and leaves the exit code alone.
     """
     try:
-        with mlflow_client(target.tracking_uri, timeout) as client, _run(client, target, result) as run_id:
+        with (
+            mlflow_client(target.tracking_uri, timeout, may_create=True) as client,
+            _run(client, target, result) as run_id,
+        ):
             from mlflow.entities import Metric, RunTag
 
-            stamp = round(datetime.fromisoformat(result.provenance.created).timestamp() * 1000)
-            figures = [Metric(key, value, stamp, 0) for key, value in _metrics(result).items()]
+            # MLflow cannot delete a metric, so one that only an earlier review had becomes NaN.
+            earlier = _withdraw_earlier_review(client, run_id) if target.run_id else []
+            values = dict.fromkeys(earlier, math.nan) | _metrics(result)
+            # MLflow shows the value with the latest time, so this is the clock's and never SOURCE_DATE_EPOCH.
+            stamp = round(time.time() * 1000)
+            figures = [Metric(key, value, stamp, 0) for key, value in values.items()]
             for start in range(0, len(figures), _BATCH):
                 client.log_batch(run_id, metrics=figures[start : start + _BATCH])
             for path in written:
-                client.log_artifact(run_id, str(path), "cmx-report")
+                client.log_artifact(run_id, str(path), _FOLDER)
             # Last, so that a run with a verdict is a run that was logged whole.
             client.log_batch(run_id, tags=[RunTag(f"cmx.{key}", value[:5000]) for key, value in _tags(result).items()])
     except Error as error:
@@ -62,6 +72,17 @@ def _run(client: Any, target: MLflowConfig, result: Result) -> Iterator[str]:
         # This must not take the place of the error that stopped the upload.
         except Exception:
             warnings.warn(f"MLflow did not end the run {run_id}. Mark it as {status} there.", stacklevel=1)
+
+
+def _withdraw_earlier_review(client: Any, run_id: str) -> list[str]:
+    """Removes the verdict of a review that was logged to the run before, and returns the keys of its metrics."""
+    run, artifacts, path = client.get_run(run_id), Artifacts(client), f"{_FOLDER}/results.json"
+    keys = []
+    if "cmx.run_id" in run.data.tags and artifacts.are_at(run.info.artifact_uri, [path]):
+        keys = list(_metrics(parse_result(artifacts.read(run.info.artifact_uri, path)[""], f"runs:/{run_id}/{path}")))
+    if "cmx.verdict" in run.data.tags:
+        client.delete_tag(run_id, "cmx.verdict")
+    return keys
 
 
 def _tags(result: Result) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from cmx_report.addresses import MLFLOW_PREFIXES
 from cmx_report.config.document import Location
 from cmx_report.config.labels import folded
 from cmx_report.config.schema import Config, ModelConfig
@@ -43,7 +44,7 @@ def layout_problems(config: Config, name: str) -> Iterator[tuple[Location, str]]
         yield at, f"{given[0]} and {given[1]} would each name the models. Keep one."
     elif model.runs and not path:
         yield (*at, "runs"), "set `path` to the artifact that holds each run's predictions."
-    elif model.runs and (path.startswith(("/", "runs:")) or "://" in path or ".." in path.split("/")):
+    elif model.runs and (path.startswith(("/", *MLFLOW_PREFIXES)) or "://" in path or ".." in path.split("/")):
         yield (*at, "path"), "with `runs`, this is the artifact's path inside each run, such as predictions.parquet."
     elif placeholder in (MODEL, DATASET):
         yield (*at, "repeats"), f"{placeholder} has another meaning in `path`. Give the repeats another name."

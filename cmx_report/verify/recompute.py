@@ -11,6 +11,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from cmx_report import text
+from cmx_report.addresses import MLFLOW_PREFIXES
 from cmx_report.assemble import assemble
 from cmx_report.config import Config
 from cmx_report.config.document import Document
@@ -83,7 +84,7 @@ def check_data(result: Result, stored: dict[str, Any], folder: Path, audit: Audi
 
 def _is_of_a_sweeps_run(file: InputFile) -> bool:
     """Only the server can say which runs match a search, and what their names and parameters are."""
-    return file.path.startswith("runs:") and not (file.source or file.path).startswith("runs:")
+    return file.path.startswith(MLFLOW_PREFIXES) and not (file.source or file.path).startswith(MLFLOW_PREFIXES)
 
 
 def _compare_with_rerun(result: Result, stored: dict[str, Any], config: Config, inputs: Inputs, audit: Audit) -> None:

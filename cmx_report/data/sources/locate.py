@@ -12,10 +12,10 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 from urllib.parse import unquote
 
-from cmx_report.addresses import WEB_SCHEMES, is_address, public_address
+from cmx_report.addresses import MLFLOW_PREFIXES, WEB_SCHEMES, is_address, public_address
 from cmx_report.data.sources.deadline import DEFAULT_TIMEOUT
 from cmx_report.data.sources.managed_tables import Probe, refuse_managed_tables
-from cmx_report.data.sources.mlflow_runs import download
+from cmx_report.data.sources.mlflow_artifacts import download
 from cmx_report.data.sources.object_stores import Bucket
 from cmx_report.errors import Error, suggestion
 
@@ -63,7 +63,7 @@ def find_files(
 ) -> list[File]:
     """Returns the data files at a location. A relative one starts from `folder`, and an empty one is refused."""
     shown = public_address(location, is_proven=False) if is_remote(location) else location
-    if location.startswith("runs:"):
+    if location.startswith(MLFLOW_PREFIXES):
         files = _of_run(location, is_pattern, tracking_uri, timeout)
     elif is_remote(location):
         files = _remote(location.strip(), shown, is_pattern, timeout)

@@ -1,12 +1,10 @@
-"""Reaches an MLflow tracking server, and reads predictions from `runs:/<run id>/<path>`."""
+"""Reaches an MLflow tracking server or database."""
 
-import io
 import math
 import os
-import re
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -23,6 +21,8 @@ def _settings(timeout: float) -> dict[str, str]:
         "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
         "MLFLOW_HTTP_REQUEST_TIMEOUT": str(math.ceil(timeout)),
         "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+        # Stdout is kept for the verdict.
+        "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     }
 
 
@@ -32,7 +32,7 @@ def require_mlflow() -> None:
 
 
 @contextmanager
-def mlflow_client(tracking_uri: str | None, timeout: float) -> Iterator[Any]:
+def mlflow_client(tracking_uri: str | None, timeout: float, may_create: bool = False) -> Iterator[Any]:
     """Opens a client that prints nothing, and shows no credentials in its errors. The user's own variables win."""
     require_mlflow()
     added = {name: value for name, value in _settings(timeout).items() if name not in os.environ}
@@ -40,9 +40,8 @@ def mlflow_client(tracking_uri: str | None, timeout: float) -> Iterator[Any]:
     try:
         import mlflow
 
-        # It prints links on stdout, which is kept for the verdict.
-        with redirect_stdout(io.StringIO()):
-            yield mlflow.MlflowClient(tracking_uri)
+        _check_database(tracking_uri or mlflow.get_tracking_uri(), may_create)
+        yield mlflow.MlflowClient(tracking_uri)
     except Error:
         raise
     # Its stores and their drivers each raise their own kinds.
@@ -58,17 +57,51 @@ def mlflow_client(tracking_uri: str | None, timeout: float) -> Iterator[Any]:
         raise Error(f"MLflow: {server_reason(said, [server])}.") from None
     finally:
         for name in added:
-            del os.environ[name]
+            os.environ.pop(name, None)
 
 
-def download(location: str, tracking_uri: str | None, timeout: float) -> dict[str, bytes]:
-    """Returns the bytes of the artifact, or of each file in it, by its path from `location`."""
-    if not (found := re.fullmatch(r"runs:/([\w-]+)/(.+)", location)):
-        raise Error(f"{location}: write runs:/<run id>/<path>, with one slash after the colon.")
-    with tempfile.TemporaryDirectory() as scratch, mlflow_client(tracking_uri, timeout) as client:
-        path = Path(client.download_artifacts(found[1], found[2].rstrip("/"), scratch))
-        if path.is_file():
-            return {"": path.read_bytes()}
-        return {
-            file.relative_to(path).as_posix(): file.read_bytes() for file in sorted(path.rglob("*")) if file.is_file()
-        }
+def _check_database(uri: str, may_create: bool) -> None:
+    """Refuses a database that MLflow would change just by opening it: it creates one, or migrates it in place."""
+    if not uri.startswith(("sqlite", "postgresql", "mysql", "mssql")) or "://" not in uri:
+        return
+    import mlflow
+    import sqlalchemy
+    from alembic.migration import MigrationContext
+
+    engine = sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool)
+    # With uri=true, the name is SQLite's own kind of address and not a path.
+    if engine.name == "sqlite" and "uri" not in engine.url.query and not os.path.isfile(engine.url.database or ""):
+        if may_create:
+            return
+        raise Error(
+            f"MLflow: there is no database at {os.path.abspath(engine.url.database or '')}. "
+            "Set `mlflow.tracking_uri` or MLFLOW_TRACKING_URI."
+        )
+    with engine.connect() as connection:
+        revision = MigrationContext.configure(connection).get_current_revision()
+    if revision is None and not may_create:
+        raise Error("MLflow: the tracking URI names a database that is not MLflow's.")
+    if revision not in (None, _schema_revision()):
+        raise Error(
+            f"MLflow: the database is of another version of MLflow than {mlflow.__version__}, which is installed. "
+            "Install that version, or read it through `mlflow server`. An older database can also be backed up and "
+            "given to `mlflow db upgrade`."
+        )
+
+
+@cache
+def _schema_revision() -> str | None:
+    """Returns the revision of the database schema that the installed MLflow works with."""
+    from alembic.script import ScriptDirectory
+    from mlflow.store import db_migrations
+
+    return ScriptDirectory(str(Path(db_migrations.__file__).parent)).get_current_head()
+
+
+def every_page(search: Callable[..., Any], *arguments: Any, **options: Any) -> Iterator[Any]:
+    """Yields all that one of the client's searches finds."""
+    page = search(*arguments, **options)
+    yield from page
+    while page.token:
+        page = search(*arguments, page_token=page.token, **options)
+        yield from page

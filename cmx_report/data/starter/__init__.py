@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from cmx_report.addresses import is_address
+from cmx_report.addresses import MLFLOW_PREFIXES, is_address
 from cmx_report.config.schema import ReaderOptions
 from cmx_report.data.starter.groups import find_groups
 from cmx_report.data.starter.label import Label, stated_label
@@ -87,7 +87,7 @@ def _guessed(table: Table, stated: str | None, path: str) -> Starter:
 
 def _seen_from(folder: Path, path: str) -> str:
     """Returns the location that a config in `folder` has to give, for a file at `path` from the current folder."""
-    if is_address(path) or path.startswith("runs:") or os.path.isabs(os.path.expanduser(path)):
+    if is_address(path) or path.startswith(MLFLOW_PREFIXES) or os.path.isabs(os.path.expanduser(path)):
         return path
     # Links among the folders are followed first, since `..` leads out of a link's target.
     target = Path(path).parent.resolve() / Path(path).name
@@ -96,4 +96,4 @@ def _seen_from(folder: Path, path: str) -> str:
     except ValueError:
         # On Windows, there is no relative path to another drive.
         return target.as_posix()
-    return f"./{relative}" if relative.startswith(("~", "runs:")) else relative
+    return f"./{relative}" if relative.startswith(("~", *MLFLOW_PREFIXES)) else relative

@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import PurePosixPath
 
-from cmx_report.addresses import WEB_SCHEMES, public_location
+from cmx_report.addresses import MLFLOW_PREFIXES, WEB_SCHEMES, public_location
 from cmx_report.config import Config
 from cmx_report.config.labels import tidy
 from cmx_report.config.schema import ModelConfig
@@ -41,7 +41,7 @@ def matching_files(config: Config, entry: str, dataset: str, inputs: Inputs) -> 
     """Returns the file of each model and repeat that the entry has for a dataset."""
     model, location = config.models[entry], model_file_path(config, entry, dataset)
     at, shown = f"models.{entry}.path", public_location(location)
-    if location.startswith("runs:") or location.partition("://")[0].lower() in WEB_SCHEMES:
+    if location.startswith(MLFLOW_PREFIXES) or location.partition("://")[0].lower() in WEB_SCHEMES:
         raise Error(f"{at}: {shown} cannot be listed. Keep the files on disk or in an object store, or use `runs`.")
     try:
         files = inputs.find(_as_glob(model, location), True, inputs.folder)
@@ -89,7 +89,7 @@ def _files_of_others(config: Config, model: ModelConfig, inputs: Inputs) -> set[
     names = []
     for name, dataset in config.datasets.items():
         location = dataset.path or dataset.glob
-        if location and not location.startswith("runs:"):
+        if location and not location.startswith(MLFLOW_PREFIXES):
             names += [file.name for file in inputs.find(location, not dataset.path, inputs.folder)]
         for other in config.models.values():
             if other.path and other.columns == model.columns and not (other.runs or is_template(other)):

@@ -114,3 +114,18 @@ def test_a_run_that_cannot_be_ended_is_named(client):
         (run,) = log(client, lambda request: EXPIRED if "runs/update" in request.path else refuse_uploads(request))
     said = " ".join(str(warning.message) for warning in caught)
     assert f"{run.info.run_id}. Mark it as FAILED" in said and "ExpiredToken" in said
+
+
+def test_a_failed_second_upload_leaves_no_old_verdict_beside_the_new_metrics(client):
+    own = client.create_run("0").info.run_id
+    log(client, lambda request: None, run_id=own)
+    assert "cmx.verdict" in client.get_run(own).data.tags
+    with pytest.warns(UserWarning, match="not logged"):
+        log(client, lambda request: EXPIRED if "log-batch" in request.path else None, run_id=own)
+    assert "cmx.verdict" not in client.get_run(own).data.tags
+
+
+def test_a_server_without_logged_models(client, scores):
+    with proxy(client, lambda request: Reply(404, b"<html>") if "logged-models" in request.path else None) as address:
+        assert read(scores, address) == WANTED
+        assert "there is no artifact" in refusal(read, scores.replace("p.csv", "absent.csv"), address)
