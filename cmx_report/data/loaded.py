@@ -66,7 +66,7 @@ class SkippedRun:
     sweep: str
     run_id: str
     name: str
-    cause: Literal["failed", "unfinished", "no_artifact"]
+    cause: Literal["failed", "unfinished", "no_artifact", "parent"]
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,12 @@ def _(finding: findings.ScoreDrift, review: ReviewFacts) -> str:
 
 @message.register
 def _(finding: findings.RunsLeftOut, review: ReviewFacts) -> str:
-    causes = {"failed": "failed", "unfinished": "had not finished", "no_artifact": "lacked the predictions"}
+    causes = {
+        "failed": "failed",
+        "unfinished": "had not finished",
+        "no_artifact": "lacked the predictions",
+        "parent": "had child runs, and a parent's predictions may be those of its best child",
+    }
     names = {cause: [run.name for run in review.skipped_runs if run.cause == cause] for cause in causes}
     return sentences(
         f"{text.counted(len(review.skipped_runs), 'run')} of the sweep could not be reviewed.",

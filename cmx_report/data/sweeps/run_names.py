@@ -22,16 +22,26 @@ class RunGroup(NamedTuple):
     def first(self) -> FoundRun:
         return next(iter(self.runs.values()))
 
+    @property
+    def parent_names(self) -> set[str]:
+        return {run.parent_name for run in self.runs.values()}
+
 
 def model_names(groups: Sequence[RunGroup], entry: str, repeats: str | None) -> list[str]:
     """Returns a distinct name for each group.
 
-    It is what the runs' names share, or else the parameters that set the group apart. Names that clash gain the
-    parameters in which they differ, or else the start of a run's id.
+    It is what the runs' names share, or the name of a parent that is theirs alone, or else the parameters that set the
+    group apart. Names that clash gain the parameters in which they differ, or else the start of a run's id.
     """
     varying, names = _varying(groups), []
+    groups_under = Counter(parent for group in groups for parent in group.parent_names)
     for group in groups:
-        name = _shared_name(group, repeats) or _settings(group, varying)
+        name, (parent, *more) = _shared_name(group, repeats), group.parent_names
+        is_own = parent and not more and groups_under[parent] == 1
+        # Children are often named for the repeat alone, as in seed-1.
+        if repeats and is_own and re.fullmatch(rf"{_repeat_word(repeats)}?\d*", name, re.IGNORECASE):
+            name = parent
+        name = name or _settings(group, varying)
         names.append(name or (entry if len(groups) == 1 else group.first.name))
     for name in [name for name, count in Counter(names).items() if count > 1]:
         indices = [index for index, other in enumerate(names) if other == name]
@@ -62,7 +72,7 @@ def _shared_name(group: RunGroup, repeats: str | None) -> str:
     """Returns the runs' one name, or the stem that is left of each when its repeat or its last number is removed."""
     if not repeats or "" in group.runs:
         return group.first.name
-    word = rf"(?:(?<![^\W_])(?:{re.escape(repeats)}|seed|rep|repeat|run|s|r)[\W_]*)"
+    word = _repeat_word(repeats)
     named = [_without(run.name, word + re.escape(repeat) + r"(?!\d)") for repeat, run in group.runs.items()]
     bare = [_without(run.name, rf"(?<![\d.]){re.escape(repeat)}(?!\d)") for repeat, run in group.runs.items()]
     last = [_without(run.name, rf"{word}?(?<!\d)\d+$") for run in group.runs.values()]
@@ -72,6 +82,10 @@ def _shared_name(group: RunGroup, repeats: str | None) -> str:
         if shared := set.intersection(*stems) - {""}:
             return min(shared)
     return ""
+
+
+def _repeat_word(repeats: str) -> str:
+    return rf"(?:(?<![^\W_])(?:{re.escape(repeats)}|seed|rep|repeat|run|s|r)[\W_]*)"
 
 
 def _without(name: str, part: str) -> set[str]:

@@ -3,6 +3,8 @@
 import itertools
 import posixpath
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 
 from cmx_report import limits
 from cmx_report.addresses import without_credentials
@@ -14,10 +16,16 @@ from cmx_report.data.loaded import SkippedRun
 from cmx_report.data.sources.mlflow_search import FoundRun
 from cmx_report.data.sweeps.members import Member, Variant, natural_order, refuse_too_many
 from cmx_report.data.sweeps.run_names import RunGroup, model_names
+from cmx_report.data.sweeps.run_settings import repeat_of, settings_of
 from cmx_report.errors import Error, examples, quoted, suggestion
 from cmx_report.text import printable
 
-_CAUSES = {"failed": "failed", "unfinished": "not finished", "no_artifact": "without the artifact"}
+_CAUSES = {
+    "failed": "failed",
+    "unfinished": "not finished",
+    "no_artifact": "without the artifact",
+    "parent": "with child runs",
+}
 
 
 def members_in_runs(config: Config, entry: str, inputs: Inputs) -> tuple[list[Member], list[SkippedRun]]:
@@ -29,7 +37,7 @@ def members_in_runs(config: Config, entry: str, inputs: Inputs) -> tuple[list[Me
     inputs.progress(f"Searching the runs of {spec.runs.experiment}", None)
     most = limits.MODEL_REPEATS if spec.repeats else limits.MODELS
     found = [_fit_to_print(run) for run in inputs.search_runs(spec.runs, paths, most)]
-    found.sort(key=lambda run: (natural_order(run.name), run.run_id))
+    found = sorted(_without_parents(found, spec.repeats), key=lambda run: (natural_order(run.name), run.run_id))
     skipped = [SkippedRun(entry, run.run_id, run.name, run.cause) for run in found if run.cause]
     if not (usable := [run for run in found if not run.cause]):
         experiment, causes = quoted(spec.runs.experiment), Counter(run.cause for run in skipped)
@@ -47,7 +55,7 @@ def members_in_runs(config: Config, entry: str, inputs: Inputs) -> tuple[list[Me
         Member(
             entry,
             Variant(name, repeat),
-            f"runs:/{run.run_id}/{artifact}",
+            _location(run, artifact),
             parameters=group.parameters,
             run_id=run.run_id,
         )
@@ -57,6 +65,24 @@ def members_in_runs(config: Config, entry: str, inputs: Inputs) -> tuple[list[Me
     return members, skipped
 
 
+def _location(run: FoundRun, artifact: str) -> str:
+    if run.model:
+        return f"models:/{run.model.model_id}/{run.model.inner_path(artifact)}"
+    return f"runs:/{run.run_id}/{artifact}"
+
+
+def _without_parents(runs: list[FoundRun], repeats: str | None) -> Iterator[FoundRun]:
+    """Leaves out the parents that their children stand for, since a parent's predictions may be its best child's."""
+    matching, usable = {run.run_id for run in runs}, {run.run_id for run in runs if not run.cause}
+    for run in runs:
+        seeds = {repeat_of(parameters, repeats) for parameters in run.descendants.values() if repeats} - {""}
+        if not run.cause and (len(seeds) > 1 or not usable.isdisjoint(run.descendants)):
+            yield replace(run, cause="parent")
+        # A parent that only groups its children lacks nothing.
+        elif run.cause != "no_artifact" or matching.isdisjoint(run.descendants):
+            yield run
+
+
 def _fit_to_print(run: FoundRun) -> FoundRun:
     """Names and parameters reach the report, and a parameter may be an address with a password."""
 
@@ -64,42 +90,63 @@ def _fit_to_print(run: FoundRun) -> FoundRun:
         return tidy(printable(without_credentials(text)))
 
     parameters = {cleaned(name): cleaned(value) for name, value in sorted(run.parameters.items())}
-    return FoundRun(run.run_id, cleaned(run.name) or run.run_id[:8], parameters, run.cause)
+    name = cleaned(run.name) or run.run_id[:8]
+    return replace(run, name=name, parameters=parameters, parent_name=cleaned(run.parent_name))
 
 
 def _grouped(at: str, runs: list[FoundRun], repeats: str | None) -> list[RunGroup]:
     """Puts together the runs that differ only in `repeats`. A run without that parameter is a model of its own."""
     groups: dict[object, RunGroup] = {}
     for run in runs:
-        others = {name: value for name, value in run.parameters.items() if name != repeats}
-        repeat = run.parameters.get(repeats or "", "")
+        repeat = repeat_of(run.parameters, repeats) if repeats else ""
+        others = settings_of(run.parameters, repeats) if repeats and repeat else run.parameters
         group = groups.setdefault(tuple(others.items()) if repeat else run.run_id, RunGroup(others, {}))
         if twin := group.runs.get(repeat):
             raise Error(
                 f"{at}: the runs {quoted(twin.name)} ({twin.run_id}) and {quoted(run.name)} ({run.run_id}) have the "
-                f"same parameters, and both have {repeats} {quoted(repeat)}. Log a parameter that tells them apart, "
-                f"delete one, or leave one out with a `filter` such as \"attributes.run_id != '{twin.run_id}'\"."
+                f"same parameters{' apart from other seeds' * (twin.parameters != run.parameters)}, and both have "
+                f"{repeats} {quoted(repeat)}. Log a parameter that tells them apart, delete one, or leave one out "
+                f"with a `filter` such as \"attributes.run_id != '{twin.run_id}'\"."
             )
         group.runs[repeat] = run
     if repeats:
-        _require_repeats(f"{at}.repeats", runs, len(groups), repeats)
+        seeded = [group for group in groups.values() if "" not in group.runs]
+        _require_repeats(f"{at}.repeats", runs, seeded, repeats)
+        _refuse_shortened(f"{at}.repeats", seeded, repeats)
     return list(groups.values())
 
 
-def _require_repeats(at: str, runs: list[FoundRun], n_groups: int, repeats: str) -> None:
+def _require_repeats(at: str, runs: list[FoundRun], seeded: list[RunGroup], repeats: str) -> None:
     """Refuses a `repeats` that joins no runs, since a lucky seed could then be chosen unnoticed."""
-    seeded = [run.parameters for run in runs if run.parameters.get(repeats)]
     if not seeded:
         names = sorted({name for run in runs for name in run.parameters})
         raise Error(
             f"{at}: no run has the parameter {quoted(repeats)}. {suggestion(repeats, names) * bool(names)}".strip()
         )
-    if n_groups < len(runs) or len({parameters[repeats] for parameters in seeded}) == 1:
+    if any(len(group.runs) > 1 for group in seeded) or len({repeat for group in seeded for repeat in group.runs}) == 1:
         return
-    pairs = itertools.product(seeded[:20], seeded)
-    differing = ({name for name, _ in one.items() ^ other.items()} for one, other in pairs)
-    nearest = min((names - {repeats} for names in differing if repeats in names), key=len)
+    pairs = (pair for pair in itertools.product(seeded[:20], seeded) if pair[0].runs.keys() != pair[1].runs.keys())
+    nearest = min((_differing(*pair) for pair in pairs), key=len)
     raise Error(
         f"{at}: no two runs differ only in {quoted(repeats)}. The nearest two also differ in "
-        f"{examples(sorted(nearest))}. Log what changes with it as a tag and not as a parameter, or remove `repeats`."
+        f"{examples(nearest)}. Log what changes with it as a tag and not as a parameter, or remove `repeats`."
     )
+
+
+def _refuse_shortened(at: str, seeded: list[RunGroup], repeats: str) -> None:
+    """Refuses runs that may be one model. A long value is shortened, at a place that moves with the seed's length."""
+    alike: dict[object, list[RunGroup]] = {}
+    for group in seeded:
+        whole = tuple((name, None if "..." in value else value) for name, value in group.parameters.items())
+        for other in alike.setdefault(whole, []):
+            if {len(repeat) for repeat in group.runs}.isdisjoint(map(len, other.runs)):
+                raise Error(
+                    f"{at}: the runs {quoted(other.first.name)} and {quoted(group.first.name)} differ only in "
+                    f"{quoted(repeats)} and in {examples(_differing(other, group))}, which was logged in a shortened "
+                    "form. If they are one model, use seeds of one length. If not, log a parameter that says so."
+                )
+        alike[whole].append(group)
+
+
+def _differing(one: RunGroup, other: RunGroup) -> list[str]:
+    return sorted({name for name, _ in one.parameters.items() ^ other.parameters.items()})

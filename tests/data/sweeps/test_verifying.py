@@ -11,7 +11,7 @@ from support import scored
 
 import cmx_report
 from cmx_report import api
-from cmx_report.data.sources import mlflow_runs, mlflow_search
+from cmx_report.data.sources import mlflow_artifacts, mlflow_search
 from cmx_report.data.sources.locate import File, find_files
 from cmx_report.result import Result
 from cmx_report.verify.audit import Audit
@@ -54,22 +54,23 @@ def test_a_long_table():
     assert (audit.exit_code, len(audit.confirmed)) == (0, 2)
 
 
-def with_runs(monkeypatch, **causes):
+def with_runs(monkeypatch, model=None, **causes):
     """Stands in for MLflow. Each run has a name, and perhaps a cause for which it cannot be used."""
 
     def find(location, is_pattern, folder, **_):
-        if not location.startswith("runs:"):
+        if not location.startswith(("runs:", "models:")):
             return find_files(location, is_pattern, folder)
-        return [File(location, lambda: io.BytesIO(Path(f"data/test [{location[6]}].csv").read_bytes()))]
+        return [File(location, lambda: io.BytesIO(Path(f"data/test [{location[-7]}].csv").read_bytes()))]
 
     monkeypatch.setattr(api, "find_files", find)
-    runs = [mlflow_search.FoundRun(name, name, {}, cause) for name, cause in causes.items()]
+    runs = [mlflow_search.FoundRun(name, name, {}, cause, model) for name, cause in causes.items()]
     monkeypatch.setattr(api, "search_runs", lambda *_, **__: runs)
 
 
-def test_runs_are_said_to_be_unchecked_and_no_server_is_asked(monkeypatch):
-    with_runs(monkeypatch, a=None, b=None)
-    for module in (mlflow_runs, mlflow_search):
+@pytest.mark.parametrize("model", [None, mlflow_artifacts.LoggedModel("m-a", "model", "")])
+def test_runs_are_said_to_be_unchecked_and_no_server_is_asked(monkeypatch, model):
+    with_runs(monkeypatch, model, a=None, b=None)
+    for module in (mlflow_artifacts, mlflow_search):
         monkeypatch.setattr(module, "mlflow_client", lambda *_: pytest.fail("a server was asked"))
     audit = audited(reviewed(runs={"experiment": "e"}, path="p.csv"), ".")
     assert audit.exit_code == 2 and "MLflow runs" in audit.unproved[0]
