@@ -35,6 +35,20 @@ def test_a_page_can_be_followed(page):
             assert "Rule for" in run_config(text, WAREHOUSE_URL="sqlite:///warehouse.db")
 
 
+def on(day):
+    """Returns shell code after which `date -d` counts from the morning of this day."""
+    return f'date() {{ command date -d "{day} 06:00 $2" "$3"; }}; '
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the recipes use GNU date")
+@pytest.mark.parametrize(("language", "holding"), [("crontab", ""), ("yaml", "\njobs:")])
+@pytest.mark.parametrize(("monday", "week"), [("2026-12-28", "2026-W52"), ("2027-01-04", "2026-W53")])
+def test_the_scheduled_recipes_name_the_last_finished_week_on_any_weekday(language, holding, monday, week):
+    (naming,) = re.findall(r"WEEK=\$\(.*?\)", only_block(language, holding).replace(r"\%", "%"))
+    days = pd.date_range(monday, periods=7).date
+    assert [shell(f"{on(day)}{naming}; echo $WEEK").stdout.strip() for day in days] == [week] * 7
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="the recipes use GNU date")
 def test_the_scheduled_recipes_review_the_week_and_the_query_lists_them():
     enter_checkout()
@@ -47,12 +61,11 @@ def test_the_scheduled_recipes_review_the_week_and_the_query_lists_them():
     assert shell("git init -q --bare remote.git && git clone -q remote.git history").returncode == 0
     cron = only_block("crontab").split(maxsplit=5)[5].replace(r"\%", "%")
     places = {"HOME": str(Path.cwd()), "GITHUB_STEP_SUMMARY": "job.md"}
-    on = 'date() {{ command date -d {} "$3"; }}; '.format
-    assert shell(on("2027-01-17") + workflow.replace("&&", ";"), **places).returncode == 0
+    assert shell(on("2027-01-18") + workflow.replace("&&", ";"), **places).returncode == 0
     assert "is now the reference" in Path("job.md").read_text("utf-8")
     assert shell(f"set -e; cd {saving['working-directory']}; {saving['run']}").returncode == 0
     assert shell("git clone -q remote.git restored && cp restored/reviews.sqlite .").returncode == 0
-    assert shell(on("2027-02-14") + cron, **places).stdout == "Week 2027-W06 needs attention: exit code 1\n"
+    assert shell(on("2027-02-16") + cron, **places).stdout == "Week 2027-W06 needs attention: exit code 1\n"
     with closing(sqlite3.connect("reviews.sqlite")) as database:
         first, last = (row[1] for row in database.execute(only_block("sql")))
     assert first > 0.8 > last
