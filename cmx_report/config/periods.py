@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import date
 from typing import Literal, NamedTuple
 
+from cmx_report.config.month_names import with_month_number
 from cmx_report.errors import quoted
 
 PeriodKind = Literal["number", "date", "week", "month", "quarter"]
@@ -34,7 +35,7 @@ _KINDS: dict[PeriodKind, tuple[str, Callable[..., float]]] = {
 def parse_period(typed: str) -> Period:
     """Reads a period, or raises a `ValueError` that says how to write one."""
     for kind, (pattern, position) in _KINDS.items():
-        if found := re.fullmatch(pattern, typed.strip(), re.ASCII | re.IGNORECASE):
+        if found := re.fullmatch(pattern, with_month_number(typed.strip()), re.ASCII | re.IGNORECASE):
             try:
                 return Period(kind, position(*found.groups()))
             except ValueError:

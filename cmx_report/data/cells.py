@@ -1,4 +1,4 @@
-"""Reads a column as its role asks: as numbers, as dates or as text."""
+"""Reads a column as its role asks: as numbers or as text."""
 
 import re
 from collections.abc import Sequence
@@ -14,10 +14,6 @@ from cmx_report.stats.arrays import Array
 ABSENT = ("", "na", "n/a", "nan", "none", "null", "#n/a", "<na>", "nat", "\\n", "-", "?", ".")
 
 _FEW_VALUES, _FIRST_ROWS = 4, 10_000
-_TIME = r"(?:[T ]+(\d{1,2}:\d\d)(:\d\d(?:\.\d+)?)? ?([AP]M)? ?(Z|UTC|[-+]\d\d(?::?\d\d)?)?)?"
-_DATE = rf"^(\d{{1,4}})[-/.](\d{{1,2}})[-/.](\d{{1,4}}){_TIME}$"
-# How pandas prints the periods that are longer than a day.
-PERIODS = {"week": r"^(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d$", "month": r"^(\d{4}-\d\d)$", "quarter": r"^\d{4}-?Q[1-4]$"}
 
 
 def cell_error(chunk: RawChunk, column: str, row: int, problem: str) -> Error:
@@ -124,14 +120,17 @@ def _plain_numbers(column: pl.Series) -> pl.Series | None:
     return numbers if numbers.null_count() == written.null_count() else None
 
 
-def _present(column: pl.Series) -> pl.Series:
+def without_absent(column: pl.Series) -> pl.Series:
+    """Returns the column as text, with null for a spelling such as NA."""
     written = as_text(column)
     return written.set(written.str.to_lowercase().is_in(ABSENT).fill_null(False), None)
 
 
 def _readings(chunk: RawChunk, name: str, decimal: str | None) -> dict[str, pl.Series]:
     """Parses the column under each decimal mark that makes sense of all of it."""
-    written = _present(chunk.frame[name]).str.replace_all("−", "-").str.replace(r"^([-+]?)\p{Sc}\s*|\s*\p{Sc}$", "${1}")
+    written = (
+        without_absent(chunk.frame[name]).str.replace_all("−", "-").str.replace(r"^([-+]?)\p{Sc}\s*|\s*\p{Sc}$", "${1}")
+    )
     is_percent = written.str.ends_with("%").fill_null(False)
     written = written.str.replace(r"\s*%$", "")
     readings, failures = {}, []
@@ -161,63 +160,6 @@ def _readings(chunk: RawChunk, name: str, decimal: str | None) -> dict[str, pl.S
     if is_percent.any() and is_bare.any():
         raise cell_error(chunk, name, int(is_bare.arg_max() or 0), "has no % sign, where others do. Write them alike.")
     return readings
-
-
-def as_times(chunk: RawChunk, name: str, date_format: str | None) -> pl.Series:
-    """Returns the column as times without a zone. A time that has a zone is converted to UTC."""
-    column = chunk.frame[name]
-    if isinstance(column.dtype, pl.Date | pl.Datetime):
-        return _without_zone(column)
-    written = _present(column)
-    values = written.drop_nulls().unique(maintain_order=True)
-    fields = _first_days(values).str.to_uppercase().str.extract_groups(_DATE).struct.unnest()
-    year_first = _times_from_fields(fields, "1", "2", "3")
-    # pandas writes a time into JSON as milliseconds since 1970, which has 13 digits from 2001 to 2286.
-    milliseconds = values.str.extract(r"^([0-9]{13})$").cast(pl.Int64)
-    year_first = year_first.fill_null(milliseconds.cast(pl.Datetime("ms")).cast(pl.Datetime("us")))
-    if date_format:
-        try:
-            stated = _without_zone(values.str.to_datetime(date_format, strict=False))
-        except pl.exceptions.PolarsError:
-            raise Error(f"`date_format`: {quoted(date_format)} is not a whole date format such as %d/%m/%Y.") from None
-        readings = [stated.set(stated.dt.year().lt(1000).fill_null(False), None).fill_null(year_first)]
-    else:
-        readings = [year_first.fill_null(_times_from_fields(fields, "3", *order)) for order in ("21", "12")]
-
-    def refuse(is_bad: pl.Series, problem: str) -> Error:
-        return cell_error(chunk, name, int((written == values.filter(is_bad)[0]).arg_max() or 0), problem)
-
-    whole = [reading for reading in readings if not reading.has_nulls()]
-    if not whole:
-        problem = f"does not fit {quoted(date_format)}." if date_format else "is not a date such as 2025-03-31."
-        raise refuse(min(readings, key=pl.Series.null_count).is_null(), f"{problem} Set the dataset's `date_format`.")
-    if not whole[0].equals(whole[-1]):
-        raise refuse(whole[0] != whole[-1], "could be day-first or month-first. Set `date_format`, as in %d/%m/%Y.")
-    return written.replace_strict(values, whole[0], default=None, return_dtype=pl.Datetime("us"))
-
-
-def _first_days(values: pl.Series) -> pl.Series:
-    """Writes each week, month or quarter, as pandas prints its periods, as its first day."""
-    values = values.str.replace(PERIODS["week"], "${1}").str.replace(PERIODS["month"], "${1}-01")
-    for quarter in range(4):
-        values = values.str.replace(rf"^(\d{{4}})-?Q{quarter + 1}$", f"${{1}}-{3 * quarter + 1}-01")
-    return values
-
-
-def _without_zone(times: pl.Series) -> pl.Series:
-    if getattr(times.dtype, "time_zone", None):
-        times = times.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    return times.cast(pl.Datetime("us"))
-
-
-def _times_from_fields(fields: pl.DataFrame, year: str, month: str, day: str) -> pl.Series:
-    date = pl.when(pl.col(year).str.len_chars() == 4).then(pl.concat_str(year, month, day, separator="-"))
-    zone = pl.col("7").replace(["Z", "UTC"], "+00").fill_null("+00")
-    written = pl.concat_str(date, pl.lit(" "), pl.col("4").fill_null("00:00"), pl.col("5").fill_null(":00"), zone)
-    time = written.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", strict=False, time_unit="us")
-    is_twelve = pl.col("4").str.starts_with("12:").cast(pl.Int64)
-    shift = (pl.col("6").eq("PM").cast(pl.Int64) - is_twelve).fill_null(0) * 12
-    return _without_zone(fields.select(time + pl.duration(hours=shift)).to_series())
 
 
 def first_true(is_bad: Array) -> int | None:

@@ -8,9 +8,11 @@ import polars as pl
 
 from cmx_report import limits, text
 from cmx_report.config.labels import value_key
+from cmx_report.config.month_names import with_month_number
 from cmx_report.config.schema import DatasetConfig, SliceConfig
-from cmx_report.data.cells import ABSENT, PERIODS, as_numbers, as_times, cell_error, factorize
+from cmx_report.data.cells import ABSENT, as_numbers, cell_error, factorize
 from cmx_report.data.chunks import RawChunk
+from cmx_report.data.dates import PERIODS, as_times
 from cmx_report.errors import Error, quoted
 from cmx_report.stats.arrays import Array
 
@@ -51,7 +53,8 @@ def _refuse_finer_periods(chunk: RawChunk, spec: SliceConfig) -> None:
     column, order = chunk.frame[spec.column], list(_PERIODS)
     for row in column.is_not_null().arg_true().head(1) if column.dtype == pl.String else ():
         for period, pattern in PERIODS.items():
-            if re.match(pattern, column[row].strip()) and order.index(spec.by or "") < order.index(period):
+            is_period = re.match(pattern, with_month_number(column[row].strip()))
+            if is_period and order.index(spec.by or "") < order.index(period):
                 raise cell_error(chunk, spec.column, row, f"is a whole {period}, so it cannot be grouped by {spec.by}.")
 
 

@@ -6,9 +6,11 @@ import numpy as np
 import polars as pl
 
 from cmx_report.config.labels import value_key
+from cmx_report.config.month_names import with_month_number
 from cmx_report.config.schema import Between, DatasetConfig
-from cmx_report.data.cells import as_numbers, as_times, factorize
+from cmx_report.data.cells import as_numbers, factorize
 from cmx_report.data.chunks import RawChunk
+from cmx_report.data.dates import as_times
 from cmx_report.errors import Error, examples, quoted
 from cmx_report.stats.arrays import Array
 
@@ -72,7 +74,7 @@ def is_number(typed: str) -> bool:
 def parse_time(name: str, typed: str) -> datetime:
     """Parses one end of a range on the column `name`. A time that has a zone is converted to UTC."""
     try:
-        time = datetime.fromisoformat(typed.strip())
+        time = datetime.fromisoformat(with_month_number(typed.strip()))
     except ValueError:
         raise Error(f"where.{name}: {quoted(typed)} is neither a number nor a date such as 2025-03-31.") from None
     return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time

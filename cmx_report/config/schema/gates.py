@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter
 
 from cmx_report import limits
+from cmx_report.config.month_names import with_month_number
 from cmx_report.config.schema.priorities import Evidence
 from cmx_report.config.values import (
     CheckText,
@@ -27,7 +28,7 @@ SliceColumns = Annotated[str | list[str], BeforeValidator(_to_columns, json_sche
 
 def _to_date(typed: Any) -> Any:
     try:
-        return date.fromisoformat(typed.strip()) if isinstance(typed, str) else typed
+        return date.fromisoformat(with_month_number(typed.strip())) if isinstance(typed, str) else typed
     except ValueError:
         raise ValueError(f"{quoted(typed)} is not a date. Write the year first, as in 2027-03-31.") from None
 
