@@ -65,6 +65,8 @@ class ColumnSelection:
     optional: tuple[str, ...] = ()
     # How many elements each list must have, by its column or path. `required` names the elements themselves.
     lengths: Mapping[str, int] = field(default_factory=dict)
+    # Fields that JSON records may omit, since other records of the same table have them.
+    omissible: tuple[str, ...] = ()
     # Where `positions` notes the header's name for a column that it found in another letter case.
     header_names: set[str] = field(default_factory=set, compare=False)
 

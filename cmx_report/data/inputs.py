@@ -11,7 +11,7 @@ from cmx_report.data.chunks import ColumnSelection, Origin, RawChunk, hash_chunk
 from cmx_report.data.formats.columnar import read_frame
 from cmx_report.data.selected import selected_columns
 from cmx_report.data.sources.deadline import DEFAULT_TIMEOUT
-from cmx_report.data.sources.files import read_file
+from cmx_report.data.sources.files import Parts
 from cmx_report.data.sources.locate import File, find_files
 from cmx_report.data.sources.mlflow_search import RunSearch, no_server
 from cmx_report.data.sources.sql import read_query
@@ -76,10 +76,10 @@ class Inputs:
         origins: list[Origin],
     ) -> Iterator[RawChunk]:
         """Does the same for files that have been found. `location` is what led to them."""
-        rows = 0
+        rows, parts = 0, Parts(files, selection, options)
         for index, file in enumerate(files):
             origins.append(origin := Origin(file.name, source=public_location(location)))
-            for chunk in read_file(file, origin, selection.noting_names_in(origin), options):
+            for chunk in parts.read(file, origin):
                 origin.rows += chunk.frame.height
                 rows += chunk.frame.height
                 self.progress(f"Reading: {rows:,} rows", index / len(files) if len(files) > 1 else None)

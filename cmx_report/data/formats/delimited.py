@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from collections.abc import Iterator
 from typing import TextIO
 
@@ -10,26 +11,29 @@ import polars as pl
 
 from cmx_report.config.schema import ReaderOptions
 from cmx_report.data.chunks import HEADER_SEARCH_ROWS, ColumnSelection, RawChunk, numbered_places, text_frame
-from cmx_report.data.formats.text_headers import find_header, split_lines
+from cmx_report.data.formats.escaped_quotes import LONGEST_FIELD, QuoteRewriter
+from cmx_report.data.formats.text_headers import SEPARATORS, find_header, split_lines
 from cmx_report.errors import Error
 from cmx_report.text import counted
 
 _BLOCK_CHARACTERS = 1 << 25
-_LONGEST_FIELD = 1 << 24
+_HEAD_LINES = HEADER_SEARCH_ROWS + 50
 
 
 def read_delimited(
     stream: TextIO, source: str, selection: ColumnSelection, options: ReaderOptions
 ) -> Iterator[RawChunk]:
     """Reads delimited text, finding its separator and header unless the options give them."""
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_FIELD))
     skipped = sum(1 for _ in itertools.islice(stream, options.skip_rows or 0))
-    head = list(itertools.islice(stream, HEADER_SEARCH_ROWS + 50))
+    quotes = QuoteRewriter(stream, "".join(SEPARATORS) + (options.separator or ""), source)
+    block = quotes.rewrite("".join(itertools.islice(stream, _HEAD_LINES)) + _next_block(stream), skipped)
+    head = [found[0] for found in itertools.islice(re.finditer(r".*\n|.+", block), _HEAD_LINES)]
     header = find_header(head, skipped, source, selection, options)
-    body, names = head[header.lines :], header.names
+    names = header.names
     positions = selection.positions(names, f"{source}, line {skipped + header.lines}")
-    line, block = skipped + header.lines, "".join(body)
-    while block := block + stream.read(_BLOCK_CHARACTERS) + stream.readline():
+    line, block = skipped + header.lines, block[sum(map(len, head[: header.lines])) :]
+    while block := block or quotes.rewrite(_next_block(stream), line):
         if header.may_have_footer and not (block := _without_footer(block)):
             break
         if (frame := _read_regular(block, header.separator, len(names), positions)) is not None:
@@ -40,6 +44,10 @@ def read_delimited(
             rows, numbers, line = _read_any(lines, stream, line, header.separator, names, source)
             yield RawChunk(text_frame(rows, positions, str), numbered_places(source, "line", numbers))
         block = ""
+
+
+def _next_block(stream: TextIO) -> str:
+    return stream.read(_BLOCK_CHARACTERS) + stream.readline()
 
 
 def _without_footer(block: str) -> str:

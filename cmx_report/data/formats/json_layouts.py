@@ -45,7 +45,11 @@ def find_table(tree: Any, source: str, selection: ColumnSelection, names: list[s
         tables = [value for value in tree.values() if isinstance(value, list) and _has_records(value)]
         tables.sort(key=lambda records: (selection.count_present(list(records[0])), len(records)))
         lengths = [len(value) for value in tree.values() if isinstance(value, list)]
-        if tables and (selection.count_present(list(tables[-1][0])) or lengths.count(len(tables[-1])) == 1):
+        inner, outer = (
+            selection.count_present(list(tables[-1][0]) if tables else []),
+            selection.count_present(list(tree)),
+        )
+        if inner > outer or (tables and not outer and lengths.count(len(tables[-1])) == 1):
             return tables[-1]
     if tree and all(isinstance(value, dict) for value in tree.values()):
         return _keyed(tree, selection)
@@ -103,6 +107,8 @@ def _keyed(tree: dict[str, dict[str, Any]], selection: ColumnSelection) -> Colum
 def _of_lists(tree: dict[str, Any], source: str, selection: ColumnSelection) -> list[Any] | Columns:
     """Reads a list for each column. Anything else is one record, which is JSON Lines with a single line."""
     keys = list(tree)
+    if selection.absent(keys):
+        return [tree]
     if selection.required:
         keys = [keys[index] for index in selection.positions(keys, source).values()]
     else:

@@ -16,6 +16,14 @@ from cmx_report.errors import Error
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str)
 
 
+class AbsentFieldError(Error):
+    """A required field is in none of a file's first records. No chunk of that file has been yielded."""
+
+    def __init__(self, message: str, absent: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.absent = tuple(absent)
+
+
 def read_json_lines(
     stream: Iterable[str], source: str, selection: ColumnSelection, options: ReaderOptions
 ) -> Iterator[RawChunk]:
@@ -79,8 +87,16 @@ def _chunks(
                 raise Error(f'{source}, {unit} {number}: not a record such as {{"label": 1, "score": 0.9}}.')
             keys.update(dict.fromkeys(record))
         header = list(keys)
+        absent = ColumnSelection(tuple(selection.absent(header)))
+        header += filter(lambda name: absent.count_present([name]), selection.omissible)
+        try:
+            positions = selection.positions(header, source)
+        except Error as error:
+            if lacking := selection.absent(header):
+                raise AbsentFieldError(str(error), lacking) from None
+            raise
         columns = [
             pl.Series(name, [cell_text(record.get(header[index])) for _, record in batch], pl.String)
-            for name, index in selection.positions(header, source).items()
+            for name, index in positions.items()
         ]
         yield RawChunk(pl.DataFrame(columns), numbered_places(source, unit, [number for number, _ in batch]))

@@ -12,7 +12,7 @@ from cmx_report.data.chunks import HEADER_SEARCH_ROWS, ColumnSelection
 from cmx_report.data.formats import headers
 from cmx_report.errors import Error
 
-_SEPARATORS = ("\t", ";", "|", ",", " ")
+SEPARATORS = ("\t", ";", "|", ",", " ")
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def find_header(
         raise Error(f"{source}: the file is empty.")
     if "\0" in head[starts[0]]:
         raise Error(f"{source}: this is not UTF-8 text. Set `encoding`, as in utf-16, or `format` if it is not text.")
-    separators = [options.separator] if options.separator else _SEPARATORS
+    separators = [options.separator] if options.separator else SEPARATORS
     place = f"{source}, line {skipped + starts[0] + 1}"
     if names := options.column_names:
         separator = _even_separator(head[starts[0] :], separators, len(names))
@@ -95,7 +95,7 @@ def _commented(
     splits = (
         next(split_lines([comment.removeprefix("#").strip()], mark))
         for comment in reversed(head[start:end])
-        for mark in _SEPARATORS
+        for mark in SEPARATORS
     )
     fitting = [names for names in splits if len(names) == len(first) and all(map(str.strip, names))]
     names = max(fitting, key=selection.count_present, default=None)

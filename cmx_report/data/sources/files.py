@@ -18,6 +18,7 @@ import polars as pl
 from cmx_report.config.schema import ReaderOptions
 from cmx_report.data.chunks import ColumnSelection, Origin, RawChunk
 from cmx_report.data.formats import FORMATS, format_for_ending, headers, signatures
+from cmx_report.data.formats.records import AbsentFieldError
 from cmx_report.data.selected import selected_columns
 from cmx_report.data.sources.locate import File
 from cmx_report.errors import Error
@@ -26,14 +27,43 @@ from cmx_report.errors import Error
 _HASHED_IN_A_THREAD, _HASHED_AT_ONCE = 16 << 20, 4 << 20
 
 
-def read_file(file: File, origin: Origin, selection: ColumnSelection, options: ReaderOptions) -> Iterator[RawChunk]:
-    """Yields a file's chunks, with the partition columns of its path, and records its hash in `origin`."""
+class Parts:
+    """This reads the files that make one table.
+
+    Spark leaves a null out of a JSON record, so a whole part may lack a field. It is then looked for in the others.
+    """
+
+    def __init__(self, files: list[File], selection: ColumnSelection, options: ReaderOptions) -> None:
+        self._selection, self._options = selection, options
+        self._unsearched = (
+            chunk.frame.columns
+            for file in files
+            for chunk in _read_file(file, Origin(file.name), ColumnSelection(), options)
+        )
+
+    def read(self, file: File, origin: Origin) -> Iterator[RawChunk]:
+        """Yields one file's chunks, with the partition columns of its path, and records its hash in `origin`."""
+        try:
+            yield from _read_file(file, origin, self._selection, self._options)
+        except AbsentFieldError as error:
+            self._search_for(ColumnSelection(error.absent))
+            yield from _read_file(file, origin, self._selection, self._options)
+
+    def _search_for(self, wanted: ColumnSelection) -> None:
+        """Notes the fields of further chunks, until the wanted ones are among them or no chunk is left."""
+        fields = dict.fromkeys(self._selection.omissible)
+        while wanted.absent(list(fields)) and (more := next(self._unsearched, None)) is not None:
+            fields |= dict.fromkeys(more)
+        self._selection = replace(self._selection, omissible=tuple(fields))
+
+
+def _read_file(file: File, origin: Origin, selection: ColumnSelection, options: ReaderOptions) -> Iterator[RawChunk]:
     folded = {key.casefold(): value for key, value in file.partition.items()}
     from_path = {name: folded[name.casefold()] for name in selection.required if name.casefold() in folded}
     if not selection.required:
         from_path = file.partition
     inner = replace(
-        selection,
+        selection.noting_names_in(origin),
         required=tuple(name for name in selection.required if name not in from_path),
         optional=(*selection.optional, *from_path),
     )
@@ -97,6 +127,9 @@ def _parse(stream: Any, name: str, selection: ColumnSelection, options: ReaderOp
     ending = PurePosixPath(path.removesuffix(".gz")).suffix
     if signatures.peek(stream, 2) == signatures.GZIP:
         stream = gzip.GzipFile(fileobj=stream)
+    # Spark and Hadoop write such a part for a task that had no rows. Any other empty file may be a feed that failed.
+    if PurePosixPath(path).name.startswith("part-") and not signatures.peek(stream, 1):
+        return
     shown = signatures.binary_format(stream, name, "" if options.format else ending)
     if shown and options.format not in (None, shown):
         raise Error(

@@ -13,8 +13,9 @@ from typing import IO
 from urllib.parse import unquote
 
 from cmx_report.addresses import MLFLOW_PREFIXES, WEB_SCHEMES, is_address, public_address
+from cmx_report.data.sources.databricks_commits import COMMIT_MARKERS, require_committed
 from cmx_report.data.sources.deadline import DEFAULT_TIMEOUT
-from cmx_report.data.sources.managed_tables import Probe, refuse_managed_tables
+from cmx_report.data.sources.managed_tables import Probe, output_folders, refuse_managed_tables
 from cmx_report.data.sources.mlflow_artifacts import download
 from cmx_report.data.sources.object_stores import Bucket
 from cmx_report.errors import Error, suggestion
@@ -117,6 +118,17 @@ def _refuse_managed_on_disk(location: str, files: Iterable[Path]) -> None:
     refuse_managed_tables(location, real, _probe_disk)
 
 
+def _require_committed_on_disk(location: str, files: Sequence[Path]) -> None:
+    real = {folder: PurePosixPath(folder.resolve().as_posix()) for folder in {file.parent for file in files}}
+    marked = [folder for folder in output_folders(real.values()) if _probe_disk([folder], COMMIT_MARKERS)]
+    try:
+        listing = [folder / name for folder in {*marked, *real.values()} if marked for name in os.listdir(folder)]
+        chosen = (real[file.parent] / file.name for file in files)
+        require_committed(location, chosen, listing, lambda marker: Path(marker).read_bytes())
+    except OSError as error:
+        raise Error(f"{location}: its commit markers cannot be read ({error.strerror}).") from None
+
+
 def open_path(path: Path) -> IO[bytes]:
     return path.open("rb")
 
@@ -127,10 +139,13 @@ def _local(location: str, is_pattern: bool, folder: Path) -> list[File]:
         matches = sorted(Path(match).as_posix() for match in glob.glob(expanded, root_dir=folder, recursive=True))
         names = [name for name in dict.fromkeys(matches) if (folder / name).is_file() and _is_data([Path(name).name])]
         _refuse_managed_on_disk(location, (folder / name for name in names))
+        _require_committed_on_disk(location, [folder / name for name in names])
     elif os.path.isdir(path := folder / expanded):
         inside = sorted(file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file())
         _refuse_managed_on_disk(location, (path / relative for relative in inside))
-        names = [f"{location.rstrip('/')}/{relative}" for relative in _data_files(inside)]
+        relatives = _data_files(inside)
+        _require_committed_on_disk(location, [path / relative for relative in relatives])
+        names = [f"{location.rstrip('/')}/{relative}" for relative in relatives]
     elif os.path.exists(path):
         names = [location]
     else:
@@ -147,6 +162,7 @@ def _of_run(location: str, is_pattern: bool, tracking_uri: str | None, timeout: 
     contents = download(location, tracking_uri, timeout)
     refuse_managed_tables(location, map(PurePosixPath, contents), _listing_probe(contents))
     names = {relative: f"{location.rstrip('/')}/{relative}".rstrip("/") for relative in _data_files(list(contents))}
+    require_committed(location, map(PurePosixPath, names), map(PurePosixPath, contents), lambda at: contents[str(at)])
     return [File(name, partial(io.BytesIO, contents[relative]), partition_of(name)) for relative, name in names.items()]
 
 
@@ -182,6 +198,9 @@ def _listed(bucket: Bucket, shown: str, is_pattern: bool) -> list[str]:
         metadata = str(parent / "metadata")
         listing += entries + (bucket.entries_of(metadata) if metadata in entries else [])
     refuse_managed_tables(shown, map(PurePosixPath, keys), _listing_probe(listing))
+    require_committed(
+        shown, map(PurePosixPath, keys), map(PurePosixPath, listing), lambda at: bucket.open(str(at)).read()
+    )
     return keys
 
 

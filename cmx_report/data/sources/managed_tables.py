@@ -34,7 +34,6 @@ _MARKERS = (
         True,
     ),
     _Marker(("_spark_metadata",), f"a table that a Spark stream writes (it has _spark_metadata), {_EXPORT}", False),
-    _Marker(("_committed_*", "_started_*"), f"a table with commit markers (_committed_*), {_EXPORT}", False),
     _Marker(
         ("_temporary",),
         "a table that a job is still writing, or failed to finish (it has _temporary). "
@@ -48,14 +47,18 @@ def refuse_managed_tables(location: str, files: Iterable[PurePosixPath], probe: 
     """Refuses managed files that a folder or a pattern led to. A file that was named outright needs no check."""
     folders = {file.parent for file in files}
     above = sorted({ancestor for folder in folders for ancestor in (folder, *folder.parents)})
-    nearby = sorted({output for folder in folders for output in _output_folders(folder)})
+    nearby = sorted(output_folders(folders))
     for marker in _MARKERS:
         if folders and probe(above if marker.is_table else nearby, marker.patterns):
             raise Error(f"{location} is in {marker.meaning}")
 
 
-def _output_folders(folder: PurePosixPath) -> list[PurePosixPath]:
-    """Returns the folders that a job may have been told to write to, if it wrote a file in this one."""
+def output_folders(folders: Iterable[PurePosixPath]) -> set[PurePosixPath]:
+    """Returns the folders that a job may have been told to write to, if it wrote files in these."""
+    return {output for folder in folders for output in _outputs_of(folder)}
+
+
+def _outputs_of(folder: PurePosixPath) -> list[PurePosixPath]:
     found = [folder]
     while "=" in found[-1].name:
         found.append(found[-1].parent)

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 import pytest
 from cluster import loopback_session
+from databricks_exports import FAULTY, WHOLE, write_export
 from manual import only_block
 from scipy import special
 from servers import free_port, serving
@@ -194,6 +195,52 @@ def test_a_managed_tables_files_are_refused(spark, marker):
         FRAME.write_parquet(Path("table", name))
     for source in ("table", "table/day=1", {"glob": "table/day=*/*.parquet"}):
         assert " is in a" in refusal(cmx_report.run, PLAIN | {"engine": "spark", "datasets": {"test": source}})
+
+
+def test_a_databricks_export_is_read(spark):
+    write_export(WHOLE["partitioned"], FRAME.head(20))
+    result = cmx_report.run(PLAIN | {"engine": "spark", "datasets": {"test": "export"}, "models": FROZEN})
+    assert sum(counts(result)) == 40
+
+
+@pytest.mark.parametrize("kind", ["removed", "an empty marker", "a lost part"])
+def test_a_databricks_folder_that_its_commits_contradict_is_refused(spark, kind):
+    files, words = FAULTY[kind]
+    write_export(files, FRAME.head(20))
+    assert words in refusal(cmx_report.run, PLAIN | {"engine": "spark", "datasets": {"test": "export"}})
+
+
+def test_both_engines_pass_over_an_empty_part_and_read_named_months(spark):
+    frame = FRAME.with_columns(pl.col("at").dt.strftime("%d %b %Y"))
+    Path("scored").mkdir()
+    Path("scored/part-0.parquet").touch()
+    frame.write_parquet("scored/part-1.parquet")
+    datasets = {"test": {"path": "scored", "where": {"at": {"from": "1 Feb 2025"}}}}
+    local, remote = both(frame, datasets=datasets, models=FROZEN, slices=[{"column": "at", "by": "month"}])
+    assert sum(counts(remote, part={"at": "2025-02"})) == 28 * 24
+    assert_same(local, remote)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [("csv", {"header": True}), ("csv", {"quoteAll": True}), ("csv", {"compression": "gzip"}), ("json", {})],
+    ids=str,
+)
+def test_the_local_engine_reads_what_spark_exports(spark, kind, options):
+    from pyspark.sql.functions import lit
+
+    groups = ['a 5" nail, bent', '"', 'a",b', "ends\\", "ends, \\", 'a\\"b', "two\nlines"]
+    # The first part is empty, and the second has no group.
+    rows = spark.range(0, 21, 1, 3).where("id >= 7")
+    named = "if(id < 14, null, element_at(groups, int(id - 13))) g"
+    rows = rows.withColumn("groups", lit(groups)).selectExpr("id % 2 y", "0.9 s", named)
+    rows.write.save(str(Path("scored").absolute()), kind, **options)
+    names = {"column_names": ["y", "s", "g"]} if kind == "csv" and "header" not in options else {}
+    result = cmx_report.run(
+        PLAIN | {"models": FROZEN, "datasets": {"test": {"path": "scored", **names}}, "slices": ["g"]}
+    )
+    found = {each.slice["g"]: each.cases for each in result.evaluations if each.slice}
+    assert found == {"(empty)": 7, **dict.fromkeys(groups, 1)}
 
 
 def test_a_damaged_file_is_refused(spark):

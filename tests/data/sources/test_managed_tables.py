@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+import polars as pl
 import pytest
+from databricks_exports import FAULTY, FIRST, WHOLE, write_export
 from support import counts, refusal, review_file
 
 MARKERS = [
@@ -40,3 +42,27 @@ def test_a_file_that_is_named_outright_is_read():
 def test_an_ordinary_metadata_folder_is_no_table():
     write_table("metadata/notes.json", "_SUCCESS")
     assert counts(review_file(None, "table")) == (2, 0, 0, 0)
+
+
+ROW = pl.DataFrame({"y": [1], "s": [0.9]})
+WAYS_IN = ["export", {"glob": "export/**/part-*"}]
+
+
+@pytest.mark.parametrize("source", WAYS_IN, ids=str)
+@pytest.mark.parametrize("kind", WHOLE)
+def test_a_databricks_export_is_read(kind, source):
+    write_export(WHOLE[kind], ROW)
+    assert counts(review_file(None, datasets={"test": source})) == (2, 0, 0, 0)
+
+
+@pytest.mark.parametrize("source", WAYS_IN, ids=str)
+@pytest.mark.parametrize("kind", FAULTY)
+def test_a_databricks_folder_that_its_commits_contradict_is_refused(kind, source):
+    files, words = FAULTY[kind]
+    write_export(files, ROW)
+    assert words in refusal(review_file, None, datasets={"test": source})
+
+
+def test_a_pattern_may_pick_committed_parts():
+    write_export(FAULTY["removed"][0], ROW)
+    assert counts(review_file(None, datasets={"test": {"glob": f"export/{FIRST}*"}})) == (1, 0, 0, 0)

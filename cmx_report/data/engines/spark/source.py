@@ -20,8 +20,9 @@ from cmx_report.data.chunks import ColumnSelection, Origin
 from cmx_report.data.engines.spark.nested import NESTED_TYPES, Cells, PathFollower, remedy
 from cmx_report.data.nested.follow import NowhereError
 from cmx_report.data.nested.paths import splits
+from cmx_report.data.sources.databricks_commits import COMMIT_MARKERS, require_committed
 from cmx_report.data.sources.locate import is_remote, local_path
-from cmx_report.data.sources.managed_tables import refuse_managed_tables
+from cmx_report.data.sources.managed_tables import output_folders, refuse_managed_tables
 from cmx_report.errors import Error, quoted
 
 
@@ -131,35 +132,60 @@ class Sources:
             path = decoded if is_pattern else _literal(decoded)
             if not is_remote(location) and not location.startswith(("dbfs:", "file:")):
                 path = os.path.join(_literal(str(self._folder.absolute())), os.path.expanduser(path))
-            self._refuse_managed_tables(decoded, is_pattern, self._listed(path))
+            self._check_folders(decoded, is_pattern, list(self._binary_files(path).inputFiles()))
             self._opened[location, prefix] = Source(self._session.read.parquet(path), location, prefix)
         return self._opened[location, prefix]
 
-    def _listed(self, pattern: str) -> list[str]:
+    def _binary_files(self, pattern: str, **options: str) -> DataFrame:
         # Given a single path, Spark follows a stream's log, and prints a stack trace when it finds nothing.
-        files = self._session.read.format("binaryFile").load([pattern, pattern], recursiveFileLookup=True)
-        return list(files.inputFiles())
+        reader = self._session.read.format("binaryFile").options(**options)
+        return reader.load([pattern, pattern], recursiveFileLookup=True)
 
-    def _refuse_managed_tables(self, location: str, is_pattern: bool, addresses: list[str]) -> None:
-        """Spark itself looks for the markers, since only it may be able to reach the files."""
-        files = [PurePosixPath(unquote(urlsplit(address).path)) for address in addresses]
+    def _check_folders(self, location: str, is_pattern: bool, addresses: list[str]) -> None:
+        """Refuses files that may not be live. Spark itself looks for the markers, since only it may reach them."""
+        files = list(map(_path_of, addresses))
         if not files or (not is_pattern and [file.name for file in files] == [PurePosixPath(location).name]):
             return
-        first = urlsplit(addresses[0])
+        first, shown = urlsplit(addresses[0]), public_location(location)
 
-        def probe(folders: Sequence[PurePosixPath], patterns: Sequence[str]) -> bool:
+        def within(folders: Sequence[PurePosixPath], patterns: Sequence[str]) -> str:
             paths = ",".join(
                 "/".join([*map(_literal, folder.parts[1:]), pattern]) for folder in folders for pattern in patterns
             )
+            return f"{first.scheme}://{first.netloc}/{{{paths}}}"
+
+        def probe(folders: Sequence[PurePosixPath], patterns: Sequence[str]) -> bool:
             try:
-                self._listed(f"{first.scheme}://{first.netloc}/{{{paths}}}")
+                self._binary_files(within(folders, patterns)).inputFiles()
             except AnalysisException as error:
                 if error.getCondition() == "PATH_NOT_FOUND":
                     return False
                 raise
             return True
 
-        refuse_managed_tables(public_location(location), files, probe)
+        refuse_managed_tables(shown, files, probe)
+        folders = sorted({file.parent for file in files})
+        if probe(outputs := sorted(output_folders(folders)), COMMIT_MARKERS):
+            markers = self._commit_markers(within(outputs, COMMIT_MARKERS), shown)
+            beside = map(_path_of, self._binary_files(within(folders, ["*"])).inputFiles())
+            require_committed(shown, files, [*markers, *beside], markers.__getitem__)
+
+    def _commit_markers(self, pattern: str, location: str) -> dict[PurePosixPath, bytes]:
+        """Returns the content of each marker. Before 4.3, Spark hides every file whose name starts with _."""
+        found = self._binary_files(pattern, ignoredPathSegmentRegex=r"^\.")
+        # An empty file is listed, and gives no row.
+        markers = dict.fromkeys(map(_path_of, found.inputFiles()), b"")
+        if not markers:
+            raise Error(
+                f"{location} is in a table with commit markers (_committed_*), which need Spark 4.3 to be checked. "
+                "Use the local engine, or on Databricks read it with Spark and pass the DataFrame."
+            )
+        rows = found.select(sql.input_file_name(), "content").collect()
+        return markers | {_path_of(address): bytes(content) for address, content in rows}
+
+
+def _path_of(address: str) -> PurePosixPath:
+    return PurePosixPath(unquote(urlsplit(address).path))
 
 
 def _literal(path: str) -> str:
