@@ -13,9 +13,9 @@ from cmx_report.addresses import ESCAPE_HINT, has_stray_at, parsed, public_addre
 from cmx_report.data.sources.aws_profiles import Profile, aws_profile, is_switched_on
 from cmx_report.data.sources.deadline import no_answer, retry_seconds
 from cmx_report.data.sources.reasons import server_reason
-from cmx_report.errors import Error, missing_extra
+from cmx_report.data.sources.s3_listing import list_s3
+from cmx_report.errors import Error, missing_extra, quoted
 
-_S3_ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
 # The library's first line says only that a request was not sent. The system's reason lies in the details below it.
 _SYSTEM_REASON = re.compile(r'Os \{\s*code: \d+,\s*kind: \w+,\s*message: "([^"]+)"|"(dns error)"|(InvalidCertificate)')
 _BOOKKEEPING = re.compile(r" in [\d.]+[nµm]?s(?=,| - )|, max_retries: \d+, retry_timeout: \S+")
@@ -37,6 +37,7 @@ class Bucket:
         if parts.scheme.startswith(("s3", "gs")) and (parts.username or parts.port):
             raise Error(f"{parts.scheme}: a bucket's URL cannot hold credentials. Put them in environment variables.")
         is_s3 = parts.scheme.startswith("s3")
+        self._s3_name = parts.netloc if is_s3 else None
         self._profile = aws_profile() if is_s3 else Profile()
         options = _s3_options(self._profile) if is_s3 else {}
         switch = "GOOGLE_ALLOW_HTTP" if parts.scheme == "gs" else "AZURE_ALLOW_HTTP"
@@ -46,8 +47,16 @@ class Bucket:
 
     def sizes_under(self, prefix: str) -> dict[str, int]:
         """Gives the size of each object whose key starts with the prefix, in the order of the keys."""
+        from obstore.exceptions import InvalidPathError
+
         with self._translated_errors():
-            return dict(sorted((entry["path"], entry["size"]) for entry in self._store.list(prefix or None).collect()))
+            try:
+                sizes = {entry["path"]: entry["size"] for entry in self._store.list(prefix or None).collect()}
+            except InvalidPathError:
+                if not self._s3_name:
+                    raise
+                sizes = list_s3(self._s3_name, prefix, "", self._profile, self._timeout)
+        return dict(sorted(sizes.items()))
 
     def without_markers(self, keys: list[str], sizes: dict[str, int]) -> list[str]:
         """Leaves out the empty objects that stand for folders, which consoles and Hadoop write.
@@ -63,11 +72,15 @@ class Bucket:
 
     def entries_of(self, folder: str) -> list[str]:
         """Lists the objects and folders directly in a folder, or nothing if the credentials may not list it."""
-        from obstore.exceptions import BaseError
+        from obstore.exceptions import BaseError, InvalidPathError
 
         with self._translated_errors():
             try:
                 found = self._store.list_with_delimiter(folder or None)
+            except InvalidPathError:
+                if not self._s3_name:
+                    raise
+                return list(list_s3(self._s3_name, folder and f"{folder}/", "/", self._profile, self._timeout))
             except (BaseError, PermissionError) as error:
                 # A store that is busy or silent has not said that there is no table's log here.
                 if re.search(r"status code: (429|5\d\d)|HTTP error", str(error)):
@@ -80,6 +93,11 @@ class Bucket:
         return bool(key) and not key.endswith("/") and bool(self._size(key))
 
     def open(self, key: str) -> IO[bytes]:
+        if not {"", ".", ".."}.isdisjoint(key.split("/")):
+            raise Error(
+                f"{self._shown} includes the key {quoted(key)}, which cannot be read, since a part of it is empty or "
+                "only dots. Rename it, or leave it out with a `glob`."
+            )
         with self._translated_errors():
             return io.BytesIO(self._store.get(key).bytes())
 
@@ -132,16 +150,13 @@ def _waiting(timeout: float, allow_http: bool) -> dict[str, Any]:
 
 
 def _s3_options(profile: Profile) -> dict[str, Any]:
-    options = {"credential_provider": profile.provider} if profile.provider else {}
-    if profile.endpoint and not any(map(os.environ.get, _S3_ENDPOINTS)):
-        options["endpoint"] = profile.endpoint
-    return options
+    options = {"credential_provider": profile.provider, "endpoint": profile.endpoint, "region": profile.region}
+    return {key: value for key, value in options.items() if value}
 
 
 def _s3_allows_http(shown: str, profile: Profile) -> bool:
     """Follows AWS_ALLOW_HTTP, which the client's options would override. Unset, it follows the endpoint."""
-    endpoint = next(filter(None, map(os.environ.get, _S3_ENDPOINTS)), profile.endpoint or "")
-    is_plain = endpoint.lower().startswith("http://")
+    is_plain = (profile.endpoint or "").lower().startswith("http://")
     is_allowed = is_switched_on("AWS_ALLOW_HTTP") if os.environ.get("AWS_ALLOW_HTTP") else is_plain
     if is_plain and not is_allowed:
         raise Error(f"{shown} cannot be read: the endpoint is plain HTTP, which AWS_ALLOW_HTTP forbids.")

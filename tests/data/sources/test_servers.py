@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from databricks_exports import PLAIN_EXPORT, STRAY
 from loading import loaded
 from manual import only_block, run_config
 from servers import free_port, mlflow_server, point_s3_at, postgres_server, serving
@@ -78,6 +79,24 @@ def test_s3(monkeypatch):
             root = f"s3://reviews/lake/{table}"
             for source in (root, f"{root}/day=1", {"glob": f"{root}/day=1/*.csv"}):
                 assert table in refusal(review_file, None, datasets={"test": source}).partition(" is in ")[2].lower()
+        for key in ("odd/p.csv", "odd/_logs//a", "odd//b.txt", "odd/./c.txt", "lake/delta//d"):
+            client.put_object(Bucket="reviews", Key=key, Body=FRAME.write_csv())
+        client.put_object(Bucket="reviews", Key="scored/y=0//")
+        for source in (
+            {"glob": "s3://reviews/odd/*.csv"},
+            {"glob": "s3://reviews/odd/**/*.csv"},
+            "s3://reviews/scored",
+        ):
+            assert counts(review_file(None, datasets={"test": source})) == WANTED
+        assert "'odd//b.txt'" in refusal(review_file, None, "s3://reviews/odd")
+        assert "Delta" in refusal(review_file, None, "s3://reviews/lake/delta/day=1")
+        for name, content in PLAIN_EXPORT.items():
+            client.put_object(
+                Bucket="reviews", Key=f"job/{name}", Body=FRAME.write_csv() if content is None else content
+            )
+        assert counts(review_file(None, "s3://reviews/job")) == tuple(2 * count for count in WANTED)
+        client.put_object(Bucket="reviews", Key=f"job/{STRAY}", Body=FRAME.write_csv())
+        assert STRAY in refusal(review_file, None, "s3://reviews/job")
         pl.read_csv(ROOT / "examples/data/fraud.csv").write_parquet(content := io.BytesIO())
         client.put_object(Bucket="reviews", Key="scored/fraud.parquet", Body=content.getvalue())
         assert "p_new >=" in run_config(only_block("yaml", "s3://"))

@@ -13,6 +13,7 @@ from cmx_report.data.sources.deadline import retries_within
 from cmx_report.data.sources.object_stores import _s3_options
 
 SECRET, TOKEN = "s3cr3t/word", "session-t0ken"
+KEYS = {"AWS_ACCESS_KEY_ID": "given", "AWS_SECRET_ACCESS_KEY": SECRET}
 ROWS, WANTED = Reply(body=b"y,s\n1,0.9\n0,0.1\n"), (1, 0, 0, 1)
 
 
@@ -118,7 +119,10 @@ def use_profiles(monkeypatch, name):
         ("audit", {}, "key-of-audit", "eu-west-2"),
         ("audit", {"AWS_REGION": "eu-north-1"}, "key-of-audit", "eu-north-1"),
         (None, {}, "key-of-default", "us-east-1"),
-        ("audit", {"AWS_ACCESS_KEY_ID": "given", "AWS_SECRET_ACCESS_KEY": SECRET}, "given", "us-east-1"),
+        ("audit", KEYS, "given", "eu-west-2"),
+        ("audit", KEYS | {"AWS_REGION": "eu-north-1"}, "given", "eu-north-1"),
+        ("audit", KEYS | {"AWS_DEFAULT_REGION": "eu-north-1"}, "given", "eu-north-1"),
+        ("typo", KEYS, "given", "us-east-1"),
     ],
 )
 def test_a_profile_signs_the_requests(store, monkeypatch, name, variables, key, region):
@@ -131,15 +135,55 @@ def test_a_profile_signs_the_requests(store, monkeypatch, name, variables, key, 
     assert f"/{region}/s3/" in requests[0].headers["Authorization"]
 
 
-def test_a_profile_may_name_the_endpoint(store, monkeypatch):
+SERVICES = "services = own\n[services own]\n"
+
+
+@pytest.mark.parametrize("variables", [{}, KEYS, {"AWS_SKIP_SIGNATURE": "true"}], ids=["profile", "keys", "unsigned"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "endpoint_url = {right}",
+        "endpoint_url = {wrong}\n" + SERVICES + "s3 =\n  endpoint_url = {right}",
+        "endpoint_url = {right}\n" + SERVICES + "sts =\n  endpoint_url = {wrong}",
+    ],
+)
+def test_a_profile_may_name_the_endpoint(store, monkeypatch, settings, variables):
     requests = store(ROWS)
     use_profiles(monkeypatch, "audit")
+    for variable, value in variables.items():
+        monkeypatch.setenv(variable, value)
     endpoint = os.environ["AWS_ENDPOINT_URL"]
-    Path("aws-config").write_text(f"[profile audit]\nendpoint_url = {endpoint}\n")
+    Path("aws-config").write_text("[profile audit]\n" + settings.format(right=endpoint, wrong=f"{endpoint}/wrong"))
     monkeypatch.delenv("AWS_ENDPOINT_URL")
     # Checked first, so that a fault here sends no request to Amazon.
     assert _s3_options(aws_profile())["endpoint"] == endpoint
     assert read() == WANTED and requests
+
+
+@pytest.mark.parametrize("variable", ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"])
+def test_the_environments_endpoint_wins(store, monkeypatch, variable):
+    requests = store(ROWS)
+    endpoint = os.environ["AWS_ENDPOINT_URL"]
+    Path("aws-config").write_text(f"[default]\n{SERVICES}s3 =\n  endpoint_url = {endpoint}/wrong\n")
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"{endpoint}/wrong")
+    monkeypatch.setenv(variable, endpoint)
+    assert read() == WANTED and {request.path for request in requests} == {"/reviews/p.csv"}
+
+
+@pytest.mark.parametrize("settings", ["services = own", SERVICES + "s3 = http://127.0.0.1"])
+def test_a_faulty_services_section_is_named(store, monkeypatch, settings):
+    store(ROWS)
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    Path("aws-config").write_text(f"[default]\n{settings}\n")
+    assert "[services own]" in refusal(aws_profile)
+
+
+def test_a_listing_that_fails_the_second_time_says_why(store):
+    entry = "<Key>lake//p.csv</Key><Size>9</Size><LastModified>2025-01-01T00:00:00Z</LastModified>"
+    listing = Reply(body=f"<ListBucketResult><Contents>{entry}</Contents></ListBucketResult>".encode())
+    store(listing, failure(400, "ExpiredToken", f"{SECRET} has expired."))
+    message = refusal(read, "s3://reviews/lake/")
+    assert "ExpiredToken" in message and SECRET not in message
 
 
 def test_a_profiles_secrets_stay_out_of_errors(store, monkeypatch):
