@@ -67,6 +67,8 @@ class ColumnSelection:
     lengths: Mapping[str, int] = field(default_factory=dict)
     # Fields that JSON records may omit, since other records of the same table have them.
     omissible: tuple[str, ...] = ()
+    # Before version 4 of the methods, a workbook's merged cells were empty, and its header was one row.
+    reads_merges: bool = True
     # Where `positions` notes the header's name for a column that it found in another letter case.
     header_names: set[str] = field(default_factory=set, compare=False)
 

@@ -1,7 +1,7 @@
 """Reads a dataset's chunks from its files, frame or query, and records what was read."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +76,7 @@ class Inputs:
         origins: list[Origin],
     ) -> Iterator[RawChunk]:
         """Does the same for files that have been found. `location` is what led to them."""
-        rows, parts = 0, Parts(files, selection, options)
+        rows, parts = 0, Parts(files, replace(selection, reads_merges=self.methods >= 4), options)
         for index, file in enumerate(files):
             origins.append(origin := Origin(file.name, source=public_location(location)))
             for chunk in parts.read(file, origin):

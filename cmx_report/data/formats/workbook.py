@@ -10,9 +10,11 @@ from cmx_report.config.labels import Names
 from cmx_report.config.schema import ReaderOptions
 from cmx_report.data.chunks import HEADER_SEARCH_ROWS, ColumnSelection, RawChunk, cell_text, numbered_places, text_frame
 from cmx_report.data.formats import headers
+from cmx_report.data.formats.merged_cells import Sheet, as_shown, read_sheet, refuse_gaps_of_ods_merges
+from cmx_report.data.formats.stacked_headers import SheetHeader, row_texts, stacked_headers
 from cmx_report.errors import Error, examples, quoted, suggestion
 
-_Sheets = dict[str, list[list[Any]]]
+_Sheets = dict[str, Sheet]
 
 
 def read_workbook(
@@ -26,15 +28,18 @@ def read_workbook(
             if (index := Names(names).find(options.sheet)) is None:
                 raise Error(f"{source}: there is no sheet {quoted(options.sheet)}. {suggestion(options.sheet, names)}")
             names = [names[index]]
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        sheets = {name: read_sheet(book, name) for name in names}
     except CalamineError as error:
         raise Error(f"{source}: cannot be read as a workbook ({error}).") from None
+    if not selection.reads_merges:
+        sheets = {name: Sheet(sheet.cells, []) for name, sheet in sheets.items()}
     if options.column_names:
-        name, start, header = _given_header(sheets, options.column_names, options.skip_rows, source)
+        name, header = _given_header(sheets, options.column_names, options.skip_rows, source)
     else:
-        name, start, header = _found_header(sheets, selection, options.skip_rows, source)
+        name, header = _found_header(sheets, selection, options.skip_rows, source)
     source = f"{source}, sheet {quoted(name)}"
-    body = {number: row for number, row in enumerate(sheets[name], 1) if number > start and any(_texts(row))}
+    rows = enumerate(as_shown(sheets[name])[header.end :], header.end + 1)
+    body = {number: row for number, row in rows if any(row_texts(row))}
 
     def convert(value: Any) -> str | None:
         written = cell_text(value)
@@ -42,60 +47,63 @@ def read_workbook(
             written.replace(".", options.decimal) if written and options.decimal and type(value) is float else written
         )
 
-    frame = text_frame(list(body.values()), selection.positions(header, source), convert)
+    positions = selection.positions(header.all_names if selection.required else header.names, source)
+    frame = text_frame(list(body.values()), {key: header.column(at) for key, at in positions.items()}, convert)
+    if sheets[name].merges is None:
+        refuse_gaps_of_ods_merges(stream, frame, source)
     yield RawChunk(frame, numbered_places(source, "row", list(body)))
 
 
 def _found_header(
     sheets: _Sheets, selection: ColumnSelection, skip: int | None, source: str
-) -> tuple[str, int, list[str]]:
-    """Returns the sheet that holds the selected columns, the number of rows above its data, and its header."""
-    found = {name: row for name, rows in sheets.items() if (row := _header(rows, selection, skip))}
+) -> tuple[str, SheetHeader]:
+    """Returns the sheet that holds the selected columns, and its header."""
+    found = {name: header for name, sheet in sheets.items() if (header := _header(sheet, selection, skip))}
     if not found:
         raise Error(f"{source}: the workbook is empty.")
-    complete = [name for name, (_, header) in found.items() if not selection.absent(header)]
+    complete = [name for name, header in found.items() if not selection.absent(header.all_names)]
     if len(complete) > 1 and selection.required:
         raise Error(f"{source}: the sheets {examples(complete)} all hold these columns. Name one with `sheet`.")
-    name = max(found, key=lambda sheet: (selection.count_present(found[sheet][1]), len(sheets[sheet])))
-    start, header = found[name]
-    if not complete:
-        _, (first, *rows) = _sample(sheets[name][start:])
-        headers.check_has_header(selection, first, rows, f"{source}, sheet {quoted(name)}, row {start + 1}")
-    return name, start + 1, header
+    name = max(found, key=lambda sheet: (selection.count_present(found[sheet].all_names), len(sheets[sheet].cells)))
+    header = found[name]
+    if not complete and header.names == row_texts(sheets[name].cells[header.end - 1]):
+        _, (first, *rows) = _sample(sheets[name].cells[header.end - 1 :])
+        headers.check_has_header(selection, first, rows, f"{source}, sheet {quoted(name)}, row {header.end}")
+    return name, header
 
 
-def _given_header(sheets: _Sheets, names: list[str], skip: int | None, source: str) -> tuple[str, int, list[str]]:
+def _given_header(sheets: _Sheets, names: list[str], skip: int | None, source: str) -> tuple[str, SheetHeader]:
     """Does the same for a workbook that has no header, and so can have only one sheet to choose from."""
-    filled = [name for name, rows in sheets.items() if any(any(_texts(row)) for row in rows[skip:])]
+    filled = [name for name, sheet in sheets.items() if any(any(row_texts(row)) for row in sheet.cells[skip:])]
     if not filled:
         raise Error(f"{source}: the workbook is empty.")
     if len(filled) > 1:
         raise Error(f"{source}: the sheets {examples(filled)} all hold rows. Name one with `sheet`.")
-    cells = sheets[filled[0]]
-    start = next(index for index in range(skip or 0, len(cells)) if any(_texts(cells[index])))
+    cells = sheets[filled[0]].cells
+    start = next(index for index in range(skip or 0, len(cells)) if any(row_texts(cells[index])))
     margin, (first, *rows) = _sample(cells[start:])
     place = f"{source}, sheet {quoted(filled[0])}, row {start + 1}"
     if skip != 0:
         headers.check_no_header(names, first, rows, place)
     headers.check_width(names, len(first), place)
-    return filled[0], start, [""] * margin + names
+    return filled[0], SheetHeader(start, [""] * margin + names)
 
 
 def _sample(rows: list[list[Any]]) -> tuple[int, list[list[str]]]:
     """Returns the number of empty columns to the left of a table, and its first rows with no empty margins."""
     used = [index for index in range(len(rows[0])) if any(row[index] != "" for row in rows)]
-    filled = (cells for cells in map(_texts, rows) if any(cells))
+    filled = (cells for cells in map(row_texts, rows) if any(cells))
     return used[0], [cells[used[0] : used[-1] + 1] for cells in itertools.islice(filled, headers.SAMPLE_ROWS)]
 
 
-def _texts(row: list[Any]) -> list[str]:
-    return [(cell_text(value) or "").strip() for value in row]
-
-
-def _header(rows: list[list[Any]], selection: ColumnSelection, skip: int | None) -> tuple[int, list[str]] | None:
-    head = enumerate(map(_texts, rows[skip or 0 : (skip or 0) + HEADER_SEARCH_ROWS]), skip or 0)
+def _header(sheet: Sheet, selection: ColumnSelection, skip: int | None) -> SheetHeader | None:
+    head = enumerate(map(row_texts, sheet.cells[skip or 0 : (skip or 0) + HEADER_SEARCH_ROWS]), skip or 0)
     filled = [(index, cells) for index, cells in head if any(cells)][: None if skip is None else 1]
-    widest = max((sum(map(bool, cells)) for _, cells in filled), default=0)
-    return max(
-        filled, key=lambda row: (selection.count_present(row[1]), sum(map(bool, row[1])) > widest / 2), default=None
-    )
+    if not filled:
+        return None
+    widest = max(sum(map(bool, cells)) for _, cells in filled)
+    index, names = max(filled, key=lambda row: (selection.count_present(row[1]), sum(map(bool, row[1])) > widest / 2))
+    # With no names to go by, the best single row may be the first of the data, just below the real header.
+    tops = [top for top, _ in filled if top <= index] if selection.reads_merges else []
+    stacked = (header for header in stacked_headers(sheet, tops) if header.end >= index)
+    return max([*stacked, SheetHeader(index + 1, names)], key=lambda header: selection.count_present(header.all_names))
