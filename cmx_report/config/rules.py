@@ -69,8 +69,6 @@ def _groups(config: Config, name: str, groups: ThresholdByConfig) -> Problems:
     spec = next(spec for spec in config.all_slices if spec.column == groups.column)
     if spec.bins or spec.by:
         yield at, f"`slices` cuts {quoted(groups.column)} into bins or periods. Give the groups a column of their own."
-    if spec.pool_below:
-        yield at, "a rule has to name its groups, and `pool_below` hides some. Remove one of the two."
     if groups.thresholds:
         if model.threshold is None:
             yield at, "frozen thresholds need the model's `threshold` too, as the fall-back for any other group."

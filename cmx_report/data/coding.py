@@ -9,7 +9,7 @@ from cmx_report.config import Config
 from cmx_report.config.labels import Names, loose
 from cmx_report.data.classes import Classes, Spellings, find_classes, refuse_unordered_vectors, refuse_withheld_labels
 from cmx_report.data.keys import LABEL, Key, is_fold
-from cmx_report.data.slicing import fold_order, slice_order
+from cmx_report.data.slicing import fold_order, read_by_rules, slice_order
 from cmx_report.stats.sample import FOLD, HAS_LABEL, LABELLED
 
 
@@ -43,14 +43,20 @@ class Coding:
     # Models whose prediction -1 was read as the class for "no", though no class is named -1.
     minus_one_read_as: dict[str, str] = field(default_factory=dict)
 
-    def meanings(self) -> dict[Key, dict[str, str]]:
-        """Returns the class or the slice that each spelling stands for, in each column of predictions or of a slice."""
-        names: dict[Key, list[str]] = {("slice", column): own for column, own in self.slice_names.items()}
-        return {
-            key: {old: names.get(key, self.classes)[code] for old, code in codes.items() if old and code >= 0}
-            for key, codes in self.codes.items()
-            if key in names or key[0] == "decision"
-        }
+    def meanings(self, once_pooled: Mapping[str, list[str]]) -> dict[Key, dict[str, str]]:
+        """Returns the class or the slice that each spelling stands for, in each column of predictions or of a slice.
+
+        It leaves out the slices whose names are not among those that the samples have `once_pooled`.
+        """
+        found = {key: self._named(key, self.classes) for key in self.codes if key[0] == "decision"}
+        for column, names in self.slice_names.items():
+            if (key := ("slice", column)) in self.codes:
+                kept = set(once_pooled[read_by_rules(column, once_pooled)])
+                found[key] = {old: name for old, name in self._named(key, names).items() if name in kept}
+        return found
+
+    def _named(self, key: Key, names: list[str]) -> dict[str, str]:
+        return {old: names[code] for old, code in self.codes[key].items() if old and code >= 0}
 
 
 def encode_categories(config: Config, datasets: Sequence[HasSpellings], allows_withheld: bool) -> Coding:

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
 
 from cmx_report.data.keys import COUNT, LABEL, WEIGHT, Key
+from cmx_report.data.pooling import OTHER
 from cmx_report.metrics import CELLS
 from cmx_report.rules import Cases, DecisionRule
 from cmx_report.stats.costs import CostMatrix
@@ -32,6 +35,25 @@ class ListedCases(Cases[Values], Protocol):
 
     def names_at(self, names: Sequence[str | None], index: Values) -> Values: ...
 
+    def replaced(self, values: Values, where: Values, by: str | None) -> Values: ...
+
+
+@dataclass(frozen=True)
+class PooledColumn:
+    """A column of `case_list` whose own values could name a pooled group."""
+
+    # Each slice column, with the name of its pool, in which a case shows no value of its own.
+    pools: Sequence[tuple[str, str]]
+    # The slice column whose names it shows, unless it is cut into bins or periods.
+    named_by: str | None
+
+    def shown(self, cases: ListedCases, values: Values) -> Values:
+        """Returns "(other)" for a pooled case or, in a column of numbers or dates, no value."""
+        in_pools = (cases.slice_index(column) == cases.slice_names[column].index(pool) for column, pool in self.pools)
+        if self.named_by:
+            values = cases.names_at(cases.slice_names[self.named_by], cases.slice_index(self.named_by))
+        return cases.replaced(values, reduce(or_, in_pools), self.named_by and OTHER)
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -44,8 +66,7 @@ class Listing:
     candidate: str
     baseline: str
     costs: CostMatrix
-    # Columns of `case_list` that show their slice's name, since their own values could name a pooled group.
-    pooled: Sequence[str] = ()
+    pooled: Mapping[str, PooledColumn]
 
     def kinds(self, cases: ListedCases) -> dict[str, Values]:
         """Returns which cases are of each kind. A case that is sent to review counts as decided rightly."""
@@ -113,7 +134,7 @@ class Listing:
         """Returns our columns and then those of `case_list`, renamed where they have a name that a list uses."""
         found = dict(ours)
         for name, values in theirs.items():
-            shown = cases.names_at(cases.slice_names[name], cases.slice_index(name)) if name in self.pooled else values
+            shown = self.pooled[name].shown(cases, values) if name in self.pooled else values
             found[f"{name} (data)" if name in ours or name in ("kind", "dataset", "split") else name] = shown
         return found
 

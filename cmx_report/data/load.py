@@ -97,22 +97,22 @@ def load_data(config: Config, inputs: Inputs, engine: Engine[File, Raw]) -> Load
             shared_clusters=shared_clusters,
             unmatched=dataset.unmatched,
             unlabelled=rows.unlabelled,
+            own_unlabelled=rows.unlabelled,
             incomplete=rows.incomplete if inputs.methods >= 4 else None,
             ids_digest=_digest(dataset.first_ids(_IDS_COMPARED)) if config.history else None,
             amount_moments=rows.amount_moments,
-        )
-    loaded, slicings = group_slices(config, loaded, inputs.methods)
-    loaded = {name: replace(dataset, own_unlabelled=dataset.unlabelled) for name, dataset in loaded.items()}
-    if config.fold and len(folds := loaded[tuning.name].sample.slice_values(FOLD)) < 2:
-        raise Error(
-            f"fold: every case of {quoted(tuning.name)} has {quoted(folds[0])} in the column {quoted(config.fold)}. "
-            "Each fold is judged at a rule that is tuned on the others, so at least 2 folds are needed."
         )
     models = {name: LoadedModel(model) for name, model in config.models.items()}
     tuned_on = tuning.name
     if (fraction := config.tuning_fraction) is not None:
         whole, tuned_on = loaded.pop(tuning.name), tuning_name(tuning.name)
         loaded = _split(whole, partial(engine.split, fraction=fraction), config) | loaded
+    loaded, slicings = group_slices(config, loaded, tuned_on, inputs.methods)
+    if config.fold and len(folds := loaded[tuned_on].sample.slice_values(FOLD)) < 2:
+        raise Error(
+            f"fold: every case of {quoted(tuning.name)} has {quoted(folds[0])} in the column {quoted(config.fold)}. "
+            "Each fold is judged at a rule that is tuned on the others, so at least 2 folds are needed."
+        )
     classes, readings = list(config.task.labels) or coding.classes, (coding.read_as_flags, coding.minus_one_read_as)
     lister = engine.lister() if config.case_list or inputs.lists_cases else None
     return LoadedData(
@@ -121,7 +121,7 @@ def load_data(config: Config, inputs: Inputs, engine: Engine[File, Raw]) -> Load
         tuned_on,
         models,
         *readings,
-        meanings=coding.meanings(),
+        meanings=coding.meanings(loaded[tuned_on].sample.slice_names),
         slicings=slicings,
         lister=lister,
         methods=inputs.methods,

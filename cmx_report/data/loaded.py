@@ -1,7 +1,7 @@
 """These are the records that the data layer hands to the review."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,9 +9,28 @@ from cmx_report.config.schema import ModelConfig
 from cmx_report.data.chunks import Origin
 from cmx_report.data.keys import Key
 from cmx_report.data.listing import CaseLister
+from cmx_report.data.pooling import OTHER
 from cmx_report.methods import METHODS
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.sample import Sample
+
+
+@dataclass(frozen=True)
+class WithheldSlice:
+    """This is a pool, or its part of a crossed slice, that has fewer cases than `pool_below` and shows no figures."""
+
+    conditions: dict[str, str]
+    cases: float
+    pool_below: int
+
+
+@dataclass(frozen=True)
+class DroppedGroup:
+    """This is a group that is pooled only because most of its cases were dropped."""
+
+    # The conditions of its pool.
+    pool: dict[str, str]
+    cases_as_read: float
 
 
 @dataclass(frozen=True)
@@ -38,12 +57,18 @@ class LoadedDataset:
     own_unlabelled: Sample | None = None
     # The conditions of each slice that occurs here and is pooled. No output may name them.
     pooled: tuple[dict[str, str], ...] = ()
+    withheld: tuple[WithheldSlice, ...] = ()
+    mostly_dropped: tuple[DroppedGroup, ...] = ()
     # Where there are ids and a history, a hash of the first ids in their order as text.
     ids_digest: str | None = None
     # The whole dataset, if this is one side of it.
     split_from: Sample | None = None
     # For each cost that varies, the whole dataset's amounts in both classes, as [class, (rows, sum, sum of squares)].
     amount_moments: dict[str, Array] = field(default_factory=dict)
+
+    def withholding(self, conditions: Mapping[str, str] | None) -> WithheldSlice | None:
+        """Returns the record of a slice, if its figures are withheld."""
+        return next((one for one in self.withheld if one.conditions == conditions), None)
 
 
 @dataclass(frozen=True)
@@ -82,6 +107,11 @@ class Slicing:
         """The slice column under which samples hold it."""
         return crossed_name(self.columns)
 
+    @property
+    def pool(self) -> str:
+        """The name that samples give its pool."""
+        return crossed_name([OTHER] * len(self.columns))
+
     def conditions(self, name: str) -> dict[str, str]:
         """Returns the value in each column, from the name that samples give one of its slices."""
         values = json.loads(name) if self.columns[1:] else [name]
@@ -107,6 +137,7 @@ class LoadedData:
     minus_one_read_as: dict[str, str] = field(default_factory=dict)
     skipped_runs: list[SkippedRun] = field(default_factory=list)
     # For each column of predictions or of a slice, the class or the slice that each of its spellings stands for.
+    # Those of a group that is pooled in every dataset are left out, unless `threshold_by` names it.
     meanings: dict[Key, dict[str, str]] = field(default_factory=dict)
     slicings: list[Slicing] = field(default_factory=list)
     # Set if the rows were read with what names them, so that they can be listed.

@@ -1,7 +1,7 @@
 """Names each row's slice, and puts the names in order."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 import numpy as np
 import polars as pl
@@ -80,6 +80,16 @@ def by_slice(names: Iterable[str], values: Mapping[str, float], fallback: float)
     """Returns the value for each slice, whose name may be spelt otherwise among the keys of `values`."""
     known = {value_key(name): value for name, value in values.items()}
     return [known.get(value_key(name), fallback) for name in names]
+
+
+def rule_column(column: str) -> str:
+    """Returns the name of the slice column that `threshold_by` reads in place of a pooled one."""
+    return f"\0rule {column}"
+
+
+def read_by_rules(column: str, present: Container[str]) -> str:
+    """Returns the slice column, of those that are present, that tells apart the groups of `threshold_by`."""
+    return rule_column(column) if rule_column(column) in present else column
 
 
 def fold_order(column: str, spellings: Iterable[str]) -> tuple[list[str], dict[str | None, int]]:

@@ -7,10 +7,11 @@ import polars as pl
 
 from cmx_report.config.labels import value_key
 from cmx_report.config.month_names import with_month_number
-from cmx_report.config.schema import Between, DatasetConfig
+from cmx_report.config.schema import Between, Config, DatasetConfig
 from cmx_report.data.cells import as_numbers, factorize
 from cmx_report.data.chunks import RawChunk
 from cmx_report.data.dates import as_times
+from cmx_report.data.pooling import pool_limit
 from cmx_report.errors import Error, examples, quoted
 from cmx_report.stats.arrays import Array
 
@@ -18,8 +19,8 @@ from cmx_report.stats.arrays import Array
 class RowFilter:
     """A row filter applies `where` chunk by chunk, and remembers which of the requested values it has seen."""
 
-    def __init__(self, dataset: DatasetConfig) -> None:
-        self._dataset = dataset
+    def __init__(self, config: Config, dataset: DatasetConfig) -> None:
+        self._config, self._dataset = config, dataset
         self._matched: set[tuple[str, str]] = set()
         self._seen: dict[str, list[str]] = {}
 
@@ -59,7 +60,8 @@ class RowFilter:
     def unmatched(self) -> list[str]:
         """Returns a sentence for each requested value that no row holds, since it may be misspelt."""
         return [
-            f"No row has {quoted(value)} in {quoted(name)}, which holds {examples(self._seen[name])}."
+            f"No row has {quoted(value)} in {quoted(name)}"
+            + ("." if pool_limit(self._config, name) else f", which holds {examples(self._seen[name])}.")
             for name, condition in self._dataset.where.items()
             if name in self._seen and not isinstance(condition, Between)
             for value in condition

@@ -15,7 +15,9 @@ WORST_FIRST: tuple[GateStatus, ...] = ("fail", "inconclusive", "pass", "skipped"
 UNMET = WORST_FIRST[:2]
 
 # Why a gate could not be put to the test.
-Untested = NoPrevious | Literal["below_min_cases", "no_labels", "no_rows", "undefined", "undefined_baseline"]
+Untested = (
+    NoPrevious | Literal["below_min_cases", "no_labels", "no_rows", "undefined", "undefined_baseline", "withheld"]
+)
 # What settled a gate, or else what kept it open.
 Settled = Literal["value", "bound", "identical"]
 Unsettled = Literal["no_bound", "too_few_cases", "one_cluster", "previous_too_small", "too_close"]
@@ -71,6 +73,8 @@ class GateOutcome:
     # The models whose outputs it reads, and the class that its metric is a share of, if it is one.
     models: tuple[str, ...] = ()
     only_class: int | None = None
+    # The `pool_below` that its slice falls short of, if that withholds its figures. `cases` is then 0.
+    withheld_below: int | None = None
     # Every doubt that touches it, also if it is accepted or the gate has failed.
     doubts: tuple["Doubt", ...] = ()
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from cmx_report.config import Config
 from cmx_report.config.schema import CrossedSliceConfig, GateConfig, SliceConfig
+from cmx_report.data.pooling import column_key
 from cmx_report.facts.findings import DoubtAccepted, Finding, GateLoosened, PoolRaised
 from cmx_report.facts.gates import UNMET
 from cmx_report.history.database import Run
@@ -35,7 +36,8 @@ def loosenings(previous: PreviousRuns, every_run: list[Run], result: Result, con
 def _pools_since(run: Result, config: Config) -> Iterator[PoolRaised]:
     before = _pools(stored_slices(run.config))
     for columns, least in _pools(config.slices).items():
-        unmet = {gate.status for gate in run.gates if gate.blocks and set(columns) <= set(gate.slice or ())}
+        keys = set(map(column_key, columns))
+        unmet = {gate.status for gate in run.gates if gate.blocks and keys & set(map(column_key, gate.slice or ()))}
         if unmet and least > before.get(columns, 0):
             severity: Severity = "serious" if "fail" in unmet else "warning"
             yield PoolRaised(run.provenance.run_id, columns, before.get(columns, 0), least, severity=severity)

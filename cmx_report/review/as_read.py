@@ -47,7 +47,15 @@ class RowsAsRead:
         """How the gate fares on the rows as read, if that is worse than it does without the dropped ones."""
         if outcome.has_failed or outcome.metric in EXACT_METRICS:
             return None
-        return self._for_incomplete_rows(outcome) or self._for_unlabelled_rows(outcome)
+        found = self._for_incomplete_rows(outcome) or self._for_unlabelled_rows(outcome) or self._for_pool(outcome)
+        return replace(found, value=None) if found and outcome.withheld_below else found
+
+    def _for_pool(self, outcome: GateOutcome) -> Judgement | None:
+        """The other groups of a pool cannot vouch for one that is there only because most of its rows were dropped."""
+        for group in self.gates.context.data.datasets[outcome.dataset].mostly_dropped:
+            if group.pool.items() <= (outcome.slice or {}).items() and group.cases_as_read >= outcome.gate.min_cases:
+                return Judgement("inconclusive", "no_rows")
+        return None
 
     def _for_unlabelled_rows(self, outcome: GateOutcome) -> Judgement | None:
         """No label can be counted against a model, so the others stand for them, as they do for pending ones."""
@@ -94,7 +102,8 @@ class RowsAsRead:
                 return again
             # More cases would not settle a gate whose very value turns on the gaps.
             is_met, is_still_met = (
-                one.limit is not None and check.met_by(one.value, one.limit) for one in (own, again)
+                one.value is not None and one.limit is not None and check.met_by(one.value, one.limit)
+                for one in (own, again)
             )
             if is_met and not is_still_met:
                 return again

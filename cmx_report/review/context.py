@@ -35,7 +35,7 @@ from cmx_report.rules import (
 )
 from cmx_report.stats.costs import CostMatrix
 from cmx_report.stats.repeats import Repeats
-from cmx_report.stats.sample import FOLD, LABELLED, Sample
+from cmx_report.stats.sample import FOLD, Sample
 from cmx_report.tasks import task_named
 
 ASSUMED_PRIORITY = "equal costs"
@@ -120,9 +120,8 @@ class ReviewContext:
         if weight := next(filter(None, weights), None):
             yield KnownColumn(weight, "weight", "")
         names = {slicing.column: " and ".join(slicing.columns) for slicing in self.data.slicings}
-        for column in self.data.datasets[self.measured_on].sample.slice_names:
-            if column not in (FOLD, LABELLED):
-                yield KnownColumn(names.get(column, column), "slice", column)
+        for column in dict.fromkeys([*(spec.column for spec in self.config.all_slices), *names]):
+            yield KnownColumn(names.get(column, column), "slice", column)
         for name, model in self.models.items():
             if name != banded:
                 yield KnownColumn(name, model.kind, self.repeats.name(name, 0))

@@ -11,10 +11,11 @@ from cmx_report.result import Deciles, Drift, DriftReference, SliceKey
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import Evaluator, finite
 from cmx_report.review.selection import Selection
-from cmx_report.review.subsets import Subset
+from cmx_report.review.subsets import Subset, narrowed
 from cmx_report.rules import ThresholdBins
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.costs import AS_OBSERVED
+from cmx_report.stats.sample import Sample
 from cmx_report.stats.sorted_scores import ScoreKey, SortedScores
 from cmx_report.stats.stability_index import FEWEST_TIED, TIED_SHARE, StabilityIndex
 from cmx_report.stats.statistic import Statistic, Undefined
@@ -64,11 +65,14 @@ class DriftEvaluator:
     def _reference(self, subset: Subset, model: str) -> DriftReference | None:
         if (name := self.context.config.drift_dataset) is None:
             return self.earlier(subset.dataset, subset.conditions) if model == self.selection.candidate else None
-        sample = self.context.data.datasets[name].sample
-        for column, value in (subset.conditions or {}).items():
-            if value not in sample.slice_values(column):
-                return None
-            sample = sample.where(column, value)
+        loaded, conditions = self.context.data.datasets[name], subset.conditions or {}
+        # Earlier methods took a crossed slice column by column, which misses what it pools.
+        steps = [conditions] if self.context.data.methods >= 4 else [dict([one]) for one in conditions.items()]
+        sample: Sample | None = loaded.sample
+        for step in steps:
+            sample = narrowed(self.context, sample, step)
+        if sample is None or loaded.withholding(subset.conditions):
+            return None
         rows = self.context.evaluators[name].all_rows
         rows = Evaluator(sample, self.context.task, self.context.repeats) if subset.conditions else rows
         return DriftReference(dataset=name, deciles=self.deciles(rows, model))

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from cmx_report import metrics, undefined
 from cmx_report.config.schema import GateConfig
+from cmx_report.data.loaded import WithheldSlice
 from cmx_report.facts.gates import EXACT_METRICS, GateOutcome, Judgement
 from cmx_report.result import Estimate, NoPrevious, Previous, SliceKey
 from cmx_report.review.candidate import CandidateFigures
@@ -129,6 +130,13 @@ def without_labels(gate: GateConfig, dataset: str, conditions: SliceKey) -> Meas
     return MeasuredGate(gate, dataset, conditions, 0, judgement)
 
 
+def withheld(gate: GateConfig, dataset: str, pool: WithheldSlice) -> MeasuredGate:
+    """A gate on a slice that shows no figures. It is not tested, since a pass or a failure would tell of them."""
+    is_skipped = pool.cases < gate.min_cases
+    judgement = Judgement("skipped", "below_min_cases") if is_skipped else Judgement("inconclusive", "withheld")
+    return MeasuredGate(gate, dataset, pool.conditions, 0, judgement)
+
+
 @dataclass(frozen=True)
 class GateEvaluator:
     """Puts the candidate to the gates."""
@@ -207,6 +215,7 @@ class GateEvaluator:
         while family:
             measured = family.pop(0)
             previous, reweighted = measured.previous, measured.reweighted
+            pool = self.context.data.datasets[measured.dataset].withholding(measured.slice)
             outcomes.append(
                 GateOutcome(
                     gate=measured.gate,
@@ -223,6 +232,7 @@ class GateEvaluator:
                     counts_labelled=bool(reweighted) or self._counts_labelled(measured.gate),
                     models=self._models_read(measured.gate),
                     only_class=self._only_class(measured.gate),
+                    withheld_below=pool.pool_below if pool else None,
                 )
             )
         return outcomes

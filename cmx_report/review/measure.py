@@ -18,6 +18,7 @@ from cmx_report.review.gates import (
     MeasuredGate,
     ReferenceGroup,
     only_reference,
+    withheld,
     without_labels,
     without_rows,
 )
@@ -69,7 +70,7 @@ def measure(
         is_reference = reference is not None and reference.conditions == subset.conditions
         if reference and not is_reference:
             found.disparities += disparities(context, selection, subset, reference)
-        due = _due_gates(context, subset)
+        due = _due_gates(context, subset.dataset, subset.columns)
         if not subset.conditions and (gap := uneven_labelling(context, subset.evaluator)):
             found.selective_labels.append(SelectiveLabels(gap, severity="warning", dataset=subset.dataset))
         labels = _label_selection(context, selection, subset) if due or not subset.conditions else None
@@ -95,6 +96,8 @@ def measure(
             vanished = [
                 one.slice for one in precedents if one.dataset == dataset and set(one.slice or ()) == set(columns)
             ]
+            if index in _due_gates(context, dataset, columns):
+                family += [withheld(gates[index], dataset, one) for one in subsets.withheld(dataset, columns)]
             family += [without_labels(gates[index], dataset, one) for one in subsets.without_labels(dataset, columns)]
             family += [
                 without_rows(gates[index], dataset, one) for one in (*subsets.all_dropped(dataset, columns), *vanished)
@@ -125,13 +128,13 @@ def _drafts(gate_evaluator: GateEvaluator, subset: Subset) -> list[Draft]:
     return in_threads(of_model, list(context.models), subset.evaluator.sample.rows)
 
 
-def _due_gates(context: ReviewContext, subset: Subset) -> dict[int, GateConfig]:
-    """The gates that judge a subset, by their index."""
-    is_drift_reference = subset.dataset == context.config.drift_dataset
+def _due_gates(context: ReviewContext, dataset: str, columns: Sequence[str]) -> dict[int, GateConfig]:
+    """The gates that judge a dataset's slices by these columns or, with none, the whole of it, by their index."""
+    is_drift_reference = dataset == context.config.drift_dataset
     return {
         index: gate
-        for index, gate in enumerate(context.config.all_gates if subset.dataset in context.judged else ())
-        if set(gate.slice_columns) == set(subset.columns) and not (is_drift_reference and gate.check.metric == "psi")
+        for index, gate in enumerate(context.config.all_gates if dataset in context.judged else ())
+        if set(gate.slice_columns) == set(columns) and not (is_drift_reference and gate.check.metric == "psi")
     }
 
 

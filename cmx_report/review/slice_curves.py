@@ -6,7 +6,7 @@ from cmx_report import result
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.curves import rising_thresholds, steps_of, varying_costs
 from cmx_report.review.selection import Selection
-from cmx_report.review.subsets import Subset
+from cmx_report.review.subsets import Subset, shown_slices
 from cmx_report.rules import ThresholdBins
 from cmx_report.stats.sample import by_slices
 from cmx_report.stats.sorted_scores import ScoreKey, ThresholdSweep
@@ -74,12 +74,12 @@ class SliceCurves:
 
 def _kept_slices(context: ReviewContext, dataset: str, models: list[str]) -> list[tuple[str, str]]:
     """The slices that there is room for, as a column and a value. The columns take turns."""
-    config, sample = context.config, context.evaluators[dataset].sample
-    per_count = _BYTES_OF_FRACTION if context.data.datasets[dataset].is_weighted else _BYTES_OF_COUNT
+    config, loaded = context.config, context.data.datasets[dataset]
+    per_count = _BYTES_OF_FRACTION if loaded.is_weighted else _BYTES_OF_COUNT
     per_threshold = 2 * per_count + _BYTES_OF_FRACTION * len(context.primary.costs.varying)
     per_slice = per_threshold * sum(_USUAL_THRESHOLDS + len(config.thresholds_of(name)) for name in models)
     room = min(_MOST_SLICES, int(_SLICE_BYTES / len(context.evaluators) / per_slice))
-    columns = [slicing.column for slicing in context.data.slicings if len(slicing.columns) == 1]
-    by_column = [[(column, value) for value in sample.slice_values(column)] for column in columns]
+    slicings = [slicing for slicing in context.data.slicings if len(slicing.columns) == 1]
+    by_column = [[(one.column, own[one.column]) for own in shown_slices(loaded, one)] for one in slicings]
     kept = list(filter(None, chain(*zip_longest(*by_column))))[:room]
     return [condition for condition in chain(*by_column) if condition in kept]

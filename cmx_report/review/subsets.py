@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from cmx_report.data.loaded import Slicing, crossed_name
+from cmx_report.data.loaded import LoadedDataset, Slicing, WithheldSlice, crossed_name
 from cmx_report.result import SliceKey
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import Evaluator
@@ -49,13 +49,18 @@ def slices_of(sample: Sample | None, slicing: Slicing) -> list[dict[str, str]]:
     return list(map(slicing.conditions, sample.slice_values(slicing.column))) if sample else []
 
 
+def shown_slices(dataset: LoadedDataset, slicing: Slicing) -> list[dict[str, str]]:
+    """The conditions of each slice that occurs, and whose figures are not withheld."""
+    return [conditions for conditions in slices_of(dataset.sample, slicing) if not dataset.withholding(conditions)]
+
+
 class Subsets:
     """Each dataset and then its slices, by name. A slice may be a copy of rows, so `subset_of` makes one at a time."""
 
     def __init__(self, context: ReviewContext) -> None:
         self._context, self._slicings = context, {frozenset(one.columns): one for one in context.data.slicings}
         self._slices = {
-            name: [conditions for slicing in context.data.slicings for conditions in slices_of(dataset.sample, slicing)]
+            name: [conditions for slicing in context.data.slicings for conditions in shown_slices(dataset, slicing)]
             for name, dataset in context.data.datasets.items()
         }
         self._reference: Subset | None = None
@@ -81,6 +86,11 @@ class Subsets:
             kept = self._reference = subset_of(self._context, subset.dataset, conditions)
         return kept
 
+    def withheld(self, dataset: str, columns: Sequence[str]) -> list[WithheldSlice]:
+        """The slices by these columns that have cases, and too few for their figures to be shown."""
+        loaded, slicing = self._context.data.datasets[dataset], self._slicings[frozenset(columns)]
+        return list(filter(None, map(loaded.withholding, slices_of(loaded.sample, slicing))))
+
     def without_labels(self, dataset: str, columns: Sequence[str]) -> list[dict[str, str]]:
         """The slices by these columns that hold only rows with no label."""
         loaded, slicing = self._context.data.datasets[dataset], self._slicings[frozenset(columns)]
@@ -92,5 +102,5 @@ class Subsets:
         """The slices by these columns whose every row was dropped for lack of something other than a label."""
         loaded, slicing = self._context.data.datasets[dataset], self._slicings[frozenset(columns)]
         dropped = slices_of(loaded.incomplete, slicing)
-        others = [*self._slices[dataset], *self.without_labels(dataset, columns)] if dropped else []
+        others = [*slices_of(loaded.sample, slicing), *self.without_labels(dataset, columns)] if dropped else []
         return [conditions for conditions in dropped if conditions not in others]

@@ -26,6 +26,14 @@ _WHY_STILL_OPEN = {
 }
 
 
+def withheld_reason(outcome: GateOutcome, cases: str) -> str:
+    """Why a pool was not judged, and the way forward. `cases` is the report's word for them."""
+    return (
+        f"The pooled groups have fewer than {outcome.withheld_below:,} {cases} here, so `pool_below` withholds their "
+        f"figures. To leave them unjudged, set the condition's `min_cases` to {outcome.withheld_below}."
+    )
+
+
 @dataclass(frozen=True)
 class GateWording:
     """Words one gate as what was measured, what is asked, and how sure that is."""
@@ -116,6 +124,13 @@ class GateWording:
     def _explained(self, judgement: Judgement, measured: str) -> str:
         outcome, case = self.outcome, self._words.case
         match judgement.cause:
+            case "withheld":
+                return withheld_reason(outcome, case.many)
+            case "below_min_cases" if outcome.withheld_below:
+                return sentences(
+                    f"It has fewer than the {case.counted(outcome.gate.min_cases)} that the condition asks for.",
+                    self._in_doubt(judgement),
+                )
             case "below_min_cases":
                 return sentences(
                     f"It has only {case.counted(outcome.cases)},",

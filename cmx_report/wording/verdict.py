@@ -10,7 +10,7 @@ from cmx_report.facts.review import ReviewFacts
 from cmx_report.wording.choices import choice_reason
 from cmx_report.wording.doubts import doubt_words
 from cmx_report.wording.findings import finding_message
-from cmx_report.wording.gates import GateWording
+from cmx_report.wording.gates import GateWording, withheld_reason
 from cmx_report.wording.terms import all_named, named, sentences, vocabulary
 
 _MOST_FAILURES = 2
@@ -153,6 +153,8 @@ def _why_open(review: ReviewFacts) -> str | None:
     fraction = review.config.tuning_fraction
     if review.verdict.more_cases and fraction:
         return f"The number to gather allows for the {text.typed(round(100 * fraction, 6))}% that `tune_on` sets aside."
+    if pool := next((gate for gate in review.verdict.gates if gate.deciding.cause == "withheld"), None):
+        return withheld_reason(pool, vocabulary(review).case.many)
     return next(filter(None, map(_obstacle, review.verdict.gates)), None)
 
 

@@ -166,7 +166,7 @@ def test_coarse_outputs_repeat_only_if_their_ids_do():
         ("g", ["2027-01-04", "2027-01-05"], ["2027-01-11", "2027-01-12"], "pass"),
         ({"column": "g", "by": "year"}, ["2026-01-04"] * 2, ["2027-01-11"] * 2, "pass"),
         ({"column": "g", "pool_below": 50}, ["east", "west"], ["west", "west"], "inconclusive"),
-        ({"column": "g", "pool_below": 1000}, ["east", "west"], ["east", "west", "west", "west"], "pass"),
+        ({"column": "g", "pool_below": 1000}, ["east", "west"], ["east", "north", "west", "west"], "pass"),
     ],
 )
 def test_a_gated_slice_cannot_vanish_unless_it_is_a_date_or_pooled(entry, before, after, expected):

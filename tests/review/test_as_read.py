@@ -172,3 +172,9 @@ def test_more_cases_are_asked_for_only_if_the_value_does_not_turn_on_the_gaps(ga
     rows = cells(910, 100, 90 + gaps, 1900)
     is_blank = np.isin(np.arange(len(rows["y"])), range(1010, 1010 + gaps))
     assert review(blanked(rows, is_blank, "s"), gates=["recall >= 0.9"], **DROP).headline.startswith(expected)
+
+
+def test_a_gate_whose_figure_is_undefined_stays_open_beside_dropped_rows():
+    rows = blanked(cells(0, 10, 0, 90), np.arange(100) == 0, "s")
+    (gate,) = review(rows, gates=["recall >= 0.5"], **DROP).gates
+    assert (gate.status, gate.value) == ("inconclusive", None)

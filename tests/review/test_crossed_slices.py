@@ -124,7 +124,7 @@ def test_groups_that_are_small_where_they_are_judged_are_pooled_in_every_dataset
     }
     result = cmx_report.run(config, data={"first": frame, "second": frame[60:]})
     sizes = [(one.slice["site"], one.cases) for one in result.evaluations if list(one.slice or ()) == ["site"]]
-    assert sizes == [("City", ROWS - 76), ("(other)", 76), ("City", ROWS - 76), ("(other)", 16)]
+    assert sizes == [("City", ROWS - 76), ("(other)", 76), ("City", ROWS - 76)]
     written = b"".join(path.read_bytes() for path in result.write("out", "html,csv,md,junit,rule"))
     with closing(sqlite3.connect("h.sqlite")) as database:
         written += "".join(database.iterdump()).encode() + result.cases().write_csv().encode()
@@ -135,10 +135,11 @@ def test_groups_that_are_small_where_they_are_judged_are_pooled_in_every_dataset
 
 def test_rare_combinations_are_pooled_and_the_search_does_not_name_them():
     frame = weakened(WEB & WIRE).filter(~(WEB & WIRE) | (pl.int_range(ROWS) % 10 == 0))
-    result = review(frame, models=FROZEN, slices=[{"columns": ["device", "channel"], "pool_below": 200}])
+    rare = (WEB & WIRE) | ((pl.col("device") == "app") & (pl.col("channel") == "cash"))
+    fewer = frame.filter(~rare | WEB | (pl.int_range(pl.len()) % 7 == 0))
+    result = review(fewer, models=FROZEN, slices=[{"columns": ["device", "channel"], "pool_below": 200}])
     assert (
-        result.evaluation("test", "m", {"device": "(other)", "channel": "(other)"}).cases
-        == frame.filter(WEB & WIRE).height
+        result.evaluation("test", "m", {"device": "(other)", "channel": "(other)"}).cases == fewer.filter(rare).height
     )
     assert {"device": "web", "channel": "wire"} in weak(frame)
     assert {"device": "web", "channel": "wire"} not in weak(
@@ -166,13 +167,6 @@ def test_pooling_counts_cases_and_takes_more_values_than_a_slice_may_have():
         ),
         ({"slices": [{"columns": ["device", "chanel"]}]}, "Did you mean 'channel'"),
         ({"slices": [{"columns": ["device", "day", "channel", {"column": "amount", "bins": [20]}]}]}, "limit of 1,000"),
-        (
-            {
-                "slices": [{"column": "device", "pool_below": 5}],
-                "models": {"m": {"score": "s", "threshold_by": "device"}},
-            },
-            "hides",
-        ),
     ],
 )
 def test_refusals(config, words):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from cmx_report.data.pooling import OTHER, pool_limit
 from cmx_report.data.slicing import EMPTY
 from cmx_report.result import RuleOrigin
 from cmx_report.review.context import Priority, ReviewContext
@@ -26,7 +27,8 @@ def tune_groups(context: ReviewContext, priority: Priority, model: str, origin: 
         return best.threshold
 
     column, groups = spec.threshold_by.column, []
-    for value in (value for value in whole.sample.slice_values(column) if value != EMPTY):
+    unnamed = (EMPTY, OTHER) if pool_limit(context.config, column) else (EMPTY,)
+    for value in (value for value in whole.sample.slice_values(column) if value not in unnamed):
         if min((rows := whole.where(column, value)).class_cases) >= spec.threshold_by.min_cases:
             groups.append((value, cheapest(context.tuned_on(rows))))
     fallback = cheapest(context) if spec.frozen_threshold is None else spec.frozen_threshold

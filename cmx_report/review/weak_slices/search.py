@@ -6,6 +6,7 @@ from functools import cache, partial
 from itertools import combinations
 
 from cmx_report.data.loaded import crossed_name
+from cmx_report.data.pooling import pool_limit
 from cmx_report.facts.findings import WeakSlice
 from cmx_report.result import flat_slice
 from cmx_report.review.context import ReviewContext
@@ -87,9 +88,7 @@ class WeakSliceSearch:
 
     def _least_cases(self, columns: tuple[str, ...]) -> int:
         """The largest `pool_below` of any slice that has one of these columns."""
-        config = self._context.config
-        entries = [*config.all_slices, *config.slicings]
-        return max(one.pool_below or 0 for one in entries if any(spec.column in columns for spec in one.columns))
+        return max(pool_limit(self._context.config, column) for column in columns)
 
     def _explaining(self, dataset: str, weaknesses: list[Weakness]) -> list[WeakSlice]:
         """Takes the most concentrated first. Another is kept if it is still weak without the rows of those taken."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cmx_report.data.engines.local.batches import Batch
-from cmx_report.data.slicing import by_slice
+from cmx_report.data.slicing import by_slice, read_by_rules
 from cmx_report.rules import ScoreScale
 from cmx_report.stats.arrays import Array, blocks
 from cmx_report.stats.lookup import Ranker
@@ -41,7 +41,7 @@ class BatchCases:
         return _reached(self.class_scores(model).max(axis=0), thresholds)
 
     def reaches_own_threshold(self, model: str, column: str, oriented: Mapping[str, float], fallback: float) -> Array:
-        scores = self.oriented_scores(model)
+        scores, column = self.oriented_scores(model), read_by_rules(column, self.slice_names)
         thresholds = np.array(by_slice(self.slice_names[column], oriented, fallback), scores.dtype)
         return np.asarray(scores >= thresholds[self.batch["slice", column]], np.uint8)
 

@@ -52,7 +52,7 @@ class LocalEngine:
             for key in coding.codes.keys() & dataset.chunks[0].spellings.keys():
                 recode(dataset, key, coding.codes[key])
             dataset.ids, dataset.clusters = checked_ids(dataset), number_clusters(dataset)
-            refuse_spanning_clusters(dataset, coding.slice_names.get(FOLD, []))
+            refuse_spanning_clusters(config, dataset, coding.slice_names.get(FOLD, []))
         if config.tuning_fraction and self._inputs.methods > 1:
             rank_rows(datasets[0], config.seed)
         is_gridded = not config.task.labels and _sorted_bytes(config, datasets) > limits.SORTED_SCORE_MEMORY

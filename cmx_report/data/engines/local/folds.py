@@ -2,14 +2,16 @@
 
 import numpy as np
 
+from cmx_report.config import Config
 from cmx_report.data.cells import first_true
 from cmx_report.data.classes import MISSING
 from cmx_report.data.engines.local.read import LocalDataset
 from cmx_report.data.keys import CLUSTER, is_fold
+from cmx_report.data.pooling import pool_limit
 from cmx_report.errors import Error, quoted
 
 
-def refuse_spanning_clusters(dataset: LocalDataset, fold_names: list[str]) -> None:
+def refuse_spanning_clusters(config: Config, dataset: LocalDataset, fold_names: list[str]) -> None:
     """Refuses a cluster that spans folds, in the dataset's folds or in those of any model or repeat."""
     if dataset.clusters is None:
         return
@@ -29,9 +31,12 @@ def refuse_spanning_clusters(dataset: LocalDataset, fold_names: list[str]) -> No
                 for other in dataset.chunks
                 if (at := first_true((other.batch[CLUSTER] == cluster) & (other.batch[key] == fold))) is not None
             )
+            name, here, there = map(quoted, (dataset.clusters[cluster], fold_names[folds[row]], fold_names[fold]))
+            if any(pool_limit(config, chunk.columns[own][1]) for own in (CLUSTER, key)):
+                name, here, there = "of this row", "one", "another"
             raise Error(
-                f"{chunk.cell(key, row)}: the cluster {quoted(dataset.clusters[cluster])} spans folds. It is in "
-                f"{quoted(fold_names[folds[row]])} here, and in {quoted(fold_names[fold])} at {elsewhere}. "
+                f"{chunk.cell(key, row)}: the cluster {name} spans folds. It is in "
+                f"{here} here, and in {there} at {elsewhere}. "
                 "Its cases would be scored by a model that was trained on its other cases. "
                 "Cross-validate with each cluster in one fold, as GroupKFold does."
             )

@@ -57,6 +57,9 @@ class _ListedCases(BatchCases):
     def names_at(self, names: Sequence[str | None], index: Array) -> pl.Series:
         return pl.Series(list(names), dtype=pl.String).gather(index.astype(np.int64))
 
+    def replaced(self, values: pl.Series, where: Array, by: str | None) -> pl.Series:
+        return pl.select(pl.when(pl.Series(where)).then(pl.lit(by)).otherwise(values)).to_series()
+
 
 @dataclass(frozen=True)
 class LocalLister:

@@ -168,7 +168,7 @@ def _filtered(
     others = [config.column(dataset.name, "id"), *options.where, *(spec.column for spec in config.all_slices)]
     others += config.listed_columns
     selection = ColumnSelection(tuple(dict.fromkeys(filter(None, [*roles.columns, *others]))), lengths=roles.lengths)
-    row_filter = RowFilter(options)
+    row_filter = RowFilter(config, options)
     for raw in inputs.of_dataset(dataset.name, options, selection, dataset.origins):
         kept, origin = row_filter.keeps(raw), dataset.origins[-1]
         dataset.kept_row_masks.append((origin, origin.rows, np.packbits(kept)))

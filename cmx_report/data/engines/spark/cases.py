@@ -9,7 +9,7 @@ from pyspark.sql import functions as sql
 
 from cmx_report.data.engines.spark.ranks import count_reached
 from cmx_report.data.keys import Key
-from cmx_report.data.slicing import by_slice
+from cmx_report.data.slicing import by_slice, read_by_rules
 from cmx_report.errors import Error
 from cmx_report.rules import ScoreScale
 from cmx_report.stats.sorted_scores import ScoreKey
@@ -45,6 +45,7 @@ class SparkCases:
         return count_reached(sql.array_max(sql.array(*self._class_scores(model))), thresholds)
 
     def reaches_own_threshold(self, model: str, column: str, oriented: Mapping[str, float], fallback: float) -> Column:
+        column = read_by_rules(column, self.slice_names)
         thresholds = sql.lit(by_slice(self.slice_names[column], oriented, fallback)).cast("array<double>")
         return (self._oriented(ScoreKey(model)) >= sql.get(thresholds, self._column("slice", column))).cast("int")
 

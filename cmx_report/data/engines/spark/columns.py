@@ -12,7 +12,7 @@ from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
 from cmx_report import limits
-from cmx_report.config.schema import Between, DatasetConfig, SliceConfig
+from cmx_report.config.schema import Between, Config, DatasetConfig, SliceConfig
 from cmx_report.data.cells import as_text
 from cmx_report.data.chunks import RawChunk
 from cmx_report.data.engines.spark.ranks import count_reached
@@ -80,14 +80,14 @@ def _is_time(field: Field) -> bool:
     return isinstance(field.kind, types.TimestampType | types.TimestampNTZType)
 
 
-def kept_rows(source: Source, dataset: DatasetConfig) -> tuple[Column, list[str]]:
+def kept_rows(config: Config, source: Source, dataset: DatasetConfig) -> tuple[Column, list[str]]:
     """Returns `where` as a column, and a sentence for each requested value that no row holds."""
-    conditions = [_condition(source.frame, source.field(column), dataset) for column in dataset.where]
+    conditions = [_condition(config, source.frame, source.field(column), dataset) for column in dataset.where]
     is_kept = reduce(and_, (column for column, _ in conditions), sql.lit(True))
     return is_kept, [sentence for _, sentences in conditions for sentence in sentences]
 
 
-def _condition(frame: DataFrame, field: Field, dataset: DatasetConfig) -> tuple[Column, list[str]]:
+def _condition(config: Config, frame: DataFrame, field: Field, dataset: DatasetConfig) -> tuple[Column, list[str]]:
     condition = dataset.where[field.name]
     if isinstance(condition, Between):
         given = {side: typed for side, typed in (("__ge__", condition.start), ("__lt__", condition.before)) if typed}
@@ -102,7 +102,7 @@ def _condition(frame: DataFrame, field: Field, dataset: DatasetConfig) -> tuple[
             return _within(as_number(field), dict(zip(given, ends, strict=True))), []
     distinct, row_filter = (
         DistinctValues(frame, field),
-        RowFilter(dataset.model_copy(update={"where": {field.name: condition}})),
+        RowFilter(config, dataset.model_copy(update={"where": {field.name: condition}})),
     )
     return distinct.mapped(row_filter.keeps(distinct.chunk), 0) == 1, row_filter.unmatched()
 

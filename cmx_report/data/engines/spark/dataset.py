@@ -75,7 +75,7 @@ class SparkDataset:
             source.origin([*roles.columns, *filter(None, others), *(long.columns if long else ())]),
             *(model_file.origin for model_file in model_files),
         ]
-        self.is_kept, self.unmatched = kept_rows(source, dataset)
+        self.is_kept, self.unmatched = kept_rows(config, source, dataset)
         self.frame, self.rows_read = source.frame.where(self.is_kept), self.origins[0].rows
         self._id = source.field(id_name) if id_name else None
         self._numeric = {key: source.field(column) for key, column in roles.numeric.items()}

@@ -35,6 +35,9 @@ class _ListedCases(SparkSample):
     def names_at(self, names: Sequence[str | None], index: Column) -> Column:
         return sql.get(sql.lit(list(names)), index.cast("int"))
 
+    def replaced(self, values: Column, where: Column, by: str | None) -> Column:
+        return sql.when(where, sql.lit(by)).otherwise(values)
+
     def columns(self, listing: Listing, costed: str) -> dict[str, Column]:
         name = {"id": self._column(*ID)} if ID in self.names else {}
         theirs = {str(key[1]): self._column(*key) for key in self.names if key[0] == LISTED}

@@ -27,7 +27,7 @@ class SparkLongTable:
     def __init__(self, config: Config, entry: str, dataset: str, source: Source) -> None:
         self._config, self._source, self._spec = config, source, config.models[entry]
         self._id = source.field(config.column(dataset, "id") or "")
-        self._is_kept, unmatched = kept_rows(source, config.datasets[dataset])
+        self._is_kept, unmatched = kept_rows(config, source, config.datasets[dataset])
         self._frame = source.frame.where(self._is_kept)
         self.members: Mapping[str, Member] = {}
         (model, models), (repeat, repeats) = map(self._coded, (self._spec.one_for_each, repeat_column(self._spec)))

@@ -1,6 +1,6 @@
 """Numbers the cases of a long table, and checks that each case's rows agree about it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 import polars as pl
@@ -19,9 +19,12 @@ Meaning = Callable[[str | None], object]
 class CaseRegister:
     """A register holds the first row of each case, in the order in which the cases were met."""
 
-    def __init__(self, id_column: str, meanings: Mapping[str, Meaning]) -> None:
-        """`meanings` has each column that belongs to the case. One that the table lacks is passed over."""
-        self._id, self._meanings = id_column, meanings
+    def __init__(self, id_column: str, meanings: Mapping[str, Meaning], pooled: Collection[str] = ()) -> None:
+        """`meanings` has each column that belongs to the case. One that the table lacks is passed over.
+
+        No message quotes a value of the `pooled` columns.
+        """
+        self._id, self._meanings, self._pooled = id_column, meanings, pooled
         self.ids = pl.Series("id", [], pl.String)
         self._firsts: list[RawChunk] = []
         self._frame = pl.DataFrame()
@@ -70,6 +73,8 @@ class CaseRegister:
 
     def _disagreement(self, name: str, place: Place, row: int, case: int, values: tuple[str, str]) -> Error:
         here, first = (quoted(value) if value else "empty" for value in values)
+        if name in self._pooled:
+            here, first = "one value", "another"
         return Error(
             f"{place(row)}, column {quoted(name)}: the rows of the id {quoted(self.ids[case])} disagree. It is {here} "
             f"here, but {first} at {self.rows.place(case)}. This column belongs to the case, so it must be the same "

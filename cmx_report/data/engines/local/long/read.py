@@ -19,6 +19,7 @@ from cmx_report.data.engines.local.long.outputs import LongOutputs
 from cmx_report.data.engines.local.long.table import LongTable
 from cmx_report.data.inputs import Inputs
 from cmx_report.data.keys import CLUSTER, FOLD_KEY, ID
+from cmx_report.data.pooling import pool_limit
 from cmx_report.data.roles import ColumnRoles, dataset_roles, model_file_path, model_label_roles, model_roles
 from cmx_report.data.sweeps.members import Member, Variant
 from cmx_report.data.validation import MODEL_FILE_LACKS_AN_ID, missing_value_checks, require_kept_rows
@@ -106,7 +107,8 @@ def _read_file(config: Config, whole: Member, dataset: str, inputs: Inputs) -> L
 def _read_dataset(config: Config, whole: Member, name: str, inputs: Inputs) -> LongDataset:
     options, id_column = config.datasets[name], config.column(name, "id") or ""
     varying, meanings = _sorted_columns(config, name)
-    cases, row_filter = CaseRegister(id_column, meanings), RowFilter(options)
+    pooled = {column for column in meanings if pool_limit(config, column)}
+    cases, row_filter = CaseRegister(id_column, meanings, pooled), RowFilter(config, options)
     table = LongTable(config, whole, varying, cases, options.decimal)
     required = [id_column, *_layout(config.models[whole.entry]), *meanings, *varying.columns, *options.where]
     origins: list[Origin] = []
