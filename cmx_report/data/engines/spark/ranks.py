@@ -28,6 +28,11 @@ def doubles(values: Iterable[float]) -> Column:
     return _array(map(float, values), "double")
 
 
+def integers(values: Iterable[int]) -> Column:
+    """An array of one or more whole numbers."""
+    return _array(values, "int")
+
+
 def count_reached(value: Column, thresholds: Sequence[float], then: Callable[[Column], Column] | None = None) -> Column:
     """Returns how many of the rising thresholds a value reaches, or what `then` makes of that count."""
     if len(thresholds) <= _FEW:
@@ -59,7 +64,7 @@ def _by_buckets(value: Column, thresholds: Sequence[float]) -> Column | None:
     if most > _MOST_IN_A_BUCKET:
         return None
     position = _position(sql.least(sql.greatest(value, sql.lit(low)), sql.lit(high)), low, high, sql.sqrt)
-    first = sql.get(_array(below.tolist(), "int"), sql.least(position.cast("int"), sql.lit(_BUCKETS - 1)))
+    first = sql.get(integers(below.tolist()), sql.least(position.cast("int"), sql.lit(_BUCKETS - 1)))
     # Spark takes NaN to be above every number.
     padded = [*thresholds, *[np.nan] * most]
     return reduce(add, ((value >= sql.get(doubles(padded[at:]), first)).cast("int") for at in range(most)), first)

@@ -1,5 +1,6 @@
 """Computes the summaries of validated rows as aggregations, whose size is bounded whatever the rows."""
 
+import math
 import threading
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,7 @@ from cmx_report.data.engines.spark.cases import NO_FOLDS
 from cmx_report.data.engines.spark.counting import Slice, SparkCounts
 from cmx_report.data.engines.spark.grid import ScoreOfClass, bin_of, find_knots
 from cmx_report.data.engines.spark.incomplete import with_stand_ins
-from cmx_report.data.engines.spark.ranks import count_reached, doubles
+from cmx_report.data.engines.spark.ranks import count_reached, doubles, integers
 from cmx_report.data.fingerprint import fingerprint_keys, sketch_keys
 from cmx_report.data.keys import CLUSTER, LABEL, LABELLED_KEY, WEIGHT, Key, amount_names
 from cmx_report.data.validation import PROBABILITY_SUM_TOLERANCE
@@ -32,6 +33,8 @@ from cmx_report.stats.sorted_scores import ScoreKey, SortedScores
 
 # One pass finds the knots of this many scores.
 _SCORES_TOGETHER = 8
+# Up to so many combinations of slices are regrouped by looking each one up.
+_KEYS_IN_AN_ARRAY = 10_000
 
 
 @dataclass(frozen=True)
@@ -203,9 +206,14 @@ class SparkSample(SparkCounts):
         for size, column in zip(sizes, regrouping.sources, strict=True):
             key = key * size + self._column("slice", column)
         (edges, groups), name = regrouping.lookup(sizes), f"g{len(self.frame.columns)}"
+        # Spark copies the key for each comparison, and every further regrouping multiplies the copies.
+        if math.prod(sizes) <= _KEYS_IN_AN_ARRAY:
+            groups = groups[edges.searchsorted(np.arange(math.prod(sizes)), "right")]
+        else:
+            key = count_reached(key, edges.tolist())
         return replace(
             self,
-            frame=self.frame.withColumn(name, sql.get(sql.lit(groups.tolist()), count_reached(key, edges.tolist()))),
+            frame=self.frame.withColumn(name, sql.get(integers(groups.tolist()), key.cast("int"))),
             names={**self.names, ("slice", regrouping.column): name},
             slice_names={**self.slice_names, regrouping.column: regrouping.names},
         )
