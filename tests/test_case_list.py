@@ -161,3 +161,64 @@ def test_a_template_cannot_read_the_cases():
 def test_no_error_gives_an_empty_list():
     assert listed(review(cells(3, 0, 0, 3), models=FROZEN, case_list=5)) == []
     assert "nothing to list" in Path("out/cases.html").read_text()
+
+
+def of_text(values, separator=",", name="p.csv"):
+    score = "0.1" if separator == "," else "0,1"
+    Path(name).write_text(
+        "".join(f"{separator.join(row)}\n" for row in ["ysv", *(["1", score, one] for one in values)])
+    )
+    return name
+
+
+@pytest.mark.parametrize(
+    ("written", "separator", "expected"),
+    [
+        (["99", "547", "", "-3"], ",", [99, 547, None, -3]),
+        (["99", " 547.50", "NA", "1e-05", "0.5"], ",", [99.0, 547.5, None, 1e-5, 0.5]),
+        (['"1,250"', "$3.50"], ",", [1250.0, 3.5]),
+        (["1.250", "3"], ";", [1250, 3]),
+        (["1,25", "3"], ";", [1.25, 3.0]),
+        *(
+            ([code, "1.50"], ",", None)
+            for code in ("01", "4111111111111111111", "+441234", "12E3", "n. a.", "2026-01-02")
+        ),
+        (["NA", "-"], ",", None),
+    ],
+)
+def test_a_listed_column_of_a_text_file_holds_numbers_or_stays_as_written(written, separator, expected):
+    result = review_file(
+        None, of_text(written, separator), positive="1", classes=["0", "1"], case_list={"columns": "v"}
+    )
+    found = result.cases()["v"].to_list()
+    assert list(map(repr, found)) == list(map(repr, expected or written))
+    in_file = [row["v"].removeprefix("'") for row in listed(result)]
+    assert [float(cell) if cell else None for cell in in_file] == expected if expected else in_file == written
+
+
+@pytest.mark.parametrize(("last", "dtype"), [("7", pl.Int64), ("7.5", pl.Float64), ("07", pl.String)])
+def test_a_listed_column_has_one_type_in_every_file_and_dataset(last, dtype):
+    for name, values in {"a1.csv": ["", ""], "a2.csv": ["1.0", "2"], "b.csv": [last]}.items():
+        of_text(values, name=name)
+    datasets = {"a": {"glob": "a*.csv"}, "b": "b.csv"}
+    job = {"label": "y", "classes": [0, 1], "models": FROZEN, "datasets": datasets, "case_list": {"columns": "v"}}
+    column = cmx_report.run(job).cases()["v"]
+    expected = ["1.0", "2", last] if dtype == pl.String else [1, 2, float(last)]
+    assert column.dtype == dtype and column.to_list() == [None, None, *expected]
+
+
+def test_typed_columns_and_ids_keep_their_type():
+    frame = FRAME.head(50).with_columns(
+        key=pl.int_range(50).cast(pl.String),
+        digits=pl.lit("12"),
+        price=pl.lit(1.5).cast(pl.Decimal(5, 2)),
+        small=pl.lit(3, pl.Int8),
+    )
+    columns = ["key", "digits", "price", "small", "amount"]
+    job = {"id": "key", "case_list": {"columns": columns}}
+    frame.write_parquet("p.parquet"), frame.write_ndjson("p.jsonl")
+    for result in review(frame, **job), review_file(None, "p.parquet", **job):
+        assert result.cases()[columns].schema == frame[columns].schema
+    for name in "p.jsonl", "p.csv":
+        cases = review_file(frame.write_csv() if name == "p.csv" else None, name, **job).cases()
+        assert cases["id", "key", "amount"].dtypes == [pl.String, pl.String, pl.Int64]

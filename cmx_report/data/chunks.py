@@ -55,6 +55,8 @@ class Origin:
     database: str | None = None
     # The input's own names of the columns that the config writes in another letter case.
     column_names: set[str] = field(default_factory=set)
+    # Whether its columns come with types of their own, so that digits in a column of text are meant as text.
+    has_types: bool = False
 
 
 @dataclass(frozen=True)

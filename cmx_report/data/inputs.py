@@ -46,7 +46,7 @@ class Inputs:
             yield from self.of_files(dataset.path or dataset.glob or "", not dataset.path, dataset, selection, origins)
             return
         if name in self.frames:
-            origin = Origin(f"the frame {quoted(name)}", "frame")
+            origin = Origin(f"the frame {quoted(name)}", "frame", has_types=True)
             chunks = read_frame(self.frames[name], origin.name, selection.noting_names_in(origin))
         else:
             assert dataset.sql and dataset.connection

@@ -28,19 +28,21 @@ class Format:
     read: Reader
     # Whether a file can lack a header, so that `column_names` has a use.
     may_lack_names: bool = False
+    # Whether its reader keeps each column's type. Any other gives numbers as text.
+    has_types: bool = False
 
 
 FORMATS = {
     file_format.name: file_format
     for file_format in (
         Format("csv", (".csv", ".tsv"), is_text=True, read=read_delimited, may_lack_names=True),
-        Format("parquet", (".parquet", ".pq", ".parq"), is_text=False, read=read_parquet),
-        Format("arrow", (".arrow", ".arrows", ".feather", ".ipc"), is_text=False, read=read_arrow),
+        Format("parquet", (".parquet", ".pq", ".parq"), is_text=False, read=read_parquet, has_types=True),
+        Format("arrow", (".arrow", ".arrows", ".feather", ".ipc"), is_text=False, read=read_arrow, has_types=True),
         Format("jsonl", (".jsonl", ".ndjson"), is_text=True, read=read_json_lines),
         Format("json", (".json",), is_text=True, read=read_json, may_lack_names=True),
         Format("xlsx", (".xlsx", ".xlsm", ".xls", ".ods"), is_text=False, read=read_workbook, may_lack_names=True),
-        Format("npy", (".npy",), is_text=False, read=read_npy, may_lack_names=True),
-        Format("npz", (".npz",), is_text=False, read=read_npz, may_lack_names=True),
+        Format("npy", (".npy",), is_text=False, read=read_npy, may_lack_names=True, has_types=True),
+        Format("npz", (".npz",), is_text=False, read=read_npz, may_lack_names=True, has_types=True),
     )
 }
 

@@ -72,7 +72,7 @@ def _read_file(file: File, origin: Origin, selection: ColumnSelection, options: 
             stream: Any = opened if opened.seekable() else io.BytesIO(opened.read())
             before = _size_and_mtime(stream)
             with _hashing(stream, origin):
-                for chunk in selected_columns(_parse(stream, file.name, inner, options), inner):
+                for chunk in selected_columns(_parse(stream, origin, inner, options), inner):
                     absent = {name: value for name, value in from_path.items() if name not in chunk.frame.columns}
                     added = (pl.lit(value, pl.String).alias(name) for name, value in absent.items())
                     yield RawChunk(chunk.frame.with_columns(added), chunk.place)
@@ -122,7 +122,8 @@ def _size_and_mtime(stream: IO[bytes]) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
-def _parse(stream: Any, name: str, selection: ColumnSelection, options: ReaderOptions) -> Iterator[RawChunk]:
+def _parse(stream: Any, origin: Origin, selection: ColumnSelection, options: ReaderOptions) -> Iterator[RawChunk]:
+    name = origin.name
     path = (name.partition("?")[0] if "://" in name else name).lower()
     ending = PurePosixPath(path.removesuffix(".gz")).suffix
     if signatures.peek(stream, 2) == signatures.GZIP:
@@ -137,6 +138,7 @@ def _parse(stream: Any, name: str, selection: ColumnSelection, options: ReaderOp
         )
     stated = options.format or shown
     file_format = FORMATS[stated] if stated else format_for_ending(ending)
+    origin.has_types = file_format.has_types
     if options.column_names and not file_format.may_lack_names:
         raise headers.has_own_names(name)
     if not file_format.is_text:

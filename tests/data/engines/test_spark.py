@@ -469,6 +469,34 @@ def test_crossed_and_pooled_groups_and_the_cases(spark):
     assert "need an `id`" in refusal(both, FRAME, engine="spark", case_list=5)
 
 
+def test_small_groups_stay_unnamed_and_listed_columns_keep_their_type(spark):
+    frame = FRAME.with_columns(
+        g=pl.when(pl.col("i") < 90).then(pl.lit("Rare")).when(pl.col("i") < 95).then(pl.lit("Own")).otherwise("r"),
+        s=pl.when(pl.col("i") >= 70).then("s"),
+        k=pl.col("i") % 2,
+        digits=pl.col("n").cast(pl.String),
+    )
+    columns = ["G", "n", "amount", "digits", "c"]
+    local, remote = both(
+        frame,
+        id="i",
+        missing="drop",
+        tune_on=0.3,
+        datasets={"test": {"path": "p.parquet", "where": {"g": ["west", "east", "rare", "own", "absent"]}}},
+        models={"m": FROZEN["m"] | {"threshold_by": {"column": "g", "thresholds": {"own": 0, "east": 0.4}}}},
+        slices=[{"columns": ["g", "k"], "pool_below": 50}, {"column": "amount", "bins": [100], "pool_below": 50}],
+        gates=[{"check": "recall >= 0.1", "in_each": "G"}],
+        case_list={"top": 7, "columns": columns},
+    )
+    assert_same(local, remote, ("evaluations", "gates"), rel=1e-5)
+    cases = pl.DataFrame(remote.cases().toArrow()).sort("id")
+    assert cases.equals(local.cases().sort("id")) and cases[columns].schema == local.cases()[columns].schema
+    assert cases[columns].dtypes == [pl.String, pl.Int64, pl.Float64, pl.String, pl.Int64]
+    assert cases["amount"].max() < 100 and set(cases.filter(pl.col("id").is_between(90, 94))["decision[m]"]) == {"1"}
+    assert b"Rare" not in remote.to_json() + cases.write_csv().encode()
+    assert (remote.gates[-1].slice, remote.gates[-1].value) == ({"G": "(other)"}, None)
+
+
 OLD_AND_NEW = {"old": {"score": "s", "threshold": 0.7}, "new": {"score": "t", "threshold": 0.5}}
 
 

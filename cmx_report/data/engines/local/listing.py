@@ -1,7 +1,7 @@
 """Lists the cases that the local engine holds."""
 
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -17,6 +17,7 @@ from cmx_report.stats.arrays import Array
 from cmx_report.stats.sample import Sample
 
 ID_COLUMN = "\0id"
+_AS_NUMBERS = "\0numbers of "
 
 
 class RowDetails:
@@ -25,9 +26,16 @@ class RowDetails:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._parts: list[tuple[range, Callable[[], Array], Callable[[], Array]]] = []
+        # The columns that hold text which is no number, and those that hold a number, in any chunk.
+        self.with_text, self.with_numbers = set[str](), set[str]()
 
-    def add(self, rows: Array, frame: pl.DataFrame) -> None:
-        """Keeps the details of the rows with these rising numbers."""
+    def add(self, rows: Array, frame: pl.DataFrame, parsed: Mapping[str, pl.Series]) -> None:
+        """Keeps the details of the rows with these rising numbers. `parsed` has its columns of text as numbers too."""
+        for column in frame:
+            own = parsed.get(column.name, column)
+            if own.count():
+                (self.with_numbers if own.dtype.is_numeric() else self.with_text).add(column.name)
+        frame = frame.with_columns(own.alias(_AS_NUMBERS + name) for name, own in parsed.items())
         frame.write_ipc(packed := io.BytesIO())
         numbers, details = (
             partial(self._store.get, self._store.put(own))
@@ -35,12 +43,14 @@ class RowDetails:
         )
         self._parts.append((range(rows[0], rows[-1] + 1), numbers, details))
 
-    def of(self, rows: Array) -> pl.DataFrame:
-        """Returns the details of the rows with these rising numbers."""
+    def of(self, rows: Array, numeric: Collection[str]) -> pl.DataFrame:
+        """Returns the details of the rows with these rising numbers, with the `numeric` columns as numbers."""
         found = []
         for span, numbers, details in self._parts:
             if len(own := rows[slice(*rows.searchsorted([span.start, span.stop]))]):
-                found.append(pl.read_ipc(details().tobytes())[numbers().searchsorted(own)])
+                part = pl.read_ipc(details().tobytes())[numbers().searchsorted(own)]
+                parsed = {name: part[_AS_NUMBERS + name] for name in numeric if _AS_NUMBERS + name in part}
+                found.append(part.with_columns(**parsed)[[name for name in part.columns if _AS_NUMBERS not in name]])
         return pl.concat(found, how="vertical_relaxed") if found else pl.DataFrame()
 
 
@@ -66,6 +76,12 @@ class LocalLister:
     """This is the local engine's `CaseLister`."""
 
     details: Mapping[str, RowDetails]
+
+    @property
+    def _numeric(self) -> set[str]:
+        """The columns that hold only numbers in every dataset. One code among them keeps all as they were written."""
+        with_text = {name for own in self.details.values() for name in own.with_text}
+        return {name for own in self.details.values() for name in own.with_numbers} - with_text
 
     def worst(self, source: str, sample: Sample, listing: Listing, top: int) -> dict[str, pl.DataFrame]:
         assert isinstance(sample, LocalSample)
@@ -98,7 +114,7 @@ class LocalLister:
         return pl.concat(frames, how="diagonal_relaxed")
 
     def _frame(self, source: str, sample: LocalSample, batch: Batch, listing: Listing, costed: str) -> pl.DataFrame:
-        cases, details = _cases(sample, batch), self.details[source].of(batch[ROW]).to_dict()
+        cases, details = _cases(sample, batch), self.details[source].of(batch[ROW], self._numeric).to_dict()
         name = {"id": details.pop(ID_COLUMN)} if ID_COLUMN in details else {"row": batch[ROW]}
         columns = listing.with_users_columns(cases, name | listing.columns(cases, costed), details)
         return pl.DataFrame(columns, nan_to_null=True)

@@ -19,6 +19,7 @@ from cmx_report.data.engines.local.long.read import LongDataset
 from cmx_report.data.engines.local.parse import ParsedColumns, parse_columns
 from cmx_report.data.inputs import Inputs
 from cmx_report.data.keys import CLUSTER, FOLD_KEY, ID, ROW, Key
+from cmx_report.data.listed_numbers import listed_numbers
 from cmx_report.data.roles import ColumnRoles, dataset_roles
 from cmx_report.data.slicing import slice_codes
 from cmx_report.data.validation import require_kept_rows
@@ -155,9 +156,9 @@ def _keep_details(config: Config, dataset: LocalDataset, raw: RawChunk, kept: Ar
     chunk.batch[ROW] = rows = dataset.rows_read + 1 + np.flatnonzero(kept)
     columns = [raw.frame[column] for column in dict.fromkeys(config.listed_columns)]
     if columns or chunk.ids is not None:
-        dataset.details.add(
-            rows, pl.DataFrame(columns if chunk.ids is None else [chunk.ids.alias(ID_COLUMN), *columns])
-        )
+        frame = pl.DataFrame(columns if chunk.ids is None else [chunk.ids.alias(ID_COLUMN), *columns])
+        is_typed = all(origin.has_types for origin in dataset.origins)
+        dataset.details.add(rows, frame, {} if is_typed else listed_numbers(config, dataset.name, raw))
 
 
 def _filtered(
