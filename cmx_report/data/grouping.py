@@ -18,6 +18,8 @@ from cmx_report.data.slicing import EMPTY, rule_column, too_many_slices
 from cmx_report.errors import Error, quoted, suggestion
 from cmx_report.stats.sample import FOLD, Regrouping, Sample, by_slices
 
+# No key of `thresholds` can be this, as it could be "(other)".
+_UNNAMED = "\0pooled"
 Combination = tuple[int, ...]
 Sizes = Mapping[Combination, float]
 
@@ -153,7 +155,7 @@ def _pool(datasets: _Datasets, spec: SliceConfig, least: int) -> None:
         frozen = (name for rule in rules for name in rule.thresholds or ())
         named = set(map(value_key, [*datasets.names(column), *frozen]))
         datasets.rename(
-            rule_column(column), rule_column(column), lambda name: name if value_key(name) in named else OTHER
+            rule_column(column), rule_column(column), lambda name: name if value_key(name) in named else _UNNAMED
         )
 
 
