@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cmx_report.config.labels import Names, value_key
+from cmx_report.config.labels import EMPTY, Names, value_key
 from cmx_report.data.cells import ABSENT, as_numbers, cell_error, factorize, first_true
 from cmx_report.data.chunks import ColumnSelection, RawChunk
 from cmx_report.data.engines.local.batches import Batch, Store
@@ -15,7 +15,6 @@ from cmx_report.data.engines.local.validate import confidences_to_scores
 from cmx_report.data.formats.columnar import read_frame
 from cmx_report.data.keys import CONFIDENCE, LABEL, Key
 from cmx_report.data.selected import selected_columns
-from cmx_report.data.slicing import EMPTY
 from cmx_report.errors import examples, quoted
 from cmx_report.facts.deployed import DeployedRule
 from cmx_report.facts.spellings import DATE, typed_spellings

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 
 from cmx_report import limits
 from cmx_report.config import Config
-from cmx_report.config.labels import value_key
+from cmx_report.config.labels import EMPTY, value_key
 from cmx_report.config.schema import SliceConfig
 from cmx_report.data.loaded import DroppedGroup, LoadedDataset, Slicing, WithheldSlice, crossed_name
 from cmx_report.data.pooling import OTHER, column_key, crossed_limit, pool_limit
 from cmx_report.data.roles import tuning_dataset
-from cmx_report.data.slicing import EMPTY, rule_column, too_many_slices
+from cmx_report.data.slicing import rule_column, too_many_slices
 from cmx_report.errors import Error, quoted, suggestion
 from cmx_report.stats.sample import FOLD, Regrouping, Sample, by_slices
 

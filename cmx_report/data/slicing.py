@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from cmx_report import limits, text
-from cmx_report.config.labels import value_key
+from cmx_report.config.labels import EMPTY, value_key
 from cmx_report.config.month_names import with_month_number
 from cmx_report.config.schema import DatasetConfig, SliceConfig
 from cmx_report.data.cells import ABSENT, as_numbers, cell_error, factorize
@@ -16,7 +16,6 @@ from cmx_report.data.dates import PERIODS, as_times
 from cmx_report.errors import Error, quoted
 from cmx_report.stats.arrays import Array
 
-EMPTY = "(empty)"
 _PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q%q", "year": "%Y"}
 
 

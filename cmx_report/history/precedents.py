@@ -7,11 +7,10 @@ from decimal import Decimal
 from typing import Any
 
 from cmx_report import rules
-from cmx_report.config.labels import value_key
+from cmx_report.config.labels import EMPTY, value_key
 from cmx_report.config.periods import is_period, parse_period
 from cmx_report.config.schema import Config
 from cmx_report.data.pooling import OTHER
-from cmx_report.data.slicing import EMPTY
 from cmx_report.history.database import Run
 from cmx_report.history.previous import PreviousRuns, counterpart_in, stored_slices
 from cmx_report.result import Gate, Precedent, Result

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from cmx_report.config.labels import EMPTY
 from cmx_report.data.pooling import OTHER, pool_limit
-from cmx_report.data.slicing import EMPTY
 from cmx_report.result import RuleOrigin
 from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.tuning.assess import assess_rule

@@ -2,9 +2,8 @@
 
 from itertools import pairwise
 
-from cmx_report.config.labels import folded
+from cmx_report.config.labels import EMPTY, folded
 from cmx_report.data.pooling import OTHER
-from cmx_report.data.slicing import EMPTY
 from cmx_report.review.context import ReviewContext
 from cmx_report.stats.sorted_scores import ScoreKey
 

@@ -8,12 +8,12 @@ from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
 from cmx_report.config import Config
+from cmx_report.config.labels import EMPTY
 from cmx_report.config.sweeps import repeat_column
 from cmx_report.data.engines.spark.columns import DistinctValues, as_key, kept_rows
 from cmx_report.data.engines.spark.source import Field, Source
 from cmx_report.data.keys import Key
 from cmx_report.data.roles import model_roles
-from cmx_report.data.slicing import EMPTY
 from cmx_report.data.sweeps.members import Member, Variant, refuse_too_many
 from cmx_report.data.validation import require_kept_rows
 from cmx_report.errors import Error, quoted

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from cmx_report.config import Config
+from cmx_report.config.labels import EMPTY
 from cmx_report.config.sweeps import repeat_column
 from cmx_report.data.cells import factorize, first_true
 from cmx_report.data.chunks import Place, RawChunk
@@ -15,7 +16,6 @@ from cmx_report.data.engines.local.long.cases import CaseRegister
 from cmx_report.data.engines.local.parse import ParsedColumns, parse_columns, widened
 from cmx_report.data.keys import Key
 from cmx_report.data.roles import ColumnRoles
-from cmx_report.data.slicing import EMPTY
 from cmx_report.data.sweeps.members import Member, Variant, refuse_too_many
 from cmx_report.errors import Error, quoted
 from cmx_report.stats.arrays import Array
