@@ -37,7 +37,7 @@ from cmx_report.history.references import HistoryReferences
 from cmx_report.history.reviews import refuse_mixed_periods, runs_of_review
 from cmx_report.history.trend import with_trend
 from cmx_report.mlflow_log import log_to_mlflow
-from cmx_report.provenance import judging_day, provenance
+from cmx_report.provenance import judging_day, provenance, with_secrets_named
 from cmx_report.render.formats import CASE_FILES, DEFAULT_FORMATS
 from cmx_report.render.logo import logo_url
 from cmx_report.render.publish import NO_TRANSACTION, Transaction
@@ -147,7 +147,7 @@ def review(loaded: Loaded, frames: Mapping[str, Any], progress: Progress = lambd
         wanted = config.case_list
         listed = CaseList(ReviewContext(config, data), facts.rules).worst(facts, wanted.top) if wanted else None
     # A title made from a variable may hold the data's address.
-    content = assemble(facts, resolved.get("title", config.title))
+    content = with_secrets_named(assemble(facts, resolved.get("title", config.title)), loaded.secrets)
     made = provenance(content, every_run[-1].headline.run_id if every_run else None, resolved, loaded)
     name = loaded.review_name if history else None
     result = Review(**dict(content), name=name, logo=logo, config=resolved, provenance=made)

@@ -19,6 +19,7 @@ from cmx_report.addresses import without_credentials
 from cmx_report.errors import Error
 from cmx_report.process import tune_process, without_stdout
 from cmx_report.render.formats import DEFAULT_FORMATS, FILES, parse_formats
+from cmx_report.secret_variables import without_secrets
 from cmx_report.text import printable
 
 COULD_NOT = 2
@@ -257,13 +258,13 @@ def main() -> None:
     # Python's own exit code for an exception is 1, which here would say that a gate failed.
     except BaseException as error:
         if os.environ.get("CMX_REPORT_TRACEBACK"):
-            print(without_credentials(traceback.format_exc()), file=sys.stderr)
+            print(without_secrets(without_credentials(traceback.format_exc())), file=sys.stderr)
         _print_error(f"error: {_message(error)}")
         sys.exit(COULD_NOT)
 
 
 def _print_error(message: str) -> None:
-    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    print("\n".join(map(printable, without_secrets(message).split("\n"))), file=sys.stderr)
 
 
 def _message(error: BaseException) -> str:

@@ -4,18 +4,19 @@ import difflib
 from collections.abc import Iterable, Mapping
 
 from cmx_report.addresses import public_location, without_credentials
+from cmx_report.secret_variables import without_secrets
 
 
 class Error(Exception):
     """The job could not be done. The message names the cause and the fix."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(without_credentials(message))
+        super().__init__(without_secrets(without_credentials(message)))
 
 
 def quoted(value: object) -> str:
     """Quotes a user's value for a message, with its secrets hidden and its length limited."""
-    text = without_credentials(public_location(str(value)))
+    text = without_credentials(public_location(without_secrets(str(value))))
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 

@@ -5,19 +5,22 @@ import json
 import os
 import platform
 import subprocess
+from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
 from cmx_report.config.load import Loaded
 from cmx_report.errors import Error, quoted
 from cmx_report.methods import METHODS
-from cmx_report.result import Provenance, ReviewContent
+from cmx_report.result import Provenance, Record, ReviewContent
+from cmx_report.secret_variables import with_names
 
 _LIBRARIES = ("numpy", "scipy", "polars", "weasyprint")
+_Record = TypeVar("_Record", bound=Record)
 
 
 def provenance(content: ReviewContent, last_run: str | None, config: dict[str, Any], loaded: Loaded) -> Provenance:
@@ -76,3 +79,21 @@ def _git_commit(folder: Path) -> str | None:
     except (OSError, subprocess.TimeoutExpired):
         return None
     return found.stdout.strip() if found.returncode == 0 else None
+
+
+def with_secrets_named(content: ReviewContent, secrets: Mapping[str, str]) -> ReviewContent:
+    """Puts ${NAME} in place of a secret variable's value in the paths of the inputs, as the recorded config has it."""
+
+    def named(record: _Record, *fields: str) -> _Record:
+        paths = {name: getattr(record, name) for name in fields}
+        return record.model_copy(update={name: with_names(path, secrets) for name, path in paths.items() if path})
+
+    if not secrets:
+        return content
+    datasets = [
+        dataset.model_copy(update={"files": [named(file, "path", "source") for file in dataset.files]})
+        for dataset in content.datasets
+    ]
+    return content.model_copy(
+        update={"datasets": datasets, "models": [named(model, "path") for model in content.models]}
+    )

@@ -1,6 +1,5 @@
 """This module reads YAML as plain containers of text, and keeps the line that each value came from."""
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,14 +13,13 @@ from cmx_report.errors import Error, quoted
 
 Location = tuple[str | int, ...]
 
-_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 # Text copied from a web page can hold these where YAML needs a space: in an indent, or after a key's colon.
 _NO_BREAK_SPACE = re.compile(r"^ *+(?:- *+)?(?:[\w.-]++:)?\xa0", re.MULTILINE)
 _YAML_TAG = "tag:yaml.org,2002:"
 _SHORTHAND_KEYS = {"datasets": "path", "gates": "check", "slices": "column"}
 
 
-class _Verbatim(str):
+class Verbatim(str):
     """This is text in which ${NAME} is no variable."""
 
 
@@ -33,7 +31,7 @@ def verbatim(mapping: Mapping[str, Any]) -> dict[str, Any]:
             return {key: marked(item) for key, item in value.items()}
         if isinstance(value, list):
             return [marked(item) for item in value]
-        return None if value is None else _Verbatim(value)
+        return None if value is None else Verbatim(value)
 
     return dict(marked(Document.from_mapping(mapping).tree))
 
@@ -95,10 +93,6 @@ class Document:
             parent[location[-1]] = Document(origin)._from_node(_compose(typed, origin), ())
         else:
             parent[location[-1]] = typed
-
-    def expand_variables(self) -> None:
-        """Replaces each ${NAME} and ${NAME:-default} with its value in the environment."""
-        self.tree = self._expanded(self.tree, ())
 
     def _reach(self, path: str, origin: str) -> tuple[Any, Location]:
         parent, location = self.tree, list[str | int]()
@@ -171,11 +165,11 @@ class Document:
 
     def _from_python(self, value: Any, location: Location) -> Any:
         self._count(location)
-        if isinstance(value, _Verbatim):
+        if isinstance(value, Verbatim):
             return value
         if len(location) == 4 and location[0] == "models" and location[2] == "about":
             text = parameter_text(value)
-            return str(text) if isinstance(value, str) else _Verbatim(text)
+            return str(text) if isinstance(value, str) else Verbatim(text)
         if hasattr(value, "tolist"):
             value = value.tolist()
         if isinstance(value, Mapping):
@@ -183,24 +177,6 @@ class Document:
         if isinstance(value, list | tuple | range):
             return [self._from_python(item, (*location, index)) for index, item in enumerate(value)]
         return None if value is None else str(value)
-
-    def _expanded(self, value: Any, location: Location) -> Any:
-        def look_up(found: re.Match[str]) -> str:
-            escape, name, default = found.groups()
-            if escape:
-                return found[0][1:]
-            setting = os.environ.get(name) or default
-            if setting is None:
-                raise Error(self.describe(location, f"the environment variable {name} is not set, or is empty."))
-            return str(setting)
-
-        if isinstance(value, dict):
-            return {key: self._expanded(item, (*location, key)) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._expanded(item, (*location, index)) for index, item in enumerate(value)]
-        if isinstance(value, _Verbatim):
-            return str(value)
-        return value and _VARIABLE.sub(look_up, value)
 
 
 def _compose(source: str, name: str) -> yaml.Node | None:

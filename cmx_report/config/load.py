@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,12 @@ from pydantic import ValidationError
 from cmx_report import limits
 from cmx_report.addresses import is_address, public_address, without_credentials
 from cmx_report.config.consistency import problems
-from cmx_report.config.document import Document
+from cmx_report.config.document import Document, Location
 from cmx_report.config.messages import reworded
 from cmx_report.config.schema import Config
+from cmx_report.config.variables import expand_variables, gives_access
 from cmx_report.errors import Error, quoted
+from cmx_report.secret_variables import hide_in_messages, with_names
 
 _MOST_PROBLEMS = 8
 
@@ -27,6 +29,8 @@ class Loaded:
     # Relative paths start here.
     folder: Path
     file_name: str | None = None
+    # The name of each secret variable whose value the config holds, by that value.
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def history_path(self) -> Path:
@@ -55,7 +59,8 @@ class Loaded:
         # A tracking server that cannot be reached is only a warning, so its address may be a mistyped one.
         if config.mlflow and is_address(server := config.mlflow.tracking_uri or ""):
             addresses[server] = public_address(server, is_proven=False)
-        tree: dict[str, Any] = _public(config.model_dump(mode="json", by_alias=True, exclude_unset=True), addresses)
+        applied = config.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        tree: dict[str, Any] = _public(applied, (), addresses, self.secrets)
         return tree
 
 
@@ -68,18 +73,19 @@ def load(
     """
     document, folder = _document(source, overrides)
     _declare_frames(document, frames)
-    document.expand_variables()
-    return Loaded(validate(document, frames), folder, None if isinstance(source, Mapping) else Path(source).name)
+    hide_in_messages(secrets := expand_variables(document))
+    file_name = None if isinstance(source, Mapping) else Path(source).name
+    return Loaded(validate(document, frames), folder, file_name, secrets)
 
 
 def history_named_in(path: Path, overrides: Sequence[str]) -> Path:
     """Gives the path of a config's history. It reads no other key, so their variables need not be set."""
     document, folder = _document(path, overrides)
-    document.tree = document.tree.get("history")
-    if not isinstance(document.tree, str):
+    document.tree = {"history": document.tree.get("history")}
+    if not isinstance(document.tree["history"], str):
         raise Error(f"{path} keeps no history. Add a line such as `history: reviews.sqlite`.")
-    document.expand_variables()
-    return folder / os.path.expanduser(document.tree)
+    hide_in_messages(expand_variables(document))
+    return folder / os.path.expanduser(document.tree["history"])
 
 
 def _document(source: str | os.PathLike[str] | Mapping[str, Any], overrides: Sequence[str]) -> tuple[Document, Path]:
@@ -133,14 +139,14 @@ def _declare_frames(document: Document, frames: Collection[str]) -> None:
         }
 
 
-def _public(value: Any, addresses: Mapping[str, str]) -> Any:
+def _public(value: Any, location: Location, addresses: Mapping[str, str], secrets: Mapping[str, str]) -> Any:
     """`addresses` gives the public form of each known address, whose end a text alone may not show."""
     if isinstance(value, dict):
-        return {key: _public(item, addresses) for key, item in value.items()}
+        return {key: _public(item, (*location, key), addresses, secrets) for key, item in value.items()}
     if isinstance(value, list):
-        return [_public(item, addresses) for item in value]
+        return [_public(item, (*location, index), addresses, secrets) for index, item in enumerate(value)]
     if not isinstance(value, str):
         return value
     for address in sorted(addresses, key=len, reverse=True):
         value = value.replace(address, addresses[address])
-    return without_credentials(value)
+    return with_names(without_credentials(value), secrets) if gives_access(location) else without_credentials(value)

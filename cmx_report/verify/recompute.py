@@ -27,6 +27,7 @@ from cmx_report.methods import METHODS
 from cmx_report.provenance import software_versions
 from cmx_report.result import InputFile, Result
 from cmx_report.review.run import run_review
+from cmx_report.secret_variables import names_a_secret
 from cmx_report.verify.audit import Audit
 from cmx_report.verify.differences import differences
 from cmx_report.verify.recount import RecordedPrevious, RecordedReferences, check_at_recorded_rules, recorded_day
@@ -41,6 +42,10 @@ def check_data(result: Result, stored: dict[str, Any], folder: Path, audit: Audi
         file: next((path for path, sha256 in copies.items() if sha256 == file.sha256), None)
         for file, copies in found.items()
     }
+    if _needs_a_secret(result.config, [file for file, path in paths.items() if path is None]):
+        audit.unproved.append("that the results follow from the data: a secret variable says which rows were read.")
+        audit.is_incomplete = True
+        return
     problems = [
         f"{file.path} has the SHA-256 {next(iter(found[file].values()))}, and the report was made from {file.sha256}."
         if found[file]
@@ -80,6 +85,13 @@ def check_data(result: Result, stored: dict[str, Any], folder: Path, audit: Audi
         return
     if result.trend and config.history:
         audit.unproved.append("the figures of earlier runs and any finding about them, which come from the history.")
+
+
+def _needs_a_secret(config: dict[str, Any], unfound: list[InputFile]) -> bool:
+    """A secret's name stands where the review had a file's name, a sheet or a condition on the rows."""
+    readers = [*config.get("datasets", {}).values(), *config.get("models", {}).values()]
+    choices = [str(reader.get(key)) for reader in readers for key in ("where", "sheet")]
+    return any(map(names_a_secret, [*choices, *(PurePosixPath(file.path).name for file in unfound)]))
 
 
 def _is_of_a_sweeps_run(file: InputFile) -> bool:

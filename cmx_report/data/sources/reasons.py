@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from cmx_report.addresses import HIDDEN, SHORTEST_SECRET, without_credentials
+from cmx_report.secret_variables import without_secrets
 
 _SECRET_VARIABLE = re.compile(r"(AWS|AZURE|GOOGLE|MLFLOW|DATABRICKS)_(.*_)?(KEY|KEY_ID|SECRET|TOKEN|SAS|PASSWORD)$")
 _DOCUMENT = re.compile(r"\ufeff?<(\?xml|!doctype|html|Error)\b.*", re.IGNORECASE | re.DOTALL)
@@ -24,7 +25,7 @@ def server_reason(said: str, addresses: Iterable[str] = (), secrets: Iterable[st
     for secret in sorted(known, key=len, reverse=True):
         if len(secret) >= SHORTEST_SECRET:
             text = text.replace(secret, HIDDEN).replace(quote(secret, safe=""), HIDDEN)
-    text = _BARE_QUERY.sub(rf"\1{HIDDEN}", without_credentials(text, addresses))
+    text = _BARE_QUERY.sub(rf"\1{HIDDEN}", without_secrets(without_credentials(text, addresses)))
     text = " ".join(text.split()).rstrip(".: ")
     return text if len(text) <= _START + _END else f"{text[:_START]} ... {text[-_END:]}"
 
