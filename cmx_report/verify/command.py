@@ -46,6 +46,11 @@ def audit_report(path: Path, data: Path | None, trust: Sequence[Path], requires_
         f"The attachments are those of run {result.provenance.run_id}. The results' SHA-256 is {results_sha256}.",
     )
     audit.expect(page_edits(pdf, pages, result), f"None of the {len(pages)} pages was edited after it was drawn.")
+    if "Resources" not in pdf.seal:
+        audit.unproved.append(
+            "that no chart or letter was swapped, clipped or moved: as in earlier releases, the seal does not record "
+            "how the pages use their fonts and charts. Read it beside the output of `cmx-report render`."
+        )
     if pdf.signature_fields() or pdf.sealed_fields():
         audit.expect(misplaced_signatures(pdf, result), "No signature covers anything but the signature block.")
     check_words(pdf, pages, result, attached[0], audit)

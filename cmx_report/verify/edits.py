@@ -29,6 +29,10 @@ def page_edits(pdf: ReportPdf, pages: list[Page], result: Result) -> Iterator[st
         yield f"Page {number} was cropped, resized or turned after it was drawn."
     if any(page.resources - streams for page in pages):
         yield "A font, chart or picture that the pages draw with was changed or added."
+    elif not pdf.has_own_resources():
+        yield "The fonts, colours, opacity or placing of what the pages draw were changed."
+    if overrides := pdf.overrides():
+        yield f"It has entries that change what a viewer shows, and was not drawn with them: {text.listed(overrides)}."
 
 
 def _reshaped_pages(pdf: ReportPdf, pages: list[Page], result: Result) -> Iterator[int]:

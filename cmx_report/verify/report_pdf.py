@@ -20,10 +20,14 @@ from cmx_report.errors import Error
 from cmx_report.render.writers.seal import GEOMETRY_KEYS, SEAL_KEY, digest
 from cmx_report.render.writers.signature_fields import Field, Lines
 from cmx_report.verify.geometry import Box, Geometry
+from cmx_report.verify.resources import SealedResources, defines_every_name, is_as_once_written, stream_digest
 from cmx_report.verify.stamps import covers_content
 
 # pypdf logs each oddity of a damaged file, and the error below says what matters.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
+# No release writes these. Each makes a viewer blend, hide or replace a page's content, or run a script that can.
+_PAGE_OVERRIDES = ("/Group", "/OutputIntents", "/PresSteps", "/AA")
+_CATALOG_OVERRIDES = ("/OCProperties", "/Collection", "/AA")
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Page:
     """This record holds what `verify` checks of one page."""
 
     digest: str
-    # The fonts, pictures and groups that it draws with.
+    # The fonts, pictures, groups and colour profiles that it draws with.
     resources: set[str]
     fonts: set[str]
     # The kind of each annotation that is neither a signature nor an invisible link.
@@ -95,6 +99,41 @@ class ReportPdf:
         with self._catching_damage():
             return [Geometry.of(entries) for entries in json.loads(self.seal.get("Geometry", "[]"))]
 
+    def has_own_resources(self) -> bool:
+        """Tells whether the pages' resources are the sealed ones, or ones that an earlier release could write."""
+        with self._catching_damage():
+            pages: list[Any] = list(self._reader.pages)
+            found = [page.get_inherited("/Resources", DictionaryObject()) for page in pages]
+            if "Resources" in self.seal:
+                seal: Any = self._reader.root_object["/" + SEAL_KEY]
+                copy = json.loads(seal["/Resources"].get_data())
+                return all(map(SealedResources(copy["objects"]).match, copy["pages"], found))
+            reached = list(_reachable(found))
+            drawings = [item for item in reached if isinstance(item, StreamObject) and "/BBox" in item]
+            return (
+                all(map(is_as_once_written, reached))
+                and all(map(defines_every_name, found, map(_content, pages)))
+                and all(defines_every_name(_entry(item, "/Resources"), item.get_data()) for item in drawings)
+            )
+
+    def overrides(self) -> list[str]:
+        """Gives the name of each entry that makes a viewer show something other than the pages as they were drawn."""
+        with self._catching_damage():
+            root, pages = self._reader.root_object, self._reader.pages
+            holders = [(root, _CATALOG_OVERRIDES), *((page, _PAGE_OVERRIDES) for page in pages)]
+            holders += [(_entry(root, "/AcroForm"), ("/XFA",)), (_entry(root, "/Names"), ("/JavaScript",))]
+            holders += [(annotation, ("/AA",)) for page in pages for annotation in _listed(page, "/Annots")]
+            found = {key[1:] for holder, keys in holders for key in keys if not is_null_or_none(holder.get(key))}
+            action = _entry(root, "/OpenAction")
+            if action and isinstance(action, dict) and (action.get("/S") != "/GoTo" or "/Next" in action):
+                found.add("OpenAction")
+            if not _counts_its_pages(root["/Pages"]):
+                found.add("Count")
+            streams = _reachable([[page.get("/Contents"), page.get("/Resources")] for page in pages])
+            if any(map(_has_picture_filter, streams)):
+                found.add("Filter")
+            return sorted(found)
+
     def drawn_extent(self, index: int) -> tuple[float, list[float]]:
         """Gives the height that the page's content was drawn for, and the right end of each run of its text."""
         with self._catching_damage(), closing(pypdfium2.PdfDocument(self.content)) as document:
@@ -137,7 +176,8 @@ class ReportPdf:
     def pages(self) -> list[Page]:
         digests: dict[int, str] = {}
         with self._catching_damage():
-            return [_page(page, digests) for page in self._reader.pages]
+            intents = self._reader.root_object.get("/OutputIntents")
+            return [_page(page, intents, digests) for page in self._reader.pages]
 
     def words(self, index: int) -> list[str]:
         """Gives the words of the page at `index`."""
@@ -160,11 +200,11 @@ class ReportPdf:
             raise Error(f"{self.name}: cannot be read as a PDF ({str(error)[:200]}).") from None
 
 
-def _page(page: pypdf.PageObject, digests: dict[int, str]) -> Page:
-    reached = list(_reachable(page.get("/Resources")))
+def _page(page: pypdf.PageObject, output_intents: Any, digests: dict[int, str]) -> Page:
+    reached = list(_reachable([page.get("/Resources"), output_intents]))
     for resource in reached:
         if isinstance(resource, StreamObject) and id(resource) not in digests:
-            digests[id(resource)] = digest(_as_sealed(resource))
+            digests[id(resource)] = stream_digest(resource)
     annotations = [annotation for annotation in _listed(page, "/Annots") if not _is_invisible_link(annotation)]
     return Page(
         digest=digest(_content(page)),
@@ -187,13 +227,27 @@ def _geometry(page: pypdf.PageObject) -> Geometry:
     return Geometry.of({key: value for key, value in entries.items() if not is_null_or_none(value)})
 
 
-def _as_sealed(stream: StreamObject) -> bytes:
-    """Gives the bytes that the seal hashed. A picture is already compressed when it is sealed."""
-    return StreamObject.get_data(stream) if stream.get("/Subtype") == "/Image" else stream.get_data()
+def _counts_its_pages(node: Any) -> bool:
+    """A viewer believes the counts in the page tree, where pypdf ignores them."""
+    kids = _listed(node, "/Kids")
+    branches = [kid for kid in kids if "/Kids" in kid]
+    count = len(kids) - len(branches) + sum(_entry(branch, "/Count") or 0 for branch in branches)
+    return _entry(node, "/Count") == count and all(map(_counts_its_pages, branches))
 
 
-def _listed(page: pypdf.PageObject, key: str) -> list[Any]:
-    found = page.get(key, ArrayObject()).get_object()
+def _has_picture_filter(item: Any) -> bool:
+    """On anything but a picture, pypdf skips these filters, where Poppler fails on them and draws nothing."""
+    filters = set(map(str, _listed(item, "/Filter")))
+    return item.get("/Subtype") != "/Image" and bool(filters & {"/DCTDecode", "/DCT", "/JPXDecode"})
+
+
+def _entry(dictionary: Any, key: str) -> Any:
+    """Gives an entry's value, or an empty dictionary if it has none."""
+    return DictionaryObject() if is_null_or_none(dictionary.get(key)) else dictionary[key]
+
+
+def _listed(dictionary: DictionaryObject, key: str) -> list[Any]:
+    found = dictionary.get(key, ArrayObject()).get_object()
     return [item.get_object() for item in (found if isinstance(found, list) else [found])]
 
 

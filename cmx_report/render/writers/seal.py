@@ -1,10 +1,12 @@
 """This module adds the seal to a PDF.
 
-The seal records each page's boxes and the digest of each page, font and chart, so `verify` can tell what was edited.
+The seal records each page's boxes and resources, and the digest of each page, font and chart, so `verify` can tell
+what was edited.
 """
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +15,8 @@ import pydyf
 from cmx_report.render.writers.signature_fields import Field
 
 SEAL_KEY = "CmxReportSeal"
+# In the seal's copy of a stream, this entry stands for the content.
+DIGEST_KEY = "CmxDigest"
 # The layout of a report that custom templates drew.
 THEMED = "theme"
 # Rises when page one states the verdict, the rule or the counts in other words. `verify` keeps a copy of each version.
@@ -57,5 +61,26 @@ def add_seal(
         "Lines": json.dumps({field.name: field.lines for field in signature_fields if field.lines}),
     }
     seal = pydyf.Dictionary({key: pydyf.String(value) for key, value in fields.items()})
+    resources = [by_reference(page["Resources"]).number for page in pages]
+    # It is a stream, since PDF/A limits a string to 32,767 bytes.
+    copy = json.dumps({"pages": resources, "objects": _sources(pdf, resources)})
+    pdf.add_object(stored := pydyf.Stream([copy], compress=True))
+    seal["Resources"] = stored.reference
     pdf.add_object(seal)
     pdf.catalog[SEAL_KEY] = seal.reference
+
+
+def _sources(pdf: Any, numbers: Sequence[int]) -> dict[int, str]:
+    """Gives the PDF source of these objects and of all that they refer to.
+
+    A digest would be shorter, but would not survive a program that rounds numbers on saving.
+    """
+    sources, waiting = dict[int, str](), list(numbers)
+    while waiting:
+        if (number := waiting.pop()) not in sources:
+            item = pdf.objects[number]
+            if isinstance(item, pydyf.Stream):
+                item = pydyf.Dictionary({**item.extra, DIGEST_KEY: pydyf.String(digest(stream_content(item)))})
+            sources[number] = item.data.decode("latin-1")
+            waiting += map(int, re.findall(r"(\d+) 0 R\b", sources[number]))
+    return sources
