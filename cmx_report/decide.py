@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cmx_report.config.labels import EMPTY, Names, value_key
-from cmx_report.data.cells import ABSENT, as_numbers, cell_error, factorize, first_true
+from cmx_report.data.cells import ABSENT, as_numbers, as_text, cell_error, factorize, first_true
 from cmx_report.data.chunks import ColumnSelection, RawChunk
 from cmx_report.data.engines.local.batches import Batch, Store
 from cmx_report.data.engines.local.cases import BatchCases
@@ -15,7 +15,7 @@ from cmx_report.data.engines.local.validate import confidences_to_scores
 from cmx_report.data.formats.columnar import read_frame
 from cmx_report.data.keys import CONFIDENCE, LABEL, Key
 from cmx_report.data.selected import selected_columns
-from cmx_report.errors import examples, quoted
+from cmx_report.errors import Error, examples, quoted
 from cmx_report.facts.deployed import DeployedRule
 from cmx_report.facts.spellings import DATE, typed_spellings
 from cmx_report.rules import GroupThresholds, LabelThresholds
@@ -29,9 +29,23 @@ def decide(deployed: DeployedRule, frame: Any) -> pl.Series | pl.DataFrame:
     selection = ColumnSelection(tuple(dict.fromkeys(columns)))
     chunks = selected_columns(read_frame(frame, "the frame", selection), selection)
     names = deployed.classes if isinstance(rule, LabelThresholds) else ["decision"]
+    if isinstance(rule, GroupThresholds) and type(frame).__module__.startswith("pandas"):
+        chunks = (_with_groups_intact(chunk, rule) for chunk in chunks)
     parts = [pl.DataFrame(_decided(deployed, chunk), names) for chunk in chunks if chunk.frame.height]
     decided = pl.concat(parts) if parts else pl.DataFrame(schema=dict.fromkeys(names, pl.String))
     return decided if isinstance(rule, LabelThresholds) else decided.to_series()
+
+
+def _with_groups_intact(chunk: RawChunk, rule: GroupThresholds) -> RawChunk:
+    """Refuses a missing value where pandas may have read it from the name of a group, such as NA."""
+    cells = chunk.frame[rule.column]
+    lost = [group for group, _ in rule.groups if group.casefold() in ABSENT and not (as_text(cells) == group).any()]
+    if lost and (row := first_true(cells.is_null().to_numpy())) is not None:
+        raise Error(
+            f"{chunk.place(row)}, column {quoted(rule.column)}: pandas reads the review's group {quoted(lost[0])} as "
+            "a missing value. Read the column with `keep_default_na=False`, or pass a Polars frame."
+        )
+    return chunk
 
 
 def _decided(deployed: DeployedRule, chunk: RawChunk) -> list[pl.Series]:

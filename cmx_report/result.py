@@ -563,6 +563,8 @@ class Model(Record):
     prediction_score: str | None = _absent()
     # Set if its scores were saved with 32 bits. A threshold is then rounded to as many before it is compared.
     float32: bool | None = _absent()
+    # Otherwise, the columns that had 32 bits in some of the data. Such a score counts as the decimal that it prints as.
+    float32_columns: list[str] | None = _absent()
     # The class that each value in its column of predictions was read as, and the group for each in `threshold_by`.
     prediction_values: dict[str, str] | None = _absent()
     group_values: dict[str, str] | None = _absent()

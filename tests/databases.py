@@ -20,7 +20,7 @@ TYPES = {
     "sqlite": {"enum": "TEXT", "double": "REAL"},
     "duckdb": {"enum": "ENUM('north', 'south')"},
     "postgresql": {"enum": "region", "double": "DOUBLE PRECISION"},
-    "mysql": {"enum": "ENUM('north', 'south')", "real": "FLOAT", "timestamp": "DATETIME"},
+    "mysql": {"enum": "ENUM('north', 'south')", "real": "FLOAT", "timestamp": "DATETIME(6)"},
     "spark": {"enum": "STRING", "text": "STRING", "real": "FLOAT", "timestamp": "TIMESTAMP_NTZ"},
 }
 

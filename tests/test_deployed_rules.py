@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from scipy import special
@@ -229,6 +230,8 @@ def grouped(groups, thresholds):
         (["01", "02"], [1.0, 2.0, float("nan")]),
         (["1", "0"], [True, False, None]),
         (["true", "false"], [1, 0, 2]),
+        (["yes", "no"], [True, False, None]),
+        (["13/01/2026", "14/01/2026"], [datetime(2026, 1, 13), datetime(2026, 1, 14), None]),
         (["2026-01-13", "2026-01-14"], [datetime(2026, 1, 13), datetime(2026, 1, 14), datetime(2026, 1, 13, 9)]),
     ],
 )
@@ -240,6 +243,15 @@ def test_a_group_is_still_known_in_a_typed_column(reviewed, given):
 def test_a_value_that_may_or_may_not_be_a_known_group_is_refused(reviewed, given):
     message = refusal(grouped(reviewed, {reviewed[0]: 0.2}).decide, {"s": [0.3], "g": [given]})
     assert f"could be the review's group '{reviewed[0]}'" in message
+
+
+def test_a_group_that_pandas_read_as_missing_is_refused():
+    result = grouped(["NA", "EU"], {"NA": 0.2})
+    Path("new.csv").write_text("s,g\n0.3,NA\n0.3,\n")
+    assert "keep_default_na" in refusal(result.decide, pd.read_csv("new.csv"))
+    for frame in (pd.read_csv("new.csv", keep_default_na=False), pd.DataFrame({"s": 0.3, "g": ["NA", None]})):
+        assert result.decide(frame).to_list() == ["1", "0"]
+    assert result.decide(pl.DataFrame({"s": 0.3, "g": ["EU", None]})).to_list() == ["0", "0"]
 
 
 def test_a_frozen_group_that_the_data_holds_in_another_form_is_refused():

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
 
@@ -100,6 +100,17 @@ GROUPS = {
     "decimals": ("DECIMAL(8, 3)", [1.5, 15.0, 0.0], [Decimal("1.5"), Decimal(15), Decimal(0)]),
     "booleans": ("boolean", [True, False, None], [True, False, None]),
     "flags stored as booleans": ("boolean", [1, 0], [True, False]),
+    "words stored as booleans": ("boolean", ["Yes", "No"], [True, False]),
+    "tiny doubles": ("double", [1e-5, 1e-10, 1.5e-5], [1e-5, 1e-10, 1.5e-5]),
+    "huge doubles": ("double", [1.5e21, 1e21], [1.5e21, 1e21]),
+    "days before months": ("date", ["01/02/2026", "02/01/2026", "13/01/2026"], [date(2026, 2, 1), date(2026, 1, 2)]),
+    "months before days": ("date", ["1/2/26", "2/1/26", "1/13/26"], [date(2026, 1, 2), date(2026, 2, 1)]),
+    "named months": ("date", ["13 Jan 2026", "14 Jan 2026"], [date(2026, 1, 13), date(2026, 1, 14)]),
+    "fractions of a second": (
+        "timestamp",
+        [datetime(2026, 1, 13, 9, 0, 0, 500_000), datetime(2026, 1, 13, 9)],
+        [datetime(2026, 1, 13, 9, 0, 0, 500_000), datetime(2026, 1, 13, 9)],
+    ),
     "an enum": ("enum", ["north", "south"], ["north", "south"]),
     "dates": ("date", [date(2026, 1, 13), date(2026, 1, 14)], [date(2026, 1, 13), date(2026, 1, 14)]),
     "times stored as dates": (
@@ -127,6 +138,52 @@ def test_only_the_first_group_gets_its_threshold(database, case):
     data = labelled(s=[0.3] * len(reviewed), g=reviewed)
     models = by_group({data["g"].cast(pl.String)[0]: 0.2})
     assert decided(database, data, models=models) == ["1"] + ["0"] * (len(stored) - 1)
+
+
+@pytest.mark.parametrize(
+    ("reviewed", "kind", "stored"),
+    [(["01", "001"], "integer", [1, 2]), (["01/02/2026", "02/01/2026"], "date", [date(2026, 2, 1), date(2026, 3, 3)])],
+)
+def test_a_value_that_could_be_two_groups_gives_null(database, reviewed, kind, stored):
+    database.load(s=("double", [0.3, 0.3]), g=(kind, stored))
+    assert decided(database, labelled(s=[0.3, 0.3], g=reviewed), models=by_group({reviewed[0]: 0.2})) == [None, "0"]
+
+
+def test_a_time_of_day(database):
+    if database.dialect not in ("duckdb", "postgresql", "mysql"):
+        pytest.skip("It has no such type.")
+    database.load(s=("double", [0.3, 0.3]), g=("time", [time(9), time(19)]))
+    assert decided(database, labelled(s=[0.3, 0.3], g=["9:00", "19:00"]), models=by_group({"9:00": 0.2})) == ["1", "0"]
+
+
+def test_postgresql_gets_no_character_that_latin1_lacks():
+    result = review(labelled(s=[0.1, 0.9], g=["a", "b"]), sql_dialect="postgresql", models=by_group({"a": 0.2}))
+    result.write("out", "rule")
+    assert Path("out/rule.sql").read_bytes().isascii()
+
+
+@pytest.mark.parametrize(("when", "threshold"), [(">=", 0.7), (">", 0.1)])
+def test_scores_of_32_bits_beside_scores_of_64(database, when, threshold):
+    scores = [threshold, float(np.float32(threshold))]
+    narrow = pl.Series(scores, dtype=pl.Float32)
+    database.load(p=("real", narrow.to_list()), q=("double", scores))
+    data = pl.DataFrame({"a": [0, 1], "b": [1, 0], "p": narrow, "q": scores})
+    model = {"scores": {"a": "p", "b": "q"}, "threshold": threshold, "positive_when": when}
+    config = {"label": ["a", "b"], "models": {"m": model}}
+    expected = [("1", "1"), ("1", "0")] if when == ">=" else [("0", "0"), ("0", "1")]
+    assert decided(database, data, **config) == review(data, **config).decide(data).rows() == expected
+
+
+@pytest.mark.parametrize("order", [("wide", "narrow"), ("narrow", "wide")])
+def test_a_dataset_of_32_bits_beside_one_of_64(database, order):
+    wide = labelled(s=[0.7, 0.9, 0.7 - 1e-12], g=["a", "b", "a"])
+    wide.write_parquet("wide.parquet")
+    wide.cast({"s": pl.Float32}).write_parquet("narrow.parquet")
+    datasets, models = {name: f"{name}.parquet" for name in order}, by_group({"a": 0.7, "b": 0.9})
+    result = review_file(None, datasets=datasets, models=models, sql_dialect=database.dialect)
+    for kind, dtype, expected in (("double", pl.Float64, "110"), ("real", pl.Float32, "111")):
+        database.load(s=(kind, wide["s"].cast(dtype).to_list()), g=("text", wide["g"].to_list()))
+        assert database.decided(result) == result.decide(wide.cast({"s": dtype})).to_list() == list(expected)
 
 
 def test_a_carriage_return_and_a_threshold_for_rows_without_a_group(database):

@@ -12,6 +12,7 @@ from cmx_report.data.chunks import Origin
 from cmx_report.data.coding import Coding, HasSpellings, encode_categories
 from cmx_report.data.grouping import group_slices
 from cmx_report.data.inputs import Inputs
+from cmx_report.data.keys import Key
 from cmx_report.data.listing import CaseLister
 from cmx_report.data.loaded import LoadedData, LoadedDataset, LoadedModel, tuning_name
 from cmx_report.data.roles import model_file_path, tuning_dataset
@@ -33,6 +34,8 @@ class ValidRows:
     # The rows that lack something else.
     incomplete: Sample | None
     amount_moments: dict[str, Array]
+    # The columns that came with 32 bits.
+    float32: set[Key]
 
 
 class ModelFile(Protocol):
@@ -101,6 +104,7 @@ def load_data(config: Config, inputs: Inputs, engine: Engine[File, Raw]) -> Load
             incomplete=rows.incomplete if inputs.methods >= 4 else None,
             ids_digest=_digest(dataset.first_ids(_IDS_COMPARED)) if config.history else None,
             amount_moments=rows.amount_moments,
+            float32=rows.float32,
         )
     models = {name: LoadedModel(model) for name, model in config.models.items()}
     tuned_on = tuning.name

@@ -65,6 +65,8 @@ class LoadedDataset:
     split_from: Sample | None = None
     # For each cost that varies, the whole dataset's amounts in both classes, as [class, (rows, sum, sum of squares)].
     amount_moments: dict[str, Array] = field(default_factory=dict)
+    # The columns that came with 32 bits.
+    float32: set[Key] = field(default_factory=set)
 
     def withholding(self, conditions: Mapping[str, str] | None) -> WithheldSlice | None:
         """Returns the record of a slice, if its figures are withheld."""

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime, time
 
@@ -10,34 +10,62 @@ from cmx_report.config.labels import loose, tidy
 
 NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
 DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
-_FLAGS = (("0", "false", "f"), ("1", "true", "t"))
+# A boolean prints as one of the first two, and databases read the others as it.
+_FLAGS = (("0", "false", "f", "no", "n", "off"), ("1", "true", "t", "yes", "y", "on"))
+_DAY_AND_CLOCK = re.compile(r"(\w+[-/., ]+\w+[-/., ]+\d+)?[ T]?(\d?\d:\d\d[-+.:\dZ]*)?", re.ASCII)
+_DAY_ORDERS = (
+    *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y"),
+    *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"),
+)
 
 
 def typed_spellings(meanings: Mapping[str, str]) -> dict[str, set[str]]:
     """Takes what each known spelling means. Gives the meanings that each of them, and each typed form, could have.
 
-    A column of integers holds the code 01 as 1, one of booleans holds 1 as true, and a date may gain a time.
+    A column of integers holds the code 01 as 1, one of booleans holds yes as true, and a date may gain a time.
     """
     digits = max((len(spelling) for spelling in meanings if spelling.isdecimal()), default=0)
-    is_boolean = all(any(loose(spelling) in flag for flag in _FLAGS) for spelling in meanings)
+    is_boolean = all(any(loose(spelling) in flag for flag in _FLAGS) for spelling in meanings if spelling)
     found: dict[str, set[str]] = {}
     for spelling, meaning in meanings.items():
         flags = [form for flag in _FLAGS if is_boolean and loose(spelling) in flag for form in flag[:2]]
-        for form in (spelling, *flags, *_other_forms(tidy(spelling), digits)):
+        for form in (spelling, unicodedata.normalize("NFD", tidy(spelling)), *flags, *_as_number(spelling, digits)):
             found.setdefault(form, set()).add(meaning)
+    for spelling, moment in _moments(meanings):
+        for form in _as_printed(moment):
+            found.setdefault(form, set()).add(meanings[spelling])
     return found
 
 
-def _other_forms(spelling: str, digits: int) -> Iterator[str]:
-    yield unicodedata.normalize("NFD", spelling)
+def _as_number(spelling: str, digits: int) -> Iterator[str]:
     if NUMBER.fullmatch(number := loose(spelling)):
         yield number
         yield number.zfill(digits) if number.isdecimal() else number
-    elif DATE.match(spelling):
+
+
+def _moments(spellings: Collection[str]) -> Iterator[tuple[str, datetime | time]]:
+    """Reads dates and times, in each order of day, month and year that fits the most of them."""
+    read = [{one: moment for one in spellings if (moment := _moment(one, order))} for order in _DAY_ORDERS]
+    most = max(map(len, read))
+    return (item for found in read if len(found) == most for item in found.items())
+
+
+def _moment(spelling: str, order: str) -> datetime | time | None:
+    if parts := _DAY_AND_CLOCK.fullmatch(tidy(spelling)):
         with suppress(ValueError):
-            moment = datetime.fromisoformat(spelling)
-            yield from (moment.isoformat(" ", precision) for precision in ("auto", "microseconds"))
-            if moment.tzinfo:
-                yield moment.isoformat(" ").removesuffix(":00")
-            elif moment.time() == time.min:
-                yield moment.date().isoformat()
+            clock = time.fromisoformat(re.sub(r"^\d:", r"0\g<0>", parts[2] or "00:00"))
+            if parts[1]:
+                return datetime.combine(datetime.strptime(re.sub(r"\W+", " ", parts[1]), order), clock)
+            return clock if parts[2] else None
+    return None
+
+
+def _as_printed(moment: datetime | time) -> Iterator[str]:
+    yield str(moment)
+    yield moment.isoformat(timespec="microseconds").replace("T", " ")
+    if moment.microsecond:
+        yield re.sub(r"(\.\d*?)0+\b", r"\1", str(moment))
+    if moment.tzinfo:
+        yield str(moment).removesuffix(":00")
+    elif isinstance(moment, datetime) and moment.time() == time.min:
+        yield str(moment.date())

@@ -14,7 +14,7 @@ from cmx_report.config.checks import Check
 from cmx_report.config.labels import Names
 from cmx_report.config.schema import CaseCost, CostsConfig, PriorityConfig
 from cmx_report.data.loaded import LoadedData
-from cmx_report.data.roles import Amount, amounts, output_columns
+from cmx_report.data.roles import Amount, amounts, model_roles, output_columns
 from cmx_report.errors import Error
 from cmx_report.metrics import CELLS
 from cmx_report.review.copies import TuningCopies
@@ -215,6 +215,7 @@ class ReviewContext:
                 map=model.map or None,
                 prediction_score=model.prediction_score,
                 float32=(self.config.has_scores(name) and self._is_float32(name)) or None,
+                float32_columns=self._float32_columns(name) or None,
                 prediction_values=self._prediction_values(name) or None,
                 group_values=model.threshold_by and self.data.meanings.get(("slice", model.threshold_by.column)),
                 sweep=self.data.models[name].sweep,
@@ -227,8 +228,18 @@ class ReviewContext:
         }
 
     def _is_float32(self, model: str) -> bool:
-        sample = self.data.datasets[self.measured_on].sample
-        return all(sample.scale(name).is_float32 for name in self.repeats.of(model))
+        samples = [dataset.sample for dataset in self.data.datasets.values()]
+        return all(sample.scale(name).is_float32 for sample in samples for name in self.repeats.of(model))
+
+    def _float32_columns(self, model: str) -> list[str]:
+        if not self.config.has_scores(model) or self._is_float32(model):
+            return []
+        narrow = {key for dataset in self.data.datasets.values() for key in dataset.float32}
+        return [
+            column
+            for (role, _, *index), column in model_roles(self.config, model).numeric.items()
+            if any((role, name, *index) in narrow for name in self.repeats.of(model))
+        ]
 
     def _prediction_values(self, model: str) -> dict[str, str]:
         by_repeat = (self.data.meanings.get(("decision", name), {}) for name in self.repeats.of(model))

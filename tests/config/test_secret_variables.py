@@ -59,7 +59,7 @@ def test_a_condition_is_applied_and_cannot_be_verified(monkeypatch):
     results = json.loads(Path("out/results.json").read_text())
     assert results["datasets"][0]["cases"] == 100 and "${OTHER_SECRET}" in str(results["findings"])
     checked = command("verify", "out/report.pdf", "--data", ".")
-    assert checked.returncode == 3 and "secret variable" in checked.stdout
+    assert checked.returncode == 2 and "secret variable" in checked.stdout
 
 
 def test_a_query_and_its_error():

@@ -28,6 +28,7 @@ def rule_json(result: Result, deployed: DeployedRule) -> bytes:
         "prediction_score": model.prediction_score if model.kind == "score" else None,
         "positive_when": model.positive_when if model.kind == "score" or result.task == "multilabel" else None,
         "float32": None if model.kind == "prediction" else bool(model.float32),
+        "float32_columns": model.float32_columns,
         **rule_fields(rule),
         "group_values": model.group_values,
         "costs": when_sure.costs if isinstance(when_sure, MinExpectedCost) else None,

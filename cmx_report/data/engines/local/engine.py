@@ -65,12 +65,13 @@ class LocalEngine:
         found = []
         for dataset in datasets:
             moments = amount_moments(config, dataset)
+            float32 = {key for chunk in dataset.chunks for key in chunk.batch if chunk.batch.dtype(key) == np.float32}
             dropped, *left_out = validate_rows(config, dataset, coding.classes, self._store)
             batches = [chunk.batch for chunk in dataset.chunks if chunk.batch.size]
             unlabelled, incomplete = (sample(rows) if rows else None for rows in left_out)
             if incomplete:
                 incomplete.slice_names = {**coding.slice_names, LABELLED: list(HAS_LABEL)}
-            found.append(ValidRows(sample(batches), dropped, unlabelled, incomplete, moments))
+            found.append(ValidRows(sample(batches), dropped, unlabelled, incomplete, moments, float32))
         return found
 
     def split(self, sample: Sample, fraction: float) -> tuple[Sample, Sample]:

@@ -104,9 +104,8 @@ class SparkDataset:
         }
         self.rows_kept = sum(self.distinct[LABEL].rows)
         require_kept_rows(name, self.rows_read, self.rows_kept, self.unmatched)
-        self.float32 = {
-            str(key[1]) for key, field in self._numeric.items() if key[0] in ("score", CONFIDENCE) and is_float32(field)
-        }
+        self.float32_keys = {key for key, field in self._numeric.items() if is_float32(field)}
+        self.float32 = {str(key[1]) for key in self.float32_keys if key[0] in ("score", CONFIDENCE)}
 
     def spellings(self) -> dict[Key, list[Spelling]]:
         columns = {key: (distinct.spellings, distinct) for key, distinct in self.distinct.items()}

@@ -78,6 +78,7 @@ class SparkEngine:
             unlabelled,
             incomplete,
             dataset.amount_moments(coding.codes),
+            dataset.float32_keys,
         )
 
     def _persist(self, frame: DataFrame) -> None:

@@ -1,6 +1,6 @@
 """Matches a column of groups or predictions in SQL as the review matched it, whatever the column's type."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from decimal import Decimal
 
 from sqlglot import exp
@@ -22,12 +22,12 @@ class Categories:
         self._holds_numbers = bool(seen) and all(
             NUMBER.fullmatch(loose(one)) or loose(one) in _NO_NUMBER for one in seen
         )
-        # A spelling that two meanings could have is left out, unless the data held it.
-        forms = {form: next(iter(meant)) for form, meant in typed_spellings(meanings).items() if len(meant) == 1}
-        forms |= meanings
-        if self._holds_numbers and database.dialect == "spark":
+        typed = typed_spellings(meanings)
+        forms = {form: next(iter(meant)) for form, meant in typed.items() if len(meant) == 1} | dict(meanings)
+        self._in_doubt = [form for form in typed if form not in forms]
+        if self._holds_numbers:
             forms = {
-                _as_java_prints(form): meaning for form, meaning in forms.items() if NUMBER.fullmatch(form)
+                other: meaning for form, meaning in forms.items() for other in _with_exponent(form, database.dialect)
             } | forms
         self._meanings = {self._without_zeros(form): meaning for form, meaning in forms.items()}
         # Classes may differ in letter case alone, and some databases turn İ into a plain i.
@@ -42,6 +42,11 @@ class Categories:
             if meaning in outcomes
         ]
         return case(branches, otherwise, self._value())
+
+    def doubts(self) -> list[Sql]:
+        """Gives a condition on the typed forms that stand for two known spellings, as 1 does for 01 and 001."""
+        forms = [self._literal(self._without_zeros(form)) for form in self._in_doubt]
+        return [exp.In(this=self._value(), expressions=forms)] if forms else []
 
     def _without_zeros(self, form: str) -> str:
         return form.rstrip("0").rstrip(".") if self._holds_numbers and "." in form else form
@@ -64,10 +69,12 @@ class Categories:
         return database.exactly(exp.Lower(this=value) if self._ignores_case else value)
 
 
-def _as_java_prints(number: str) -> str:
-    """Spark prints a double with an exponent, unless it lies between 0.001 and 10 million."""
-    value = Decimal(number)
-    if not value or Decimal("0.001") <= abs(value) < 10_000_000 or value_key(number) != loose(number):
-        return number
-    digits, _, exponent = f"{value.normalize():E}".partition("E")
-    return f"{digits if '.' in digits else f'{digits}.0'}E{int(exponent)}"
+def _with_exponent(number: str, dialect: str | None) -> Iterator[str]:
+    """Yields the ways in which databases print a very small or very large double."""
+    if not NUMBER.fullmatch(number) or value_key(number) != loose(number):
+        return
+    digits, _, written = f"{Decimal(number).normalize():e}".partition("e")
+    exponent, (smallest, largest) = int(written), (-3, 6) if dialect == "spark" else (-4, 14)
+    if not smallest <= exponent <= largest:
+        for mantissa in (digits, digits if "." in digits else f"{digits}.0"):
+            yield from (f"{mantissa}e{exponent}", f"{mantissa}e{exponent:+03}")

@@ -144,8 +144,13 @@ class Database:
             # Its TRIM removes a whole string, and not each of its characters.
             around = self.string(f"^[{_WHITE_SPACE}]+|[{_WHITE_SPACE}]+$")
             return exp.RegexpReplace(this=value, expression=around, replacement=self.string(""))
+        if self.dialect == "postgresql":
+            # As escapes, since a database in LATIN1 would refuse the characters themselves.
+            one = "".join(f"\\u{ord(character):04x}" for character in _WHITE_SPACE)
+            arguments = map(self.string, (f"^[{one}]+|[{one}]+$", "", "g"))
+            return exp.Anonymous(this="REGEXP_REPLACE", expressions=[value, *arguments])
         space = self.string(_WHITE_SPACE)
-        if self.dialect in ("postgresql", "sqlite", "duckdb", "sqlserver"):
+        if self.dialect in ("sqlite", "duckdb", "sqlserver"):
             # These have no escape for a carriage return, and a program that reads the file as text would change it.
             space = exp.DPipe(
                 this=self.string(_WHITE_SPACE.replace("\r", "")), expression=exp.Chr(expressions=[number(13)])

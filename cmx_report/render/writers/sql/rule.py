@@ -1,9 +1,8 @@
 """The SQL of each kind of rule."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import partial
 
 import numpy as np
 from sqlglot import exp
@@ -28,6 +27,7 @@ from cmx_report.rules import (
 )
 
 _COMPARISONS = {">=": exp.GTE, ">": exp.GT, "<=": exp.LTE, "<": exp.LT}
+_LARGEST_FLOAT32 = np.finfo(np.float32).max
 # A condition, and the action where it is the first that holds.
 Branch = tuple[Sql, Sql]
 
@@ -49,11 +49,20 @@ def _limit(scale: ScoreScale, threshold: float) -> Sql:
     """For float32 scores, the limit lies halfway between two of them, so it serves however the database stores them."""
     if not scale.is_float32:
         return number(threshold)
-    largest = np.finfo(np.float32).max
-    flagged = np.float32(np.clip(scale.oriented(threshold), np.nextafter(-largest, 0), largest))
+    flagged = np.float32(np.clip(scale.oriented(threshold), np.nextafter(-_LARGEST_FLOAT32, 0), _LARGEST_FLOAT32))
     halfway = (float(flagged) + float(np.nextafter(flagged, np.float32(-np.inf)))) / 2
     # Just past halfway, it would still round to the flagged side.
     return number(scale.sign * (halfway + 1e-6 * (float(flagged) - halfway)))
+
+
+def _complement(threshold: float | GroupThresholds) -> float | GroupThresholds:
+    def one_minus(value: float) -> float:
+        return float(1 - Decimal(repr(value)))
+
+    if not isinstance(threshold, GroupThresholds):
+        return one_minus(threshold)
+    groups = tuple((group, one_minus(own)) for group, own in threshold.groups)
+    return replace(threshold, groups=groups, fallback=one_minus(threshold.fallback))
 
 
 @dataclass(frozen=True)
@@ -72,13 +81,15 @@ class _Writer:
             ]
         names = [*columns, rule.column] if isinstance(rule, GroupThresholds) else columns
         undecided = [*database.name_checks(names), *self._missing()]
+        if isinstance(rule, GroupThresholds):
+            undecided += self._groups(rule).doubts()
         branches, otherwise = self._decision(rule)
         return [case([*((condition, exp.Null()) for condition in undecided), *branches], otherwise)]
 
     def _label(self, column: str, threshold: float) -> Sql:
         database, scale = self.database, self.deployed.scale
         undecided = [*database.name_checks([column]), database.is_no_number(column)]
-        flagged = self._reaches(column, scale, _limit(scale, threshold)), database.string("1")
+        flagged = self._reaches(column, scale, threshold), database.string("1")
         return case([*((condition, exp.Null()) for condition in undecided), flagged], database.string("0"))
 
     def _missing(self) -> Iterator[Sql]:
@@ -102,7 +113,7 @@ class _Writer:
             case GroupThresholds():
                 return [(self._flagged(rule), action(classes[1]))], action(classes[0])
             case Abstention():
-                sure = [self._reaches(column, scale, _limit(scale, rule.threshold)) for column in columns]
+                sure = [self._reaches(column, scale, rule.threshold) for column in columns]
                 branches, otherwise = self._decision(rule.when_sure)
                 return [(exp.Not(this=exp.Paren(this=joined(exp.Or, sure))), action(REVIEW)), *branches], otherwise
             case PredictedLabel():
@@ -125,13 +136,10 @@ class _Writer:
         """Whether a binary model's score reaches a threshold, or that of the case's group."""
         model, scale = self.deployed.model, self.deployed.scale
         if not model.prediction_score:
-            return self._reaches(model.columns[0], scale, self._limits(threshold, partial(_limit, scale)))
+            return self._reaches(model.columns[0], scale, threshold)
         # Where the negative class is predicted, the score is 1 minus the confidence, so the comparison turns round.
         turned = ScoreScale(scale.positive_when.replace(">", "<"), scale.is_float32)
-        sides = [
-            (turned, self._limits(threshold, lambda own: _limit(turned, float(1 - Decimal(repr(own)))))),
-            (scale, self._limits(threshold, partial(_limit, scale))),
-        ]
+        sides = [(turned, _complement(threshold)), (scale, threshold)]
         either = [
             exp.And(
                 this=self._predicted_class().eq(self.database.string(name)),
@@ -141,14 +149,23 @@ class _Writer:
         ]
         return joined(exp.Or, either)
 
-    def _limits(self, threshold: float | GroupThresholds, limit: Callable[[float], Sql]) -> Sql:
-        if not isinstance(threshold, GroupThresholds):
-            return limit(threshold)
-        meanings, own = self.deployed.group_values, {group: limit(value) for group, value in threshold.groups}
-        if EMPTY in own:
-            meanings[""] = EMPTY
-        groups = Categories(self.database, threshold.column, meanings, self.deployed.model.group_values or ())
-        return groups.mapped(own, limit(threshold.fallback))
+    def _groups(self, rule: GroupThresholds) -> Categories:
+        meanings = self.deployed.group_values | ({"": EMPTY} if EMPTY in dict(rule.groups) else {})
+        return Categories(self.database, rule.column, meanings, self.deployed.model.group_values or ())
 
-    def _reaches(self, column: str, scale: ScoreScale, limit: Sql) -> Sql:
-        return _COMPARISONS[scale.positive_when](this=self.database.times(1, column), expression=limit)
+    def _reaches(self, column: str, scale: ScoreScale, threshold: float | GroupThresholds) -> Sql:
+        if isinstance(threshold, GroupThresholds):
+            own = {group: _limit(scale, value) for group, value in threshold.groups}
+            limit = self._groups(threshold).mapped(own, _limit(scale, threshold.fallback))
+            values = [*dict(threshold.groups).values(), threshold.fallback]
+        else:
+            limit, values = _limit(scale, threshold), [threshold]
+        return _COMPARISONS[scale.positive_when](this=self._score(column, values), expression=limit)
+
+    def _score(self, column: str, thresholds: list[float]) -> Sql:
+        """Beside scores of 64 bits, a float32 is the decimal that it prints as. That matters only at a threshold."""
+        score = self.database.times(1, column)
+        if column not in (self.deployed.model.float32_columns or ()):
+            return score
+        nearest = np.unique(np.clip(thresholds, -_LARGEST_FLOAT32, _LARGEST_FLOAT32).astype(np.float32))
+        return case([(number(float(one)), number(float(str(one)))) for one in nearest], score, score.copy())
