@@ -38,9 +38,10 @@ def decide(deployed: DeployedRule, frame: Any) -> pl.Series | pl.DataFrame:
 
 def _with_groups_intact(chunk: RawChunk, rule: GroupThresholds) -> RawChunk:
     """Refuses a missing value where pandas may have read it from the name of a group, such as NA."""
-    cells = chunk.frame[rule.column]
-    lost = [group for group, _ in rule.groups if group.casefold() in ABSENT and not (as_text(cells) == group).any()]
-    if lost and (row := first_true(cells.is_null().to_numpy())) is not None:
+    cells = as_text(chunk.frame[rule.column])
+    is_blank = chunk.frame[rule.column].cast(pl.String).eq_missing("")
+    lost = [group for group, _ in rule.groups if group.casefold() in ABSENT and group not in cells]
+    if lost and (row := first_true((cells.is_null() & ~is_blank).to_numpy())) is not None:
         raise Error(
             f"{chunk.place(row)}, column {quoted(rule.column)}: pandas reads the review's group {quoted(lost[0])} as "
             "a missing value. Read the column with `keep_default_na=False`, or pass a Polars frame."

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
+from cmx_report.addresses import SHORTEST_SECRET
 from cmx_report.config.load import Loaded
 from cmx_report.errors import Error, quoted
 from cmx_report.methods import METHODS
@@ -82,7 +83,7 @@ def _git_commit(folder: Path) -> str | None:
 
 
 def with_secrets_named(content: ReviewContent, secrets: Mapping[str, str]) -> ReviewContent:
-    """Puts ${NAME} in place of a secret variable's value in the paths of the inputs, as the recorded config has it."""
+    """Puts ${NAME} in place of a secret variable's value in the inputs' paths, and in parameters that runs supplied."""
 
     def named(record: _Record, *fields: str) -> _Record:
         paths = {name: getattr(record, name) for name in fields}
@@ -94,6 +95,11 @@ def with_secrets_named(content: ReviewContent, secrets: Mapping[str, str]) -> Re
         dataset.model_copy(update={"files": [named(file, "path", "source") for file in dataset.files]})
         for dataset in content.datasets
     ]
-    return content.model_copy(
-        update={"datasets": datasets, "models": [named(model, "path") for model in content.models]}
-    )
+    long = {value: name for value, name in secrets.items() if len(value) >= SHORTEST_SECRET}
+    models = [
+        named(model, "path").model_copy(
+            update={"about": {key: with_names(text, long) for key, text in model.about.items()}}
+        )
+        for model in content.models
+    ]
+    return content.model_copy(update={"datasets": datasets, "models": models})

@@ -251,7 +251,8 @@ def test_a_group_that_pandas_read_as_missing_is_refused():
     assert "keep_default_na" in refusal(result.decide, pd.read_csv("new.csv"))
     for frame in (pd.read_csv("new.csv", keep_default_na=False), pd.DataFrame({"s": 0.3, "g": ["NA", None]})):
         assert result.decide(frame).to_list() == ["1", "0"]
-    assert result.decide(pl.DataFrame({"s": 0.3, "g": ["EU", None]})).to_list() == ["0", "0"]
+    for frame in (pl.DataFrame({"s": 0.3, "g": ["EU", None]}), pd.DataFrame({"s": 0.3, "g": ["EU", ""]})):
+        assert result.decide(frame).to_list() == ["0", "0"]
 
 
 def test_a_frozen_group_that_the_data_holds_in_another_form_is_refused():

@@ -1,15 +1,16 @@
 """A variable that is secret by its name reaches no output."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import polars as pl
 import pytest
-from support import FROZEN, cells, command, counts, pdf_pages, refusal, review, review_file, write_config
+from support import FROZEN, cells, command, costs, counts, pdf_pages, refusal, review, review_file, write_config
 
-from cmx_report import secret_variables
+from cmx_report import Error, secret_variables
 
 SECRET = "Sesame 42&x" + "y" * 70
 FRAME, WANTED = pl.DataFrame(cells(40, 3, 2, 55)), (40, 3, 2, 55)
@@ -48,6 +49,36 @@ def test_every_output_has_the_name_and_the_report_still_verifies():
     )
     assert "Review ${API_TOKEN}" in pages and "Sesame" not in pages
     assert command("verify", "out/report.pdf", "--data", SECRET).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "typed"),
+    [
+        ("path", "./Sesame//", "${API_TOKEN}p.csv"),
+        ("glob", "Sesame/*.csv", "${API_TOKEN}"),
+        ("glob", "./Sesame/[op].csv", "${API_TOKEN}"),
+        ("glob", "../*/Sesame", "${API_TOKEN}/p.csv"),
+    ],
+)
+def test_a_path_that_is_recorded_in_another_form(monkeypatch, key, value, typed):
+    monkeypatch.setenv("API_TOKEN", value.replace("../*", f"../{Path.cwd().name}*"))
+    Path("Sesame").mkdir()
+    FRAME.write_csv("Sesame/p.csv")
+    result = review_file(None, datasets={"test": {key: typed}})
+    assert counts(result) == WANTED and "Sesame" not in str(result.to_json())
+
+
+def test_the_explorer_sets_the_datasets_by_the_same_variable():
+    FRAME.write_csv(f"{SECRET}.csv")
+    review_file(None, "${API_TOKEN}.csv", priorities=costs(3)).write("out", "html")
+    page = Path("out/report.html").read_text("utf-8")
+    assert re.search(r"--set [^\n]{0,80}datasets=[^\n]{0,80}[^$]\$\{API_TOKEN\}", page) and "$${" not in page
+
+
+def test_a_server_may_quote_a_part_of_it():
+    secret_variables.hide_in_messages({"Key: OpenSesame0123456789+/x": "API_TOKEN"})
+    for said in ("opensesame0123", "OpenSesame0123456789", "Key%3A+OpenSesame0123456789%2B%2Fx"):
+        assert str(Error(f"Key not found ({said}).")) == "Key not found (${API_TOKEN})."
 
 
 def test_a_condition_is_applied_and_cannot_be_verified(monkeypatch):

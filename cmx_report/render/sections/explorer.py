@@ -17,6 +17,7 @@ from cmx_report.render.sections.base import Section
 from cmx_report.render.sections.matrices import MatricesSection
 from cmx_report.render.sections.rule_explorer import RuleExplorer
 from cmx_report.result import Curve, Evaluation, Steps
+from cmx_report.secret_variables import names_a_secret
 from cmx_report.wording.sections.explorer import ExplorerWording
 from cmx_report.wording.terms import slice_name
 
@@ -41,7 +42,8 @@ def _yaml(value: Any) -> str:
     if isinstance(value, list):
         return "[" + ", ".join(map(_yaml, value)) + "]"
     if isinstance(value, str):
-        return _scalar(_VARIABLE.sub(r"$\g<0>", value))
+        # A secret is recorded as its variable, which has to be expanded again.
+        return _scalar(_VARIABLE.sub(lambda found: found[0] if names_a_secret(found[0]) else f"${found[0]}", value))
     return text.exact(value) if isinstance(value, float) else json.dumps(value)
 
 

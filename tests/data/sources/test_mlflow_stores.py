@@ -109,6 +109,14 @@ def test_children_inherit_parameters_at_any_depth(experiment):
     assert list(run_ids(experiment.sweep(filter="params.depth = '9' and params.seed != '3'")).values()) == [strong[1:]]
 
 
+def test_a_secret_in_a_filter_does_not_come_back_as_a_parameter(experiment, monkeypatch):
+    monkeypatch.setenv("TEAM_TOKEN", "Sesame")
+    experiment.seeds(experiment.run("ours", team="Sesame"), 1, 2)
+    models = experiment.entry(filter="params.team = '${TEAM_TOKEN}'")
+    result = review_file(None, "cases.csv", models=models, id="case", mlflow=experiment.config)
+    assert result.models[0].about == {"team": "${TEAM_TOKEN}"} and "Sesame" not in str(result.to_json())
+
+
 def test_a_parent_in_another_experiment_and_a_run_that_is_its_own_parent(experiment, uri):
     children = experiment.seeds(Experiment(uri).run("far", depth=3), 1, 2)
     looped = experiment.run("looped", predictions=5)
