@@ -103,6 +103,8 @@ class Dataset(Record):
     fingerprint: str | None = _absent()
     # Where labels may be pending, the cases that have one. `class_cases` then counts only those.
     labelled: int | None = _absent()
+    # The slices that occur here and have no evaluation, because they are pools that are themselves below `pool_below`.
+    withheld_slices: list[dict[str, str]] | None = _absent()
 
 
 class Counts(Record):

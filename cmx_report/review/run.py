@@ -140,5 +140,6 @@ def describe_dataset(context: ReviewContext, name: str, candidate: str) -> resul
         weighted=dataset.is_weighted,
         clusters=dataset.clusters,
         labelled=sum(cases) if context.config.has_pending_labels else None,
+        withheld_slices=[one.conditions for one in dataset.withheld] or None,
         fingerprint=None if fingerprint is None else f"{fingerprint:016x}",
     )

@@ -115,6 +115,15 @@ def test_no_output_of_a_drawn_job_names_a_small_group_or_measures_a_small_pool(s
     assert all(gate.value is None for gate in result.gates if (gate.dataset, gate.slice) not in measured)
 
 
+@pytest.mark.parametrize("slices", [[POOLED], [CROSSED]])
+@pytest.mark.parametrize("cases", [24, 25])
+def test_the_report_says_when_a_pool_is_missing(slices, cases):
+    rows = pl.concat([GOOD, *(group(name, cells(0, 0, cases, 0)) for name in "xz")])
+    result = review(rows, models=FROZEN, slices=slices)
+    page = result.write("out", "html")[-1].read_text("utf-8")
+    assert ("too small to show, even when pooled" in page) == bool(result.datasets[0].withheld_slices) == (cases == 24)
+
+
 def test_a_small_pool_is_not_judged_and_min_cases_leaves_it_out():
     rows = pl.concat([GOOD, group("Rare", cells(0, 0, 37, 0))])
     result = review(rows, models=FROZEN, slices=[POOLED], gates=[IN_EACH])

@@ -2,6 +2,7 @@
 
 from cmx_report import metrics
 from cmx_report.facts.slices import SMALL_CASES, SliceRow, SliceTable
+from cmx_report.result import flat_slice
 from cmx_report.wording.sections import SectionWording
 from cmx_report.wording.terms import named, sentences
 
@@ -72,6 +73,15 @@ class SlicesWording(SectionWording):
         """The cases behind a figure in a grid."""
         of_class = None if self.view.task.positive is None else metrics.lookup(key).actual_class
         return f"of {row.own.cases if of_class is None else row.own.class_cases[of_class]:,}"
+
+    def withheld_note(self, table: SliceTable) -> str | None:
+        """Says why the slices do not add up to the dataset, if a pool is missing."""
+        dataset = next(one for one in self.result.datasets if one.name == table.dataset)
+        if not any(flat_slice(conditions)[0] == table.column for conditions in dataset.withheld_slices or ()):
+            return None
+        return (
+            f"Some {self.words.case.many} are in groups too small to show, even when pooled. They count in the whole."
+        )
 
     def left_out_note(self, table: SliceTable) -> str:
         return f"{table.left_out} smaller slices are left out. metrics.csv has them all."

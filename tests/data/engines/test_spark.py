@@ -452,6 +452,13 @@ def test_abstention(spark):
     assert_same(local, remote, rel=1e-5)
 
 
+def test_the_rule_knows_a_columns_own_name_and_width(spark):
+    FRAME.cast({"s": pl.Float64}).write_parquet("wide.parquet")
+    datasets, models = {"test": "p.parquet", "wide": "wide.parquet"}, {"m": {"score": "S", "threshold": 0.7}}
+    for result in both(FRAME, datasets=datasets, models=models):
+        assert (result.datasets[0].files[0].column_names, result.models[0].float32_columns) == (("s",), ["S"])
+
+
 def test_crossed_and_pooled_groups_and_the_cases(spark):
     slices = [{"column": "r", "reference": "west"}, {"columns": ["r", {"column": "n", "pool_below": 1000}]}]
     local, remote = both(

@@ -48,6 +48,7 @@ class Source:
         self.frame = frame.toDF(*(f"{prefix}{index}" for index in range(len(self.header))))
         self._kinds = [field.dataType for field in frame.schema.fields]
         self._paths, self._found = PathFollower(self.frame), dict[str, Cells]()
+        self._header_names = set[str]()
 
     def has(self, name: str) -> bool:
         try:
@@ -73,7 +74,8 @@ class Source:
 
     def _cells(self, name: str) -> Cells:
         if name not in self._found:
-            (root, index), *copies = ColumnSelection((name,)).positions(self.header, self.name).items()
+            selection = ColumnSelection((name,), header_names=self._header_names)
+            (root, index), *copies = selection.positions(self.header, self.name).items()
             cells = Cells(root, sql.col(f"{self._prefix}{index}"), self._kinds[index])
             for _, copy in copies:
                 is_same = cells.column.eqNullSafe(sql.col(f"{self._prefix}{copy}"))
@@ -98,7 +100,8 @@ class Source:
         if not rows:
             raise Error(f"{self.name}: there are no rows.")
         total = sum(part << shift for part, shift in zip(sums, parts, strict=True))
-        return Origin(self.name, "table", hashlib.sha256(f"{rows} {total}".encode()).hexdigest(), rows)
+        sha256 = hashlib.sha256(f"{rows} {total}".encode()).hexdigest()
+        return Origin(self.name, "table", sha256, rows, column_names=self._header_names)
 
 
 class Sources:
