@@ -244,6 +244,21 @@ def test_multiclass_rules_with_ties(database, classes, rule):
     assert decided(database, data, is_portable=classes == 4, **config) == expected and len(set(expected)) > 1
 
 
+def test_expected_costs_that_differ_by_rounding_alone_are_a_tie(database):
+    # Naming a costs 3 * 0.1, which as a double is a little more than the 1 * 0.3 that naming b costs.
+    scores = {"a": [0.3], "b": [0.1], "c": [0.6]}
+    matrix = {"a": {"b": 1, "c": 9}, "b": {"a": 3, "c": 9}, "c": {"a": 0, "b": 0}}
+    config = {
+        "models": {"m": {"scores": {name: name for name in scores}}},
+        "priorities": {"p": {"costs": {"matrix": matrix}}},
+    }
+    database.load(**{name: ("double", own) for name, own in scores.items()})
+    data = pl.DataFrame(scores).join(pl.DataFrame({"y": list(scores)}), how="cross")
+    assert (
+        decided(database, data, is_portable=True, **config) == review(data, **config).decide(scores).to_list() == ["a"]
+    )
+
+
 def test_the_sql_grows_in_step_with_the_classes():
     sizes = []
     for classes in (50, 200):
