@@ -95,7 +95,8 @@ def _schema_revision() -> str | None:
     from alembic.script import ScriptDirectory
     from mlflow.store import db_migrations
 
-    return ScriptDirectory(str(Path(db_migrations.__file__).parent)).get_current_head()
+    head: str | None = ScriptDirectory(str(Path(db_migrations.__file__).parent)).get_current_head()
+    return head
 
 
 def every_page(search: Callable[..., Any], *arguments: Any, **options: Any) -> Iterator[Any]:
