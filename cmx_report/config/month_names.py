@@ -8,12 +8,13 @@ _MONTHS = (
     *("july", "august", "september", "october", "november", "december"),
 )
 _NUMBERS = {name: number for number, month in enumerate(_MONTHS, 1) for name in (month, month[:3])} | {"sept": 9}
+MONTH_NAME = "|".join(_NUMBERS)
 
 _GAP = r"[-/., ]*"
 _WEEKDAY = r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?[., ]+)?"
 # A year of two digits could be the day, as in 13-Jan-26.
 _YEAR = r"(?P<year>[0-9]{4})(?![0-9])"
-_MONTH = rf"(?P<month>{'|'.join(_NUMBERS)})"
+_MONTH = f"(?P<month>{MONTH_NAME})"
 _DAY = r"(?P<day>[0-9]{1,2})(?![0-9])(?:st|nd|rd|th)?"
 _TIME = r"(?P<time>[0-9]{1,2}:[0-9]{2}.*)"
 _THEN_TIME = rf"(?:(?:,? at |,? |[:T]){_TIME})?"

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from cmx_report.config.month_names import with_month_number
+from cmx_report.config.month_names import MONTH_NAME, with_month_number
 from cmx_report.data.cells import cell_error, without_absent
 from cmx_report.data.chunks import RawChunk
 from cmx_report.errors import Error, quoted
@@ -53,7 +53,7 @@ def as_times(chunk: RawChunk, name: str, date_format: str | None) -> pl.Series:
 
 
 def _with_month_numbers(values: pl.Series) -> pl.Series:
-    named = values.str.contains(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec").arg_true()
+    named = values.str.contains(f"(?i){MONTH_NAME}").arg_true()
     return values.clone().scatter(named, pl.Series(map(with_month_number, values[named]), dtype=pl.String))
 
 

@@ -3,20 +3,17 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
 from datetime import datetime, time
 
 from cmx_report.config.labels import loose, tidy
+from cmx_report.config.month_names import with_month_number
 
 NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
 DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 # A boolean prints as one of the first two, and databases read the others as it.
 _FLAGS = (("0", "false", "f", "no", "n", "off"), ("1", "true", "t", "yes", "y", "on"))
-_DAY_AND_CLOCK = re.compile(r"(\w+[-/., ]+\w+[-/., ]+\d+)?[ T]?(\d?\d:\d\d[-+.:\dZ]*)?", re.ASCII)
-_DAY_ORDERS = (
-    *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y"),
-    *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"),
-)
+_DAY_AND_CLOCK = re.compile(r"(\d+[-/., ]+\d+[-/., ]+\d+)?[ T]?(\d?\d:\d\d[-+.:\dZ]*)?", re.ASCII)
+_DAY_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y")
 
 
 def typed_spellings(meanings: Mapping[str, str]) -> dict[str, set[str]]:
@@ -45,19 +42,23 @@ def _as_number(spelling: str, digits: int) -> Iterator[str]:
 
 def _moments(spellings: Collection[str]) -> Iterator[tuple[str, datetime | time]]:
     """Reads dates and times, in each order of day, month and year that fits the most of them."""
-    read = [{one: moment for one in spellings if (moment := _moment(one, order))} for order in _DAY_ORDERS]
+    split = {one: parts for one in spellings if (parts := _DAY_AND_CLOCK.fullmatch(with_month_number(tidy(one))))}
+    read = [
+        {one: moment for one, parts in split.items() if (moment := _moment(parts[1], parts[2], order))}
+        for order in _DAY_ORDERS
+    ]
     most = max(map(len, read))
     return (item for found in read if len(found) == most for item in found.items())
 
 
-def _moment(spelling: str, order: str) -> datetime | time | None:
-    if parts := _DAY_AND_CLOCK.fullmatch(tidy(spelling)):
-        with suppress(ValueError):
-            clock = time.fromisoformat(re.sub(r"^\d:", r"0\g<0>", parts[2] or "00:00"))
-            if parts[1]:
-                return datetime.combine(datetime.strptime(re.sub(r"\W+", " ", parts[1]), order), clock)
-            return clock if parts[2] else None
-    return None
+def _moment(day: str | None, clock: str | None, order: str) -> datetime | time | None:
+    try:
+        at = time.fromisoformat(re.sub(r"^\d:", r"0\g<0>", clock or "00:00"))
+        if day:
+            return datetime.combine(datetime.strptime(re.sub(r"\W+", " ", day), order), at)
+    except ValueError:
+        return None
+    return at if clock else None
 
 
 def _as_printed(moment: datetime | time) -> Iterator[str]:
