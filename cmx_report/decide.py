@@ -38,9 +38,11 @@ def decide(deployed: DeployedRule, frame: Any) -> pl.Series | pl.DataFrame:
 
 def _with_groups_intact(chunk: RawChunk, rule: GroupThresholds) -> RawChunk:
     """Refuses a missing value where pandas may have read it from the name of a group, such as NA."""
+    if not (at_risk := [group for group, _ in rule.groups if group.casefold() in ABSENT]):
+        return chunk
     cells = as_text(chunk.frame[rule.column])
     is_blank = chunk.frame[rule.column].cast(pl.String).eq_missing("")
-    lost = [group for group, _ in rule.groups if group.casefold() in ABSENT and group not in cells]
+    lost = [group for group in at_risk if group not in cells]
     if lost and (row := first_true((cells.is_null() & ~is_blank).to_numpy())) is not None:
         raise Error(
             f"{chunk.place(row)}, column {quoted(rule.column)}: pandas reads the review's group {quoted(lost[0])} as "
@@ -72,8 +74,10 @@ def _groups(deployed: DeployedRule, chunk: RawChunk, column: str, codes: Array, 
     is_text, known_keys = chunk.frame[column].dtype in (pl.String, pl.Categorical, pl.Enum), set(map(value_key, known))
     names: list[str] = spellings.fill_null(EMPTY).to_list()
     for code, name in enumerate(names):
+        if is_text and value_key(name) in known_keys:
+            continue
         meant = {group for form in typed_spellings({name: name}) for group in typed.get(value_key(form), ())}
-        if not meant or (is_text and value_key(name) in known_keys):
+        if not meant:
             continue
         # As text, 1 may well be another code than 01. A date is the same however it is written.
         if len(meant) > 1 or (is_text and not DATE.match(name)):

@@ -45,10 +45,10 @@ def run_review(
 ) -> ReviewFacts:
     """Chooses the rules, measures every model, judges the gates and runs the checks. Exceptions expire by `today`."""
     context = ReviewContext(config, data)
+    refuse_respelt_groups(context)
     progress("Choosing thresholds", None)
     priorities, selection, leaderboard = recommend(context)
     context, candidate = context.at(selection), selection.candidate
-    refuse_respelt_groups(context)
     refuse_impossible_gates(context, [candidate])
 
     basis = basis_of(context, candidate, selection.rule(candidate))

@@ -24,7 +24,7 @@ class Categories:
         )
         typed = typed_spellings(meanings)
         forms = {form: next(iter(meant)) for form, meant in typed.items() if len(meant) == 1} | dict(meanings)
-        self._in_doubt = [form for form in typed if form not in forms]
+        self._ambiguous = [form for form in typed if form not in forms]
         if self._holds_numbers:
             forms = {
                 other: meaning for form, meaning in forms.items() for other in _with_exponent(form, database.dialect)
@@ -43,9 +43,9 @@ class Categories:
         ]
         return case(branches, otherwise, self._value())
 
-    def doubts(self) -> list[Sql]:
+    def ambiguous(self) -> list[Sql]:
         """Gives a condition on the typed forms that stand for two known spellings, as 1 does for 01 and 001."""
-        forms = [self._literal(self._without_zeros(form)) for form in self._in_doubt]
+        forms = [self._literal(self._without_zeros(form)) for form in self._ambiguous]
         return [exp.In(this=self._value(), expressions=forms)] if forms else []
 
     def _without_zeros(self, form: str) -> str:

@@ -82,7 +82,7 @@ class _Writer:
         names = [*columns, rule.column] if isinstance(rule, GroupThresholds) else columns
         undecided = [*database.name_checks(names), *self._missing()]
         if isinstance(rule, GroupThresholds):
-            undecided += self._groups(rule).doubts()
+            undecided += self._groups(rule).ambiguous()
         branches, otherwise = self._decision(rule)
         return [case([*((condition, exp.Null()) for condition in undecided), *branches], otherwise)]
 
