@@ -2,11 +2,12 @@
 
 import re
 import warnings
+from pathlib import Path
 
 import pypdfium2
 import pytest
 import shapes
-from support import ROOT, pdf_pages
+from support import FROZEN, ROOT, cells, pdf_pages, review
 
 import cmx_report
 
@@ -55,3 +56,12 @@ def test_pages_hold_all_their_text_and_every_name(shape):
     assert [name for name in names if name.isascii() and re.sub(r"[\s-]", "", name) not in everything] == []
     assert not re.search(r"\b(None|nan|inf)\b|`", " ".join(words))
     assert shape is not demo or len(pages) <= 10
+
+
+@pytest.mark.parametrize("room", range(216, 244, 4))
+def test_the_key_to_the_matrices_is_drawn_once_at_the_foot_of_a_page(room):
+    Path("theme").mkdir()
+    Path("theme/custom.css").write_text(f"#priorities {{ break-before: page; height: {room}mm; }}")
+    options = {"sections": ["priorities", "matrices"], "templates": "theme"}
+    review(cells(40, 3, 2, 55), models=FROZEN, thresholds=[0.3, 0.5], report=options).write(".", "pdf")
+    assert " ".join(" ".join(pdf_pages("report.pdf")).split()).count("negative cases rightly left alone") == 1
