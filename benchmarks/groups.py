@@ -4,9 +4,9 @@ import numpy as np
 from worlds import World
 
 from cmx_report.rules import Threshold
-from cmx_report.stats.cell_statistics import bounds_of_all
 from cmx_report.stats.costs import AS_OBSERVED
-from cmx_report.stats.two_groups import group_difference, group_ratio
+from cmx_report.stats.intervals.cell_statistics import bounds_of_all
+from cmx_report.stats.intervals.two_groups import group_difference, group_ratio
 
 
 def coverage(world: World, trials: int) -> tuple[float, float]:

@@ -11,8 +11,8 @@ from cmx_report import metrics
 from cmx_report.review.context import ReviewContext
 from cmx_report.rules import HighestScore, Threshold
 from cmx_report.stats.arrays import Array, blocks
-from cmx_report.stats.cell_statistics import bounds_of_all
-from cmx_report.stats.statistic import Statistic
+from cmx_report.stats.intervals.cell_statistics import bounds_of_all
+from cmx_report.stats.intervals.statistic import Statistic
 
 POPULATION_ROWS = 8_000_000
 ALPHA = 0.05

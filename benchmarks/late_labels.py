@@ -13,13 +13,13 @@ from cmx_report.data.engines.local.sample import LocalSample
 from cmx_report.data.keys import CLUSTER, LABEL, LABELLED_KEY, RAW_AMOUNT, WEIGHT, Key
 from cmx_report.data.loaded import LoadedData, LoadedDataset, LoadedModel
 from cmx_report.data.roles import amounts
-from cmx_report.methods import METHODS
 from cmx_report.review.context import ReviewContext
 from cmx_report.rules import Threshold
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.sample import HAS_LABEL, LABELLED
-from cmx_report.stats.stability_index import StabilityIndex
-from cmx_report.stats.statistic import Statistic
+from cmx_report.stats.estimators.stability_index import StabilityIndex
+from cmx_report.stats.intervals.statistic import Statistic
+from cmx_report.stats.summaries.sample import HAS_LABEL, LABELLED
+from cmx_report.support.methods import METHODS
 
 FIGURES = ("recall", "precision", "fpr", "prevalence", "cost", "auroc", "average_precision")
 # Each gives a row's chance of having a label, from the candidate's and the baseline's scores.

@@ -11,9 +11,9 @@ from cmx_report.data.keys import LABEL, MARKED, Key
 from cmx_report.review.multilabel import MultilabelEvaluator
 from cmx_report.rules import LabelThresholds
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.cell_statistics import bounds_of_all
 from cmx_report.stats.costs import CostMatrix
-from cmx_report.stats.repeats import Repeats
+from cmx_report.stats.intervals.cell_statistics import bounds_of_all
+from cmx_report.stats.summaries.repeats import Repeats
 from cmx_report.tasks import MultilabelTask
 
 _KEYS = [*MultilabelTask().decision_keys(), "cost"]

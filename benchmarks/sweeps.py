@@ -16,7 +16,7 @@ from cmx_report.review.selection import Selection
 from cmx_report.review.tuning.folds import cross_validate
 from cmx_report.review.tuning.models import tune_models
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.sample import FOLD
+from cmx_report.stats.summaries.sample import FOLD
 
 _PREVALENCE = 0.25
 # How far apart the classes' scores lie, in standard deviations: an AUROC of 0.90, and of 0.84 for the worse model.

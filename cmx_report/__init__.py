@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from cmx_report.errors import Error
-from cmx_report.forking import refuse_inherited_polars
+from cmx_report.support.errors import Error
+from cmx_report.support.forking import refuse_inherited_polars
 
 if TYPE_CHECKING:
     from cmx_report.api import Review

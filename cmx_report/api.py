@@ -12,7 +12,6 @@ from typing import Any
 import polars as pl
 
 from cmx_report.assemble import assemble
-from cmx_report.case_list import CaseList
 from cmx_report.config.load import Loaded
 from cmx_report.config.schema import MLflowConfig
 from cmx_report.data.engines import opened_data
@@ -22,26 +21,25 @@ from cmx_report.data.sources.deadline import DEFAULT_TIMEOUT
 from cmx_report.data.sources.locate import find_files
 from cmx_report.data.sources.mlflow_runs import require_mlflow
 from cmx_report.data.sources.mlflow_search import search_runs
-from cmx_report.decide import decide
-from cmx_report.errors import Error, quoted
 from cmx_report.facts.cases import CaseRows
-from cmx_report.facts.deployed import deployed_rule
 from cmx_report.facts.review import RulesByDataset
-from cmx_report.forking import refuse_inherited_polars
-from cmx_report.history.database import History
-from cmx_report.history.goalposts import loosenings
-from cmx_report.history.points import headline
-from cmx_report.history.precedents import HistoryPrecedents
-from cmx_report.history.previous import PreviousRuns
-from cmx_report.history.references import HistoryReferences
-from cmx_report.history.reviews import refuse_mixed_periods, runs_of_review
-from cmx_report.history.trend import with_trend
-from cmx_report.mlflow_log import log_to_mlflow
-from cmx_report.provenance import judging_day, provenance, with_secrets_named
-from cmx_report.render.formats import CASE_FILES, DEFAULT_FORMATS
-from cmx_report.render.logo import logo_url
-from cmx_report.render.publish import NO_TRANSACTION, Transaction
-from cmx_report.render.writers.pdf_process import PdfStarter
+from cmx_report.record.case_list import CaseList
+from cmx_report.record.decide import decide
+from cmx_report.record.history.database import History
+from cmx_report.record.history.goalposts import loosenings
+from cmx_report.record.history.points import headline
+from cmx_report.record.history.precedents import HistoryPrecedents
+from cmx_report.record.history.previous import PreviousRuns
+from cmx_report.record.history.references import HistoryReferences
+from cmx_report.record.history.reviews import refuse_mixed_periods, runs_of_review
+from cmx_report.record.history.trend import with_trend
+from cmx_report.record.mlflow_log import log_to_mlflow
+from cmx_report.record.provenance import judging_day, provenance, with_secrets_named
+from cmx_report.report.deployed import deployed_rule
+from cmx_report.report.formats import CASE_FILES, DEFAULT_FORMATS
+from cmx_report.report.logo import logo_url
+from cmx_report.report.publish import NO_TRANSACTION, Transaction
+from cmx_report.report.writers.pdf_process import PdfStarter
 from cmx_report.result import Result
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.frozen_groups import refuse_respelt_groups
@@ -49,6 +47,8 @@ from cmx_report.review.impossible_gates import refuse_impossible_gates
 from cmx_report.review.run import run_review
 from cmx_report.review.sketches import DatasetSketch
 from cmx_report.review.tuning.recommend import eligible_candidates
+from cmx_report.support.errors import Error, quoted
+from cmx_report.support.forking import refuse_inherited_polars
 
 # What it takes to read the cases again. Holding the rows instead would keep them in memory with every result.
 _CaseSource = tuple[Loaded, Mapping[str, Any], RulesByDataset]
@@ -70,7 +70,7 @@ class Review(Result):
 
     def to_frame(self) -> pl.DataFrame:
         """Give the rows of metrics.csv as a Polars frame, with null for an empty cell."""
-        from cmx_report.render.writers.spreadsheet import METRICS_COLUMNS, metrics_rows
+        from cmx_report.report.writers.spreadsheet import METRICS_COLUMNS, metrics_rows
 
         return pl.DataFrame(list(metrics_rows(self)), schema=METRICS_COLUMNS, orient="row")
 
@@ -96,8 +96,8 @@ class Review(Result):
             return CaseList(ReviewContext(loaded.config, data), rules).every(self)
 
     def _repr_html_(self) -> str:
-        from cmx_report.render.report import Report
-        from cmx_report.render.writers.html import Pages
+        from cmx_report.report.report import Report
+        from cmx_report.report.writers.html import Pages
 
         return Pages(Report(self, self.to_json()), self._theme).framed()
 
@@ -192,7 +192,7 @@ def publish_review(
     start_pdf: PdfStarter | None = None,
 ) -> list[Path]:
     """Writes the reports in step with `transaction`, and then logs them to MLflow if the config asks for that."""
-    from cmx_report.render.outputs import write_outputs
+    from cmx_report.report.outputs import write_outputs
 
     written = write_outputs(
         result, folder, formats, result._theme, transaction=transaction, cases=result._worst_cases, start_pdf=start_pdf

@@ -9,12 +9,12 @@ from cmx_report.facts.doubts import Doubt
 from cmx_report.facts.findings import Finding
 from cmx_report.facts.gates import ExceptionOutcome, GateOutcome
 from cmx_report.facts.review import ReviewFacts
-from cmx_report.wording.choices import choice_reason
-from cmx_report.wording.findings import finding_message
-from cmx_report.wording.gates import GateWording
-from cmx_report.wording.priorities import priority_statement, priority_summary, stability_summary
-from cmx_report.wording.terms import vocabulary
-from cmx_report.wording.verdict import headline, verdict_reason
+from cmx_report.report.wording.choices import choice_reason
+from cmx_report.report.wording.findings import finding_message
+from cmx_report.report.wording.gates import GateWording
+from cmx_report.report.wording.priorities import priority_statement, priority_summary, stability_summary
+from cmx_report.report.wording.terms import vocabulary
+from cmx_report.report.wording.verdict import headline, verdict_reason
 
 
 def assemble(review: ReviewFacts, title: str) -> result.ReviewContent:
@@ -57,8 +57,8 @@ def assemble(review: ReviewFacts, title: str) -> result.ReviewContent:
     )
 
 
-def finding_record(review: ReviewFacts, finding: Finding) -> result.Finding:
-    return result.Finding(
+def finding_record(review: ReviewFacts, finding: Finding) -> result.FindingRecord:
+    return result.FindingRecord(
         code=finding.code,
         severity=finding.severity,
         message=finding_message(finding, review),
@@ -71,8 +71,8 @@ def finding_record(review: ReviewFacts, finding: Finding) -> result.Finding:
     )
 
 
-def _priority(review: ReviewFacts, priority: PriorityOutcome) -> result.Priority:
-    return result.Priority(
+def _priority(review: ReviewFacts, priority: PriorityOutcome) -> result.PriorityRecord:
+    return result.PriorityRecord(
         name=priority.name,
         objective=priority.config.objective,
         assumed=priority.config.assumes_equal_costs,

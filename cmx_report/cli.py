@@ -15,12 +15,12 @@ from typing import Annotated
 
 import typer
 
-from cmx_report.addresses import without_credentials
-from cmx_report.errors import Error
-from cmx_report.process import tune_process, without_stdout
-from cmx_report.render.formats import DEFAULT_FORMATS, FILES, parse_formats
-from cmx_report.secret_variables import without_secrets
-from cmx_report.text import printable
+from cmx_report.report.formats import DEFAULT_FORMATS, FILES, parse_formats
+from cmx_report.support.addresses import without_credentials
+from cmx_report.support.errors import Error
+from cmx_report.support.process import tune_process, without_stdout
+from cmx_report.support.secret_variables import without_secrets
+from cmx_report.support.text import printable
 
 COULD_NOT = 2
 INTERRUPTED = 130
@@ -80,11 +80,11 @@ def run(
 
     wanted, loaded = parse_formats(formats), load(config, overrides or ())
 
-    from cmx_report.render.writers.pdf_process import pdf_process
+    from cmx_report.report.writers.pdf_process import pdf_process
 
     with pdf_process("pdf" in wanted) as start_pdf:
         from cmx_report.api import publish_review, recording, review
-        from cmx_report.render.writers import terminal
+        from cmx_report.report.writers import terminal
 
         with terminal.progress(quiet) as progress, without_stdout():
             result, folder = review(loaded, {}, progress), out or Path("reports", config.stem)
@@ -107,7 +107,7 @@ def init(
     ] = None,
 ) -> None:
     """Print a commented starter config for a file."""
-    from cmx_report.data.starter import starter_config
+    from cmx_report.starter import starter_config
 
     starter = starter_config(datafile, encoding, sheet, label, out)
     if out:
@@ -148,9 +148,9 @@ def render(
     history: HistoryPath = None,
 ) -> None:
     """Draw the reports again, without the data."""
-    from cmx_report.render.outputs import write_outputs
+    from cmx_report.record.stored import stored_results
+    from cmx_report.report.outputs import write_outputs
     from cmx_report.result import parse_result
-    from cmx_report.stored import stored_results
 
     wanted, stored = parse_formats(formats), stored_results(results, history)
     result = parse_result(stored, results)
@@ -176,8 +176,8 @@ def sign(
     ],
 ) -> None:
     """Add a digital signature to a PDF."""
-    from cmx_report.render.writers.terminal import say_lines
-    from cmx_report.sign import sign
+    from cmx_report.record.sign import sign
+    from cmx_report.report.writers.terminal import say_lines
 
     with without_stdout():
         lines = sign(pdf, role, key)
@@ -196,8 +196,8 @@ def verify(
     ] = False,
 ) -> None:
     """Check a PDF against its results, and its signatures."""
-    from cmx_report.render.writers.terminal import say_lines
-    from cmx_report.verify import verify
+    from cmx_report.record.verify import verify
+    from cmx_report.report.writers.terminal import say_lines
 
     with without_stdout():
         audit = verify(pdf, data, trust or (), require_signed)
@@ -211,9 +211,9 @@ def history(
     overrides: Overrides = None,
 ) -> None:
     """List the recorded runs."""
-    from cmx_report.history.listing import history_lines
-    from cmx_report.render.writers.terminal import say_lines
-    from cmx_report.stored import history_at
+    from cmx_report.record.history.listing import history_lines
+    from cmx_report.record.stored import history_at
+    from cmx_report.report.writers.terminal import say_lines
 
     say_lines(history_lines(history_at(config, overrides)))
 
@@ -225,10 +225,10 @@ def diff(
     history: HistoryPath = None,
 ) -> None:
     """Show what changed between two runs."""
-    from cmx_report.history.diff import diff_lines
-    from cmx_report.render.writers.terminal import say_lines
+    from cmx_report.record.history.diff import diff_lines
+    from cmx_report.record.stored import stored_results
+    from cmx_report.report.writers.terminal import say_lines
     from cmx_report.result import parse_result
-    from cmx_report.stored import stored_results
 
     say_lines(diff_lines(*(parse_result(stored_results(name, history), name) for name in (before, after))))
 

@@ -10,9 +10,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from cmx_report import metrics, rules, text
-from cmx_report.errors import Error
+from cmx_report import metrics, rules
 from cmx_report.rules import DecisionRule, RuleKind, StoredRule
+from cmx_report.support import text
+from cmx_report.support.errors import Error
 from cmx_report.tasks import TaskName
 
 FORMAT = 1
@@ -107,7 +108,7 @@ class Dataset(Record):
     withheld_slices: list[dict[str, str]] | None = _absent()
 
 
-class Counts(Record):
+class MatrixCounts(Record):
     """The cells of a binary confusion matrix."""
 
     tp: int | float
@@ -153,12 +154,12 @@ class Point(RuleRecord):
     metrics: dict[str, Estimate]
     priorities: dict[str, dict[str, Estimate]]
     # With pending labels these are estimates for all the rows, and they are left out where too few labels are in.
-    counts: Counts | None = _absent()
+    counts: MatrixCounts | None = _absent()
     classes: list[str] | None = _absent()
     matrix: list[list[int | float]] | None = _absent()
     # The cases that are sent to review, by class. `counts` and `matrix` have them as decided rightly.
     reviewed: list[int | float] | None = _absent()
-    label_counts: dict[str, Counts] | None = _absent()
+    label_counts: dict[str, MatrixCounts] | None = _absent()
     # Set if the figures are not this rule's own: each fold was decided by the one that the other folds chose.
     folds: dict[str, FoldRule] | None = _absent()
 
@@ -402,7 +403,7 @@ class Stability(Record):
     winners: list[Winner] = []
 
 
-class Priority(Record):
+class PriorityRecord(Record):
     """One priority of the config, and what it led to."""
 
     name: str
@@ -535,7 +536,7 @@ class GateException(Record):
         return not gate.advisory and (gate.check, set(gate.slice or ())) == (self.gate, set(self.in_each))
 
 
-class Finding(Record):
+class FindingRecord(Record):
     """Something that a reviewer should know, under a stable code."""
 
     code: str
@@ -699,10 +700,10 @@ class ReviewContent(Record):
     basis: Basis
     models: list[Model]
     datasets: list[Dataset]
-    priorities: list[Priority]
+    priorities: list[PriorityRecord]
     recommendations: list[Recommendation]
     gates: list[Gate]
-    findings: list[Finding]
+    findings: list[FindingRecord]
     comparisons: list[Comparison]
     evaluations: list[Evaluation]
     leaderboard: list[Standing] = []

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from cmx_report import metrics
-from cmx_report.errors import suggestion
 from cmx_report.metrics import Metric
+from cmx_report.support.errors import suggestion
 
 TaskName = Literal["binary", "multiclass", "multilabel"]
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from cmx_report import limits, metrics
+from cmx_report import metrics
 from cmx_report.config import schema
+from cmx_report.support import limits
 
 DOCS = Path(__file__).parents[1] / "docs"
 _MARKED = re.compile(r"(<!-- scripts/reference\.py: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -6,9 +6,9 @@ from pathlib import Path
 import pypdf
 from pypdf.generic import ArrayObject, DictionaryObject, FloatObject, NameObject, NumberObject, StreamObject
 
-from cmx_report.render.report import Report
-from cmx_report.render.writers.html import Pages
-from cmx_report.render.writers.pdf import write_pdf
+from cmx_report.report.report import Report
+from cmx_report.report.writers.html import Pages
+from cmx_report.report.writers.pdf import write_pdf
 from cmx_report.result import parse_result
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import FROZEN, cells, command, write_config
 
-from cmx_report.addresses import public_address
+from cmx_report.support.addresses import public_address
 
 SECRET = "Sesame42"
 

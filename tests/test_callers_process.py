@@ -13,7 +13,7 @@ import pytest
 from support import cells, review
 
 from cmx_report.data.stored_types import any_time_zone
-from cmx_report.render.writers import pdf
+from cmx_report.report.writers import pdf
 
 PRELUDE = """
 import os, signal, sys, threading, cmx_report
@@ -134,7 +134,7 @@ in_pool("spawn")
 
 def test_a_worker_forked_while_a_thread_draws_a_pdf_can_draw_its_own():
     program = """
-from cmx_report.render.writers import pdf
+from cmx_report.report.writers import pdf
 
 result, drawing, plain = reviewed(), threading.Event(), pdf._laid_out
 pdf._laid_out = lambda *arguments: drawing.set() or plain(*arguments)

@@ -12,9 +12,9 @@ from support import FROZEN, cells, command, costs, refusal, review, review_file,
 from test_deployed_rules import drawn_rules
 
 import cmx_report
-from cmx_report import limits
 from cmx_report.data import chunks
-from cmx_report.facts.confusions import cells_apart
+from cmx_report.report.confusions import cells_apart
+from cmx_report.support import limits
 
 ROWS, RANDOM = 25_000, np.random.default_rng(3)
 FRAME = pl.DataFrame(scored(ROWS, gaps={"s": 2, "t": 1.5})).with_columns(

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import FROZEN, ROOT, cells, command, review, write_config
 
-from cmx_report.render.writers import pdf
+from cmx_report.report.writers import pdf
 
 HEAVY = {"numpy", "polars", "weasyprint", "scipy"}
 

@@ -15,10 +15,10 @@ from support import FROZEN, cells, command, costs, refusal, review, write_config
 from test_jobs import drawn_job
 
 import cmx_report
-from cmx_report.facts.confusions import cells_apart
-from cmx_report.methods import METHODS
-from cmx_report.verify.audit import Audit
-from cmx_report.verify.recompute import check_data
+from cmx_report.record.verify.audit import Audit
+from cmx_report.record.verify.recompute import check_data
+from cmx_report.report.confusions import cells_apart
+from cmx_report.support.methods import METHODS
 
 ODD = 'a "b"; --'
 

@@ -12,13 +12,13 @@ import yaml
 from manual import NEEDS_A_SERVER, PAGES, blocks, enter_checkout, only_block, run_config, save_named, shell
 from support import ROOT
 
-from cmx_report import limits
 from cmx_report.config import schema
 from cmx_report.config.schema.gates import DOUBT_CODES
 from cmx_report.facts.doubts import Doubt
 from cmx_report.facts.findings import Finding
+from cmx_report.support import limits
 
-SECTIONS = {each for each in vars(schema).values() if isinstance(each, type) and issubclass(each, schema.Section)}
+SECTIONS = {each for each in vars(schema).values() if isinstance(each, type) and issubclass(each, schema.ConfigSection)}
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "yaml", "sh")], ids=lambda page: page.name)

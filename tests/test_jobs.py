@@ -10,7 +10,7 @@ import pytest
 from scipy import special
 
 import cmx_report
-from cmx_report.render.report import Report
+from cmx_report.report.report import Report
 
 COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 SCORE_SHAPES = [

@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 from support import cells, refusal, review
 
-from cmx_report import locking
-from cmx_report.locking import locked
+from cmx_report.support import locking
+from cmx_report.support.locking import locked
 
 NO_LOCKS = ["ENOLCK", "ENOSYS", "EOPNOTSUPP"]
 
@@ -46,7 +46,7 @@ def test_the_lock_lets_one_in_at_a_time_and_leaves_no_file(failure, monkeypatch)
 def test_a_drive_without_locks_takes_a_report_after_a_holder_was_killed(failure, monkeypatch):
     program = f"""
 import fcntl, os, pathlib, signal
-from cmx_report.locking import FOLDER_LOCK, locked
+from cmx_report.support.locking import FOLDER_LOCK, locked
 def flock(*_):
     raise OSError({getattr(errno, failure)}, "no locks")
 fcntl.flock = flock

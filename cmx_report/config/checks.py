@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal, cast
 
-from cmx_report import limits, metrics
+from cmx_report import metrics
 from cmx_report.config.labels import Names, loose
-from cmx_report.errors import quoted, suggestion
+from cmx_report.support import limits
+from cmx_report.support.errors import quoted, suggestion
 
 Reference = Literal["baseline", "previous", "reference"]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from cmx_report import limits, metrics
+from cmx_report import metrics
 from cmx_report.config.checks import Check
 from cmx_report.config.document import Location
 from cmx_report.config.labels import TRUTH, Names, folded, loose, tidy
@@ -21,7 +21,8 @@ from cmx_report.config.schema import (
 )
 from cmx_report.config.slices import slice_problems
 from cmx_report.config.sweeps import is_long, is_template, layout_problems, repeat_column
-from cmx_report.errors import quoted, suggestion
+from cmx_report.support import limits
+from cmx_report.support.errors import quoted, suggestion
 
 Problems = Iterator[tuple[Location, str]]
 _SPARK_DEFAULTS = (("format", "parquet"), ("match", "id"))

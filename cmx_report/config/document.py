@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
-from cmx_report import limits
 from cmx_report.config.values import parameter_text
-from cmx_report.errors import Error, quoted
+from cmx_report.support import limits
+from cmx_report.support.errors import Error, quoted
 
 Location = tuple[str | int, ...]
 

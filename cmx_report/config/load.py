@@ -8,15 +8,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from cmx_report import limits
-from cmx_report.addresses import is_address, public_address, without_credentials
 from cmx_report.config.consistency import problems
 from cmx_report.config.document import Document, Location
 from cmx_report.config.messages import reworded
 from cmx_report.config.schema import Config
 from cmx_report.config.variables import expand_variables, gives_access
-from cmx_report.errors import Error, quoted
-from cmx_report.secret_variables import hide_in_messages, with_names
+from cmx_report.support import limits
+from cmx_report.support.addresses import is_address, public_address, without_credentials
+from cmx_report.support.errors import Error, quoted
+from cmx_report.support.secret_variables import hide_in_messages, with_names
 
 _MOST_PROBLEMS = 8
 

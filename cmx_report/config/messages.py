@@ -5,7 +5,7 @@ from pydantic_core import ErrorDetails
 from cmx_report import metrics
 from cmx_report.config.document import Location
 from cmx_report.config.schema import ReportConfig
-from cmx_report.errors import quoted, suggestion
+from cmx_report.support.errors import quoted, suggestion
 
 _EXAMPLES: dict[Location, str] = {
     ("datasets",): ", as in {test: test.csv}",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cmx_report import metrics
 from cmx_report.config.document import Location
 from cmx_report.config.schema import Config
-from cmx_report.errors import quoted, suggestion
+from cmx_report.support.errors import quoted, suggestion
 
 _RUNS = ("first", "previous")
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from cmx_report import limits, metrics
+from cmx_report import metrics
 from cmx_report.config.document import Location
 from cmx_report.config.labels import Names, folded
 from cmx_report.config.schema import CaseCost, Config, ModelConfig, PriorityConfig
-from cmx_report.errors import quoted, suggestion
+from cmx_report.support import limits
+from cmx_report.support.errors import quoted, suggestion
 
 Problems = Iterator[tuple[Location, str]]
 _REFUSED = "this cannot go with several labels. Remove it, or review one label as a binary task."

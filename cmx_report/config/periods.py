@@ -6,7 +6,7 @@ from datetime import date
 from typing import Literal, NamedTuple
 
 from cmx_report.config.month_names import with_month_number
-from cmx_report.errors import quoted
+from cmx_report.support.errors import quoted
 
 PeriodKind = Literal["number", "date", "week", "month", "quarter"]
 

@@ -6,7 +6,7 @@ from cmx_report import metrics
 from cmx_report.config.document import Location
 from cmx_report.config.labels import value_key
 from cmx_report.config.schema import Config, PriorityConfig, ThresholdByConfig
-from cmx_report.errors import quoted
+from cmx_report.support.errors import quoted
 
 Problems = Iterator[tuple[Location, str]]
 

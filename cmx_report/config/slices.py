@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cmx_report.config.document import Location
 from cmx_report.config.labels import tidy
 from cmx_report.config.schema import Config, SliceConfig
-from cmx_report.errors import quoted
+from cmx_report.support.errors import quoted
 
 Problems = Iterator[tuple[Location, str]]
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from cmx_report.addresses import MLFLOW_PREFIXES
 from cmx_report.config.document import Location
 from cmx_report.config.labels import folded
 from cmx_report.config.schema import Config, ModelConfig
-from cmx_report.errors import quoted
+from cmx_report.support.addresses import MLFLOW_PREFIXES
+from cmx_report.support.errors import quoted
 
 MODEL = "{model}"
 DATASET = "{dataset}"

@@ -24,9 +24,9 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from cmx_report import limits
 from cmx_report.config.checks import Check, parse_check
-from cmx_report.errors import quoted
+from cmx_report.support import limits
+from cmx_report.support.errors import quoted
 
 _DECIMAL = re.compile(r"[-+]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})([eE][-+]?\d{1,3})?( ?%)?", re.ASCII)
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
@@ -34,7 +34,7 @@ _PARAMETER_CHARACTERS = 80
 _PARAMETER_DEPTH = 5
 
 
-class Section(BaseModel):
+class ConfigSection(BaseModel):
     """A section is a mapping in the config. It is frozen, and refuses keys that it does not know."""
 
     model_config = ConfigDict(

@@ -5,8 +5,8 @@ import re
 from typing import Any
 
 from cmx_report.config.document import Document, Location, Verbatim
-from cmx_report.errors import Error
-from cmx_report.secret_variables import is_secret
+from cmx_report.support.errors import Error
+from cmx_report.support.secret_variables import is_secret
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 # The keys whose value is used and not reported on, and those that are free text. * stands for any name or position.

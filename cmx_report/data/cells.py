@@ -8,8 +8,8 @@ import polars as pl
 
 from cmx_report.data.chunks import RawChunk
 from cmx_report.data.nested.leaves import remedy
-from cmx_report.errors import Error, quoted
 from cmx_report.stats.arrays import Array
+from cmx_report.support.errors import Error, quoted
 
 ABSENT = ("", "na", "n/a", "nan", "none", "null", "#n/a", "<na>", "nat", "\\n", "-", "?", ".")
 

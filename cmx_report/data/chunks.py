@@ -15,8 +15,8 @@ import polars as pl
 
 from cmx_report.config.labels import tidy
 from cmx_report.data.nested.paths import splits
-from cmx_report.errors import Error, examples, quoted, suggestion
 from cmx_report.stats.arrays import Array
+from cmx_report.support.errors import Error, examples, quoted, suggestion
 
 # Rows are read, checked and summarised about this many values at a time.
 _CHUNK_VALUES = 4_000_000

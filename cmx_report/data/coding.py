@@ -10,7 +10,7 @@ from cmx_report.config.labels import Names, loose
 from cmx_report.data.classes import Classes, Spellings, find_classes, refuse_unordered_vectors, refuse_withheld_labels
 from cmx_report.data.keys import LABEL, Key, is_fold
 from cmx_report.data.slicing import fold_order, read_by_rules, slice_order
-from cmx_report.stats.sample import FOLD, HAS_LABEL, LABELLED
+from cmx_report.stats.summaries.sample import FOLD, HAS_LABEL, LABELLED
 
 
 class Spelling(NamedTuple):

@@ -7,7 +7,7 @@ import polars as pl
 
 from cmx_report.data.cells import as_text
 from cmx_report.data.chunks import Place, RawChunk
-from cmx_report.errors import Error
+from cmx_report.support.errors import Error
 
 
 def concat_places(places: list[Place], sizes: list[int]) -> Place:

@@ -5,7 +5,7 @@ import polars as pl
 from cmx_report.config.month_names import MONTH_NAME, with_month_number
 from cmx_report.data.cells import cell_error, without_absent
 from cmx_report.data.chunks import RawChunk
-from cmx_report.errors import Error, quoted
+from cmx_report.support.errors import Error, quoted
 
 # Other names of zones, such as CST, stand for several. JavaScript writes GMT+0100 and then the name in brackets.
 _ZONE = r"(?:Z|UTC|GMT)?([-+]\d\d(?::?\d\d)?)?"

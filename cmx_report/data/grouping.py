@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from cmx_report import limits
 from cmx_report.config import Config
 from cmx_report.config.labels import EMPTY, value_key
 from cmx_report.config.schema import SliceConfig
@@ -15,8 +14,9 @@ from cmx_report.data.loaded import DroppedGroup, LoadedDataset, Slicing, Withhel
 from cmx_report.data.pooling import OTHER, column_key, crossed_limit, pool_limit
 from cmx_report.data.roles import tuning_dataset
 from cmx_report.data.slicing import rule_column, too_many_slices
-from cmx_report.errors import Error, quoted, suggestion
-from cmx_report.stats.sample import FOLD, Regrouping, Sample, by_slices
+from cmx_report.stats.summaries.sample import FOLD, Regrouping, Sample, by_slices
+from cmx_report.support import limits
+from cmx_report.support.errors import Error, quoted, suggestion
 
 # No key of `thresholds` can be this, as it could be "(other)".
 _UNNAMED = "\0pooled"

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from cmx_report.addresses import public_location
 from cmx_report.config.schema import DatasetConfig, ReaderOptions
 from cmx_report.data.chunks import ColumnSelection, Origin, RawChunk, hash_chunks
 from cmx_report.data.formats.columnar import read_frame
@@ -15,8 +14,9 @@ from cmx_report.data.sources.files import Parts
 from cmx_report.data.sources.locate import File, find_files
 from cmx_report.data.sources.mlflow_search import RunSearch, no_server
 from cmx_report.data.sources.sql import read_query
-from cmx_report.errors import quoted
-from cmx_report.methods import METHODS
+from cmx_report.support.addresses import public_location
+from cmx_report.support.errors import quoted
+from cmx_report.support.methods import METHODS
 
 # Takes what is being done, and the share of it that is finished if that is known.
 Progress = Callable[[str, float | None], None]

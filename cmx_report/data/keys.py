@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cmx_report.stats.sample import FOLD, LABELLED
+from cmx_report.stats.summaries.sample import FOLD, LABELLED
 
 # A role, and then the model, class, column or cost that it belongs to, as in ("score", "logistic", 1).
 Key = tuple[str | int, ...]

@@ -4,13 +4,13 @@ from contextlib import suppress
 
 import polars as pl
 
-from cmx_report import limits
 from cmx_report.config import Config
 from cmx_report.data.cells import as_numbers
 from cmx_report.data.chunks import RawChunk
 from cmx_report.data.pooling import column_key
 from cmx_report.data.roles import dataset_roles
-from cmx_report.errors import Error
+from cmx_report.support import limits
+from cmx_report.support.errors import Error
 
 # Codes that would not come back from a number: 007, a card's 16 digits, +441234 and 12E3.
 _CODE = r"(?i)^\s*(-?0\d|-?\d{16}|\+[\d\s]+$|\d+e\d+\s*$)"

@@ -14,7 +14,7 @@ from cmx_report.data.pooling import OTHER
 from cmx_report.metrics import CELLS
 from cmx_report.rules import Cases, DecisionRule
 from cmx_report.stats.costs import CostMatrix
-from cmx_report.stats.sample import HAS_LABEL, LABELLED, Sample
+from cmx_report.stats.summaries.sample import HAS_LABEL, LABELLED, Sample
 
 # A column of a list: an array or a Polars series in the local engine, and an expression in Spark.
 Values = Any

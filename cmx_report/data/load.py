@@ -16,9 +16,9 @@ from cmx_report.data.keys import Key
 from cmx_report.data.listing import CaseLister
 from cmx_report.data.loaded import LoadedData, LoadedDataset, LoadedModel, tuning_name
 from cmx_report.data.roles import model_file_path, tuning_dataset
-from cmx_report.errors import Error, quoted
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.sample import FOLD, Sample
+from cmx_report.stats.summaries.sample import FOLD, Sample
+from cmx_report.support.errors import Error, quoted
 
 _IDS_COMPARED = 1000
 

@@ -10,9 +10,9 @@ from cmx_report.data.chunks import Origin
 from cmx_report.data.keys import Key
 from cmx_report.data.listing import CaseLister
 from cmx_report.data.pooling import OTHER
-from cmx_report.methods import METHODS
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.sample import Sample
+from cmx_report.stats.summaries.sample import Sample
+from cmx_report.support.methods import METHODS
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class LoadedModel:
 
 
 @dataclass(frozen=True)
-class SkippedRun:
+class UnusableRun:
     """This is an MLflow run that matches a sweep, and could not be used."""
 
     sweep: str
@@ -137,7 +137,7 @@ class LoadedData:
     read_as_flags: list[str]
     # For each model that predicts -1 where no class has that name, the class that it was read as.
     minus_one_read_as: dict[str, str] = field(default_factory=dict)
-    skipped_runs: list[SkippedRun] = field(default_factory=list)
+    skipped_runs: list[UnusableRun] = field(default_factory=list)
     # For each column of predictions or of a slice, the class or the slice that each of its spellings stands for.
     # Those of a group that is pooled in every dataset are left out, unless `threshold_by` names it.
     meanings: dict[Key, dict[str, str]] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from cmx_report.config.labels import loose
 from cmx_report.data.cells import ABSENT
 from cmx_report.data.validation import Problem
-from cmx_report.errors import quoted
+from cmx_report.support.errors import quoted
 
 _IS_SET = {"1": True, "true": True, "0": False, "false": False} | dict.fromkeys(ABSENT, False)
 

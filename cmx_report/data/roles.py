@@ -8,8 +8,8 @@ from cmx_report.config.labels import TRUTH, Names, folded, loose
 from cmx_report.config.schema import CaseCost, ModelConfig
 from cmx_report.config.sweeps import is_long
 from cmx_report.data.keys import CLUSTER, CONFIDENCE, COUNT, FOLD_KEY, LABEL, WEIGHT, Key
-from cmx_report.errors import Error, quoted, suggestion
 from cmx_report.metrics import CELLS
+from cmx_report.support.errors import Error, quoted, suggestion
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from cmx_report.data.chunks import REPEAT_MARK, ColumnSelection, RawChunk
 from cmx_report.data.nested.follow import NowhereError, PathReader
 from cmx_report.data.nested.leaves import remedy
 from cmx_report.data.stored_types import plain
-from cmx_report.errors import Error, quoted
+from cmx_report.support.errors import Error, quoted
 
 
 def selected_columns(chunks: Iterable[RawChunk], selection: ColumnSelection) -> Iterator[RawChunk]:

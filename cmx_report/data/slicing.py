@@ -6,15 +6,15 @@ from collections.abc import Container, Iterable, Mapping
 import numpy as np
 import polars as pl
 
-from cmx_report import limits, text
 from cmx_report.config.labels import EMPTY, value_key
 from cmx_report.config.month_names import with_month_number
 from cmx_report.config.schema import DatasetConfig, SliceConfig
 from cmx_report.data.cells import ABSENT, as_numbers, cell_error, factorize
 from cmx_report.data.chunks import RawChunk
 from cmx_report.data.dates import PERIODS, as_times
-from cmx_report.errors import Error, quoted
 from cmx_report.stats.arrays import Array
+from cmx_report.support import limits, text
+from cmx_report.support.errors import Error, quoted
 
 _PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q%q", "year": "%Y"}
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cmx_report.errors import Error, quoted
+from cmx_report.support.errors import Error, quoted
 
 _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 # Threads share the environment, so one must not unset the variable while another reads.

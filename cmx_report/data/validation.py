@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cmx_report import limits
 from cmx_report.config import Config
 from cmx_report.data.cells import ABSENT
 from cmx_report.data.classes import MISSING
 from cmx_report.data.keys import CONFIDENCE, COUNT, LABEL, WEIGHT, Key
 from cmx_report.data.roles import amounts
-from cmx_report.errors import Error
-from cmx_report.text import exact
+from cmx_report.support import limits
+from cmx_report.support.errors import Error
+from cmx_report.support.text import exact
 
 # This is a NumPy array or a Spark column, with a value for each row.
 Values = Any
@@ -43,13 +43,13 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Check(Problem):
+class ValueCheck(Problem):
     """A check is a problem with a predicate that is true for the rows that have it."""
 
     fails: Callable[..., Values]
 
 
-def number_checks(config: Config, key: Key, is_float32: bool) -> Iterator[Check]:
+def number_checks(config: Config, key: Key, is_float32: bool) -> Iterator[ValueCheck]:
     """Yields the checks on the numeric column under `key`. The first that fails is reported.
 
     Each predicate takes the column. A missing value is NaN or null and must not fail, so avoid `!=` and `~`. An amount
@@ -59,31 +59,31 @@ def number_checks(config: Config, key: Key, is_float32: bool) -> Iterator[Check]
     if role == "score":
         # The largest float leaves no number above it to be a threshold.
         largest = float(np.finfo(np.float32 if is_float32 else np.float64).max)
-        yield Check(
+        yield ValueCheck(
             "the score is not finite",
             "Replace it with a large number.",
             lambda score: (score >= largest) | (score <= -largest),
         )
     if role == CONFIDENCE:
-        yield Check(
+        yield ValueCheck(
             "the confidence does not lie between 0 and 1",
             "`prediction_score` is the predicted class's probability. If these are percentages, divide them by 100.",
             lambda confidence: (confidence < 0) | (confidence > 1),
         )
     if role in ("weight", "count", "amount"):
-        yield Check(
+        yield ValueCheck(
             f"the {role} is out of range",
             f"It must lie between 0 and {limits.LARGEST_NUMBER:g}.",
             lambda value: (value < 0) | (value > limits.LARGEST_NUMBER),
         )
     if role == "amount" and (largest_amount := amounts(config)[str(key[1])].cost.max) is not None:
-        yield Check(
+        yield ValueCheck(
             f"the amount is above the cost's `max` of {exact(largest_amount)}",
             "Raise `max` to the largest amount that a case can have.",
             lambda amount: amount > largest_amount,
         )
     if role == "count":
-        yield Check("the count is not a whole number", "For sampling weights, use `weight`.", _is_fractional)
+        yield ValueCheck("the count is not a whole number", "For sampling weights, use `weight`.", _is_fractional)
 
 
 def nearest_whole(values: Values) -> Values:
@@ -97,7 +97,7 @@ def _is_fractional(count: Values) -> Values:
     return (rounded < count) | (rounded > count)
 
 
-def missing_value_checks(config: Config, dataset: str, key: Key) -> Iterator[Check]:
+def missing_value_checks(config: Config, dataset: str, key: Key) -> Iterator[ValueCheck]:
     """Yields the check that refuses a missing value, unless the config drops such rows.
 
     The predicate takes a mask of the missing values, since each engine marks them in its own way.
@@ -115,15 +115,15 @@ def missing_value_checks(config: Config, dataset: str, key: Key) -> Iterator[Che
             remedy += " If a class has another column, add it to `label`."
         else:
             remedy += " If it names a class, list it in `classes`."
-    yield Check(problem, remedy, lambda is_missing: is_missing)
+    yield ValueCheck(problem, remedy, lambda is_missing: is_missing)
 
 
-LABELS_DIFFER = Check(
+LABELS_DIFFER = ValueCheck(
     "the label differs from the dataset's",
     "Make them agree. If this column holds something else, such as decisions, list it in the model's `ignore`.",
     lambda model_label, label: (model_label != label) & (model_label != MISSING) & (label != MISSING),
 )
-REPEATED_IDS = Check(
+REPEATED_IDS = ValueCheck(
     "ids are repeated",
     "Keep one row a case; for several cases of one subject, name that column as `cluster` instead.",
     lambda occurrences: occurrences > 1,

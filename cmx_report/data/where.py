@@ -12,8 +12,8 @@ from cmx_report.data.cells import as_numbers, factorize
 from cmx_report.data.chunks import RawChunk
 from cmx_report.data.dates import as_times
 from cmx_report.data.pooling import pool_limit
-from cmx_report.errors import Error, examples, quoted
 from cmx_report.stats.arrays import Array
+from cmx_report.support.errors import Error, examples, quoted
 
 
 class RowFilter:

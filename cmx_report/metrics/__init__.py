@@ -3,8 +3,7 @@
 import math
 from dataclasses import replace
 
-from cmx_report import undefined
-from cmx_report.metrics import formulas
+from cmx_report.metrics import formulas, undefined
 from cmx_report.metrics.definition import CELLS, REVIEWED_CELLS, Average, Cells, Counts, Margins, Metric
 
 __all__ = ["CELLS", "REVIEWED_CELLS", "Cells", "Counts", "Margins", "Metric"]

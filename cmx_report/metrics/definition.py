@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, NamedTuple
 
-from cmx_report import text, undefined
+from cmx_report.metrics import undefined
+from cmx_report.support import text
 
 # Each cell of a binary confusion matrix as (actual class, predicted class).
 CELLS = {"tp": (1, 1), "fp": (0, 1), "fn": (1, 0), "tn": (0, 0)}

@@ -15,8 +15,8 @@ from cmx_report.review.pending import PendingEvaluator
 from cmx_report.review.subsets import Subset, narrowed
 from cmx_report.rules import ReviewBand
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.sample import HAS_LABEL, LABELLED, Sample, StandIns
-from cmx_report.stats.sorted_scores import ScoreKey
+from cmx_report.stats.summaries.sample import HAS_LABEL, LABELLED, Sample, StandIns
+from cmx_report.stats.summaries.sorted_scores import ScoreKey
 
 Answer = Literal["wrong", "right", "flagged", "unflagged", "reviewed"]
 # What the other side of a comparison gets.

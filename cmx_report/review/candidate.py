@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cmx_report import metrics, undefined
+from cmx_report import metrics
+from cmx_report.metrics import undefined
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import Evaluator
 from cmx_report.review.selection import Selection
 from cmx_report.rules import ByFold, DecisionRule
-from cmx_report.stats.combined import MeanOfParts, WorstOfRepeats, worst_of_repeats
 from cmx_report.stats.costs import CostMatrix
-from cmx_report.stats.multilabel import MultilabelTable
-from cmx_report.stats.sample import FOLD
-from cmx_report.stats.statistic import Statistic, Undefined
-from cmx_report.stats.two_groups import group_difference
+from cmx_report.stats.estimators.multilabel import MultilabelTable
+from cmx_report.stats.intervals.combined import MeanOfParts, WorstOfRepeats, worst_of_repeats
+from cmx_report.stats.intervals.statistic import Statistic, Undefined
+from cmx_report.stats.intervals.two_groups import group_difference
+from cmx_report.stats.summaries.sample import FOLD
 
 
 def _settings(rule: DecisionRule) -> object:

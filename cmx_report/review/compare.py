@@ -9,10 +9,10 @@ from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.evaluator import Evaluator, estimates
 from cmx_report.review.selection import Selection
 from cmx_report.rules import DecisionRule
-from cmx_report.stats.contingency import ContingencyTable
-from cmx_report.stats.p_values import holm, p_values_of
-from cmx_report.stats.proportions import mcnemar
-from cmx_report.stats.statistic import Statistic
+from cmx_report.stats.intervals.p_values import holm, p_values_of
+from cmx_report.stats.intervals.proportions import mcnemar
+from cmx_report.stats.intervals.statistic import Statistic
+from cmx_report.stats.summaries.contingency import ContingencyTable
 
 
 class _Gap(NamedTuple):

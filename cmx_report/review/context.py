@@ -8,14 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from cmx_report import metrics, result
-from cmx_report.addresses import public_location
 from cmx_report.config import Config
 from cmx_report.config.checks import Check
 from cmx_report.config.labels import Names
 from cmx_report.config.schema import CaseCost, CostsConfig, PriorityConfig
 from cmx_report.data.loaded import LoadedData
 from cmx_report.data.roles import Amount, amounts, model_roles, output_columns
-from cmx_report.errors import Error
 from cmx_report.metrics import CELLS
 from cmx_report.review.copies import TuningCopies
 from cmx_report.review.evaluator import Evaluator
@@ -34,8 +32,10 @@ from cmx_report.rules import (
     Threshold,
 )
 from cmx_report.stats.costs import CostMatrix
-from cmx_report.stats.repeats import Repeats
-from cmx_report.stats.sample import FOLD, Sample
+from cmx_report.stats.summaries.repeats import Repeats
+from cmx_report.stats.summaries.sample import FOLD, Sample
+from cmx_report.support.addresses import public_location
+from cmx_report.support.errors import Error
 from cmx_report.tasks import task_named
 
 ASSUMED_PRIORITY = "equal costs"

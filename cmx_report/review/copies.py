@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from cmx_report.data.loaded import LoadedData
-from cmx_report.stats.row_sketch import RowSketch, copied_share
+from cmx_report.stats.summaries.row_sketch import RowSketch, copied_share
 
 _MODELS_COMPARED, _HASHES_COMPARED = 2, 16_384
 

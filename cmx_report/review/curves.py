@@ -13,9 +13,9 @@ from cmx_report.review.evaluator import Evaluator, estimate
 from cmx_report.rules import ScoreScale, ThresholdBins
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.costs import AS_OBSERVED
-from cmx_report.stats.proportions import proportion
-from cmx_report.stats.sample import Sample
-from cmx_report.stats.sorted_scores import ScoreKey, SortedScores, ThresholdSweep
+from cmx_report.stats.intervals.proportions import proportion
+from cmx_report.stats.summaries.sample import Sample
+from cmx_report.stats.summaries.sorted_scores import ScoreKey, SortedScores, ThresholdSweep
 
 _EVERY_THRESHOLD_UP_TO = 400
 _DISTRIBUTION_BINS = 30

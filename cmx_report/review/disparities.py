@@ -6,7 +6,7 @@ from cmx_report.review.evaluator import estimates
 from cmx_report.review.selection import Selection
 from cmx_report.review.subsets import Subset
 from cmx_report.stats.costs import AS_OBSERVED
-from cmx_report.stats.two_groups import group_difference, group_ratio
+from cmx_report.stats.intervals.two_groups import group_difference, group_ratio
 
 
 def disparities(context: ReviewContext, selection: Selection, group: Subset, reference: Subset) -> list[Disparity]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cmx_report import undefined
+from cmx_report.metrics import undefined
 from cmx_report.result import Deciles, Drift, DriftReference, SliceKey
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import Evaluator, finite
@@ -15,10 +15,10 @@ from cmx_report.review.subsets import Subset, narrowed
 from cmx_report.rules import ThresholdBins
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.costs import AS_OBSERVED
-from cmx_report.stats.sample import Sample
-from cmx_report.stats.sorted_scores import ScoreKey, SortedScores
-from cmx_report.stats.stability_index import FEWEST_TIED, TIED_SHARE, StabilityIndex
-from cmx_report.stats.statistic import Statistic, Undefined
+from cmx_report.stats.estimators.stability_index import FEWEST_TIED, TIED_SHARE, StabilityIndex
+from cmx_report.stats.intervals.statistic import Statistic, Undefined
+from cmx_report.stats.summaries.sample import Sample
+from cmx_report.stats.summaries.sorted_scores import ScoreKey, SortedScores
 
 # Gives the candidate's scores in an earlier run, for a dataset and a slice.
 EarlierScores = Callable[[str, SliceKey], DriftReference | None]

@@ -20,10 +20,10 @@ from cmx_report.review.slice_curves import SliceCurves
 from cmx_report.review.subsets import Subset
 from cmx_report.rules import ByFold, DecisionRule, HighestScore, Threshold
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.contingency import ContingencyTable
 from cmx_report.stats.costs import AS_OBSERVED
-from cmx_report.stats.multilabel import MultilabelTable
-from cmx_report.stats.statistic import Statistic
+from cmx_report.stats.estimators.multilabel import MultilabelTable
+from cmx_report.stats.intervals.statistic import Statistic
+from cmx_report.stats.summaries.contingency import ContingencyTable
 
 _MOST_CLASS_CURVES = 12
 
@@ -162,8 +162,8 @@ def _point(context: ReviewContext, table: ContingencyTable, rule: DecisionRule, 
     def numbers(values: Array) -> Any:
         return (values.astype(int) if are_counts else values).tolist()
 
-    def counts(cells: Sequence[float]) -> result.Counts:
-        return result.Counts(**dict(zip(metrics.Counts._fields, cells, strict=True)))
+    def counts(cells: Sequence[float]) -> result.MatrixCounts:
+        return result.MatrixCounts(**dict(zip(metrics.Counts._fields, cells, strict=True)))
 
     cells: dict[str, Any]
     if isinstance(table, MultilabelTable):

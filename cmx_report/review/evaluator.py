@@ -7,21 +7,22 @@ from functools import partial
 from itertools import chain
 from typing import Protocol
 
-from cmx_report import metrics, undefined
+from cmx_report import metrics
+from cmx_report.metrics import undefined
 from cmx_report.result import Estimate
 from cmx_report.rules import DecisionRule, Threshold, ThresholdBins
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.cell_statistics import bounds_of_all
-from cmx_report.stats.combined import mean_of_repeats
-from cmx_report.stats.contingency import ContingencyTable
 from cmx_report.stats.costs import CostMatrix
-from cmx_report.stats.decision_metrics import DecisionMetrics
-from cmx_report.stats.influence import InfluenceStatistic, PairedDifference
-from cmx_report.stats.repeats import RepeatedSample, Repeats
-from cmx_report.stats.sample import Sample
-from cmx_report.stats.score_metrics import ScoreMetrics
-from cmx_report.stats.sorted_scores import ScoreKey, ThresholdSweep
-from cmx_report.stats.statistic import Bounds, Statistic, Undefined
+from cmx_report.stats.estimators.decision_metrics import DecisionMetrics
+from cmx_report.stats.estimators.score_metrics import ScoreMetrics
+from cmx_report.stats.intervals.cell_statistics import bounds_of_all
+from cmx_report.stats.intervals.combined import mean_of_repeats
+from cmx_report.stats.intervals.statistic import Bounds, Statistic, Undefined
+from cmx_report.stats.summaries.contingency import ContingencyTable
+from cmx_report.stats.summaries.influence import InfluenceStatistic, PairedDifference
+from cmx_report.stats.summaries.repeats import RepeatedSample, Repeats
+from cmx_report.stats.summaries.sample import Sample
+from cmx_report.stats.summaries.sorted_scores import ScoreKey, ThresholdSweep
 from cmx_report.tasks import Task
 
 

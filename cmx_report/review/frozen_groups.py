@@ -1,9 +1,9 @@
 """Refuses frozen thresholds whose groups the data holds in another form, since none of them would apply."""
 
 from cmx_report.config.labels import loose, value_key
-from cmx_report.errors import Error, quoted
-from cmx_report.facts.spellings import typed_spellings
+from cmx_report.config.spellings import typed_spellings
 from cmx_report.review.context import ReviewContext
+from cmx_report.support.errors import Error, quoted
 
 
 def refuse_respelt_groups(context: ReviewContext) -> None:

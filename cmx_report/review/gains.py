@@ -4,7 +4,7 @@ import numpy as np
 
 from cmx_report.result import GainsBand
 from cmx_report.review.evaluator import Evaluator
-from cmx_report.stats.sorted_scores import ScoreKey
+from cmx_report.stats.summaries.sorted_scores import ScoreKey
 
 _BANDS = 10
 

@@ -8,10 +8,11 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from cmx_report import metrics, undefined
+from cmx_report import metrics
 from cmx_report.config.schema import GateConfig
 from cmx_report.data.loaded import WithheldSlice
 from cmx_report.facts.gates import EXACT_METRICS, GateOutcome, Judgement
+from cmx_report.metrics import undefined
 from cmx_report.result import Estimate, NoPrevious, Previous, SliceKey
 from cmx_report.review.candidate import CandidateFigures
 from cmx_report.review.context import ReviewContext
@@ -22,9 +23,16 @@ from cmx_report.review.previous import as_statistic
 from cmx_report.review.selection import Selection
 from cmx_report.review.selective_labels import LabelSelection
 from cmx_report.review.subsets import Subset
-from cmx_report.stats.combined import WorstOfRepeats
-from cmx_report.stats.statistic import MOST_GROWTH, Statistic, Transformed, Undefined, growth_to_settle, round_up
-from cmx_report.stats.unpaired import UnpairedDifference
+from cmx_report.stats.intervals.combined import WorstOfRepeats
+from cmx_report.stats.intervals.statistic import (
+    MOST_GROWTH,
+    Statistic,
+    Transformed,
+    Undefined,
+    growth_to_settle,
+    round_up,
+)
+from cmx_report.stats.intervals.unpaired import UnpairedDifference
 
 # Two models that agree on so many cases differ, with 95% confidence, on under 1% of all.
 _CASES_TO_BE_IDENTICAL = 300

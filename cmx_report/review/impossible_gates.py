@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from cmx_report import metrics
-from cmx_report.errors import Error, quoted
 from cmx_report.review.context import ReviewContext
+from cmx_report.support.errors import Error, quoted
 
 
 def refuse_impossible_gates(context: ReviewContext, candidates: Sequence[str]) -> None:

@@ -9,8 +9,8 @@ from scipy import special
 from cmx_report.data.keys import RAW_AMOUNT, WEIGHT
 from cmx_report.rules import Grouping, PredictedLabel, SliceValues, ThresholdBins, TopScoreBins
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.sample import Regrouping, Sample, by_slices
-from cmx_report.stats.sorted_scores import ScoreKey
+from cmx_report.stats.summaries.sample import Regrouping, Sample, by_slices
+from cmx_report.stats.summaries.sorted_scores import ScoreKey
 
 # The levels of an amount start with these two.
 BLANK, ZERO = 0, 1

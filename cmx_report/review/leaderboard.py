@@ -6,26 +6,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cmx_report import metrics, undefined
-from cmx_report.metrics import Metric
+from cmx_report import metrics
+from cmx_report.metrics import Metric, undefined
 from cmx_report.result import Estimate, Standing
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import Evaluator, estimates, finite
 from cmx_report.review.tuning.result import TuningResult
 from cmx_report.rules import DecisionRule
-from cmx_report.stats.action_terms import action_term, covariances, largest_effect
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.best import GapsToBest, gaps_to_best, variances_of_differences
-from cmx_report.stats.clusters import cluster_shape
-from cmx_report.stats.combined import MeanOfRepeats, each_repeat, nadeau_bengio_factor
-from cmx_report.stats.influence import ActionTerm, InfluenceStatistic, Term
-from cmx_report.stats.statistic import Statistic, Undefined
+from cmx_report.stats.estimators.action_terms import action_term, covariances, largest_effect
+from cmx_report.stats.intervals.best import GapsToBest, gaps_to_best, variances_of_differences
+from cmx_report.stats.intervals.clusters import cluster_shape
+from cmx_report.stats.intervals.combined import MeanOfRepeats, each_repeat, nadeau_bengio_factor
+from cmx_report.stats.intervals.statistic import Statistic, Undefined
+from cmx_report.stats.summaries.influence import ActionTerm, InfluenceStatistic, Term
 
 _METHOD = "Hsu, with the best"
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _Contender:
     """One model, with its objective on the tuning rows and in each of their folds."""
 
     model: str
@@ -44,7 +44,7 @@ def leaderboard(
         return []
     metric, entries = metrics.ALL[context.primary.objective], _entries(context, results, rules)
 
-    def order(entry: _Entry) -> tuple[object, ...]:
+    def order(entry: _Contender) -> tuple[object, ...]:
         loss = np.nan_to_num(metric.sign * entry.statistic.value, nan=math.inf)
         return not entry.can_win, loss if context.folds or not entry.can_win else 0, results[entry.model].sort_keys
 
@@ -83,7 +83,7 @@ def _distance_from_perfect(metric: Metric, estimate: Estimate) -> float:
 
 def _entries(
     context: ReviewContext, results: Mapping[str, TuningResult], rules: Mapping[str, DecisionRule | None]
-) -> list[_Entry]:
+) -> list[_Contender]:
     key, costs = context.primary.objective, context.primary.costs
 
     def objectives(evaluator: Evaluator) -> dict[str, Statistic]:
@@ -99,7 +99,7 @@ def _entries(
         for fold in context.folds
     }
     return [
-        _Entry(
+        _Contender(
             name,
             rules[name],
             statistic,
@@ -110,7 +110,7 @@ def _entries(
     ]
 
 
-def _terms(context: ReviewContext, entry: _Entry) -> tuple[list[Term | ActionTerm], float]:
+def _terms(context: ReviewContext, entry: _Contender) -> tuple[list[Term | ActionTerm], float]:
     """The cases' influences on the objective, and how far one case that was not seen could move it."""
     priority, parts = context.primary, each_repeat(entry.statistic)
     if not metrics.needs_rule(priority.objective):
@@ -132,7 +132,7 @@ def _terms(context: ReviewContext, entry: _Entry) -> tuple[list[Term | ActionTer
     return [*terms], largest_effect(terms[0], table) * len(parts)
 
 
-def _gaps(context: ReviewContext, entries: Sequence[_Entry]) -> GapsToBest:
+def _gaps(context: ReviewContext, entries: Sequence[_Contender]) -> GapsToBest:
     """The variance of a difference is that of the cases, and then that of each model's repeats."""
     if len(entries) == 1:
         return GapsToBest(np.zeros(1), np.zeros(1), np.ones(1, bool))
@@ -163,7 +163,7 @@ def _gaps(context: ReviewContext, entries: Sequence[_Entry]) -> GapsToBest:
     )
 
 
-def _of_folds(entries: Sequence[_Entry]) -> Array:
+def _of_folds(entries: Sequence[_Contender]) -> Array:
     """The variance of each difference as the folds show it. It is the larger where training is unstable."""
     values = np.array([list(entry.folds.values()) for entry in entries])
     values = values[:, ~np.isnan(values).any(axis=0)]

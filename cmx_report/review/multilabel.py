@@ -8,10 +8,10 @@ from cmx_report import metrics
 from cmx_report.review.evaluator import Decisions, Evaluator
 from cmx_report.rules import DecisionRule, LabelThresholds
 from cmx_report.stats.costs import CostMatrix
-from cmx_report.stats.multilabel import MultilabelMetrics, MultilabelSample, MultilabelTable
-from cmx_report.stats.repeats import Repeats
-from cmx_report.stats.sample import Sample
-from cmx_report.stats.statistic import Statistic
+from cmx_report.stats.estimators.multilabel import MultilabelMetrics, MultilabelSample, MultilabelTable
+from cmx_report.stats.intervals.statistic import Statistic
+from cmx_report.stats.summaries.repeats import Repeats
+from cmx_report.stats.summaries.sample import Sample
 from cmx_report.tasks import ONE_LABEL, Task
 
 
@@ -33,7 +33,7 @@ class MultilabelEvaluator(Evaluator):
         return self.cases
 
     def at_rules(self, *rules: DecisionRule) -> Decisions:
-        return _Decisions(self, cast(tuple[LabelThresholds, ...], rules))
+        return _LabelDecisions(self, cast(tuple[LabelThresholds, ...], rules))
 
     def of_scores(self, model: str, keys: Sequence[str]) -> dict[str, Statistic]:
         found = {}
@@ -50,7 +50,7 @@ class MultilabelEvaluator(Evaluator):
 
 
 @dataclass(frozen=True)
-class _Decisions:
+class _LabelDecisions:
     rows: MultilabelEvaluator
     rules: tuple[LabelThresholds, ...]
 

@@ -1,9 +1,9 @@
 """The metrics that describe a subset's rows and scores, and not how good a model is."""
 
-from cmx_report import undefined
+from cmx_report.metrics import undefined
 from cmx_report.review.drift import DriftEvaluator
 from cmx_report.review.subsets import Subset, narrowed
-from cmx_report.stats.statistic import Exact, Statistic, Undefined
+from cmx_report.stats.intervals.statistic import Exact, Statistic, Undefined
 
 
 def data_statistic(drift: DriftEvaluator, subset: Subset, key: str, model: str) -> Statistic:

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cmx_report import metrics, undefined
+from cmx_report import metrics
+from cmx_report.metrics import undefined
 from cmx_report.review.evaluator import Decisions, Evaluator
 from cmx_report.review.strata import Strata, StrataSearch
 from cmx_report.rules import DecisionRule
 from cmx_report.stats.costs import CostMatrix
-from cmx_report.stats.repeats import Repeats
-from cmx_report.stats.sample import HAS_LABEL, LABELLED, Sample
-from cmx_report.stats.statistic import Statistic, Undefined
+from cmx_report.stats.intervals.statistic import Statistic, Undefined
+from cmx_report.stats.summaries.repeats import Repeats
+from cmx_report.stats.summaries.sample import HAS_LABEL, LABELLED, Sample
 from cmx_report.tasks import Task
 
 
@@ -48,7 +49,7 @@ class PendingEvaluator(Evaluator):
         return self.labelled.class_cases if self.labelled else [0] * len(self._task.classes)
 
     def at_rules(self, *rules: DecisionRule) -> Decisions:
-        return _Decisions(self, rules, super().at_rules(*rules))
+        return _ReweightedDecisions(self, rules, super().at_rules(*rules))
 
     def of_scores(self, model: str, keys: Sequence[str]) -> dict[str, Statistic]:
         return (
@@ -62,7 +63,7 @@ class PendingEvaluator(Evaluator):
 
 
 @dataclass(frozen=True)
-class _Decisions:
+class _ReweightedDecisions:
     """Takes each metric from the rows that can give it."""
 
     rows: PendingEvaluator

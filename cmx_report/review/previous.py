@@ -4,7 +4,7 @@ import math
 from typing import Protocol
 
 from cmx_report.result import Basis, Dataset, DriftReference, Estimate, NoPrevious, Previous, SliceKey
-from cmx_report.stats.unpaired import StoredInterval
+from cmx_report.stats.intervals.unpaired import StoredInterval
 
 
 class PreviousRunLookup(Protocol):

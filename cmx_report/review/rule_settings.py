@@ -23,12 +23,12 @@ from cmx_report.rules import (
     ReviewBand,
     TopScoreBins,
 )
-from cmx_report.stats.abstention import AbstentionSweep
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.bands import Bands
 from cmx_report.stats.costs import CostMatrix
-from cmx_report.stats.multilabel import MultilabelTable
-from cmx_report.stats.sorted_scores import ScoreKey, ThresholdSweep
+from cmx_report.stats.estimators.multilabel import MultilabelTable
+from cmx_report.stats.search.abstention import AbstentionSweep
+from cmx_report.stats.search.bands import Bands
+from cmx_report.stats.summaries.sorted_scores import ScoreKey, ThresholdSweep
 
 Kind = Literal["threshold", "review_from", "group", "label"]
 _MOST_GROUPS = 60

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from cmx_report.rules import DecisionRule
-from cmx_report.stats.combined import AcrossFolds
-from cmx_report.stats.statistic import Statistic
+from cmx_report.stats.intervals.combined import AcrossFolds
+from cmx_report.stats.intervals.statistic import Statistic
 
 # By priority and then by model. None stands where no rule meets the requirements.
 Rules = Mapping[str, Mapping[str, DecisionRule | None]]

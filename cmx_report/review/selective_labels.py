@@ -6,18 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cmx_report import undefined
 from cmx_report.facts.findings import DecisionGap
+from cmx_report.metrics import undefined
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import Evaluator
 from cmx_report.review.pending import PendingEvaluator
 from cmx_report.rules import DecisionRule, Threshold
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.contingency import ContingencyTable
-from cmx_report.stats.proportions import proportion
-from cmx_report.stats.sorted_scores import ScoreKey
-from cmx_report.stats.statistic import Statistic
-from cmx_report.stats.unpaired import UnpairedDifference
+from cmx_report.stats.intervals.proportions import proportion
+from cmx_report.stats.intervals.statistic import Statistic
+from cmx_report.stats.intervals.unpaired import UnpairedDifference
+from cmx_report.stats.summaries.contingency import ContingencyTable
+from cmx_report.stats.summaries.sorted_scores import ScoreKey
 from cmx_report.tasks import Task
 
 # The chance of calling labels selective that are missing at random.

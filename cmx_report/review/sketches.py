@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cmx_report.stats.row_sketch import RowSketch, copied_share
+from cmx_report.stats.summaries.row_sketch import RowSketch, copied_share
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from cmx_report.review.curves import rising_thresholds, steps_of, varying_costs
 from cmx_report.review.selection import Selection
 from cmx_report.review.subsets import Subset, shown_slices
 from cmx_report.rules import ThresholdBins
-from cmx_report.stats.sample import by_slices
-from cmx_report.stats.sorted_scores import ScoreKey, ThresholdSweep
+from cmx_report.stats.summaries.sample import by_slices
+from cmx_report.stats.summaries.sorted_scores import ScoreKey, ThresholdSweep
 
 # Each slice of each model takes room in the results and in the HTML.
 _MOST_SLICED_MODELS = 4

@@ -11,12 +11,12 @@ import numpy as np
 from cmx_report.review.known_columns import BLANK, ZERO, KnownColumn, fine_edges, merged
 from cmx_report.rules import DecisionRule, Grouping, SliceValues, ThresholdBins
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.clusters import variances
-from cmx_report.stats.contingency import ContingencyTable
-from cmx_report.stats.post_stratification import FEW_LABELS, stratum_factors, with_levels_joined
-from cmx_report.stats.sample import HAS_LABEL, LABELLED, Sample
-from cmx_report.stats.segmentation import LabelCounts, segments, strongest_change
-from cmx_report.stats.sorted_scores import ScoreKey
+from cmx_report.stats.intervals.clusters import variances
+from cmx_report.stats.search.segmentation import LabelCounts, segments, strongest_change
+from cmx_report.stats.summaries.contingency import ContingencyTable
+from cmx_report.stats.summaries.post_stratification import FEW_LABELS, stratum_factors, with_levels_joined
+from cmx_report.stats.summaries.sample import HAS_LABEL, LABELLED, Sample
+from cmx_report.stats.summaries.sorted_scores import ScoreKey
 
 # More labels allow narrower bands, which keeps the bias within a band below the shrinking error.
 _FEWEST_BANDS, _MOST_BANDS, _BANDS_PER_ROOT = 10, 200, 0.4

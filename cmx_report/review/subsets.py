@@ -7,7 +7,7 @@ from cmx_report.data.loaded import LoadedDataset, Slicing, WithheldSlice, crosse
 from cmx_report.result import SliceKey
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import Evaluator
-from cmx_report.stats.sample import Sample
+from cmx_report.stats.summaries.sample import Sample
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from cmx_report.facts.findings import Finding, RequirementBroken
 from cmx_report.facts.gates import GateOutcome
 from cmx_report.facts.verdict import Verdict
 from cmx_report.review.context import ReviewContext
-from cmx_report.stats.statistic import round_up
+from cmx_report.stats.intervals.statistic import round_up
 
 
 def verdict(context: ReviewContext, choice: Choice, gates: list[GateOutcome], found: list[Finding]) -> Verdict:

@@ -9,8 +9,8 @@ import numpy as np
 from cmx_report import metrics
 from cmx_report.metrics import CELLS, REVIEWED_CELLS, Cells, Counts
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.contingency import ContingencyTable
-from cmx_report.stats.sorted_scores import ThresholdSweep
+from cmx_report.stats.summaries.contingency import ContingencyTable
+from cmx_report.stats.summaries.sorted_scores import ThresholdSweep
 
 
 @dataclass(frozen=True, eq=False)

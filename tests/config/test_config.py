@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import ROOT, refusal
 
-from cmx_report import Error, limits
+from cmx_report import Error
 from cmx_report.config import Config, load
 from cmx_report.config.checks import parse_check
+from cmx_report.support import limits
 
 BASE = "label: y\ndatasets: {test: p.csv}\nmodels:\n  m: {score: s}\n"
 

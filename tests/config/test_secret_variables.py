@@ -10,7 +10,8 @@ import polars as pl
 import pytest
 from support import FROZEN, cells, command, costs, counts, pdf_pages, refusal, review, review_file, write_config
 
-from cmx_report import Error, secret_variables
+from cmx_report import Error
+from cmx_report.support import secret_variables
 
 SECRET = "Sesame 42&x" + "y" * 70
 FRAME, WANTED = pl.DataFrame(cells(40, 3, 2, 55)), (40, 3, 2, 55)

@@ -9,7 +9,8 @@ from scipy import special
 from sklearn import metrics as oracle
 from support import FROZEN, assert_same, cells, costs, counts, point, review, scored
 
-from cmx_report import metrics, undefined
+from cmx_report import metrics
+from cmx_report.metrics import undefined
 
 ROWS = st.lists(
     st.tuples(st.integers(0, 1), st.integers(0, 10), st.sampled_from([1, 1, 2.5, 0.2])), min_size=2, max_size=40

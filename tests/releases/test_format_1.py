@@ -10,9 +10,9 @@ import pytest
 from support import ROOT, command, leaves
 
 import cmx_report
+from cmx_report.record.stored import stored_results
+from cmx_report.record.verify import verify
 from cmx_report.result import FORMAT, parse_result
-from cmx_report.stored import stored_results
-from cmx_report.verify import verify
 
 
 @pytest.fixture(autouse=True, params=range(1, FORMAT + 1))

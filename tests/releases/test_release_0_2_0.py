@@ -8,9 +8,9 @@ import pytest
 from support import ROOT, command, leaves
 
 import cmx_report
+from cmx_report.record.stored import stored_results
+from cmx_report.record.verify import verify
 from cmx_report.result import parse_result
-from cmx_report.stored import stored_results
-from cmx_report.verify import verify
 
 each_report = pytest.mark.parametrize("name", ["signed", "band", "groups", "labels", "abstain", "sweep", "pending"])
 

@@ -8,9 +8,9 @@ import pytest
 from forgery import draw_pdf
 from support import ROOT, leaves
 
+from cmx_report.record.stored import stored_results
+from cmx_report.record.verify import verify
 from cmx_report.result import parse_result
-from cmx_report.stored import stored_results
-from cmx_report.verify import verify
 
 REPORTS = sorted(path.stem for path in (ROOT / "tests/stored/354d65e").glob("*.pdf"))
 

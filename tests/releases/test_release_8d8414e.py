@@ -11,13 +11,13 @@ from forgery import draw_pdf
 from support import ROOT, leaves, pdf_pages
 
 import cmx_report
+from cmx_report.record.stored import stored_results
+from cmx_report.record.verify import verify
+from cmx_report.record.verify.report_pdf import ReportPdf
+from cmx_report.record.verify.words import _absent_facts
+from cmx_report.report.wording import rules
+from cmx_report.report.wording.terms import VERDICTS
 from cmx_report.result import parse_result
-from cmx_report.stored import stored_results
-from cmx_report.verify import verify
-from cmx_report.verify.report_pdf import ReportPdf
-from cmx_report.verify.words import _absent_facts
-from cmx_report.wording import rules
-from cmx_report.wording.terms import VERDICTS
 
 
 @pytest.fixture(autouse=True)

@@ -14,10 +14,10 @@ from scipy import special, stats
 from support import FROZEN, PLAIN, codes, command, pdf_pages, refusal, review, write_config
 
 import cmx_report
-from cmx_report.history.database import History
-from cmx_report.history.trend import headline
+from cmx_report.record.history.database import History
+from cmx_report.record.history.trend import headline
 from cmx_report.result import parse_result
-from cmx_report.stats.stability_index import StabilityIndex
+from cmx_report.stats.estimators.stability_index import StabilityIndex
 
 
 def week(seed, shift=0.0, rows=4000):

@@ -13,7 +13,7 @@ from support import FROZEN, ROOT, cells, codes, command, pdf_pages, refusal, rev
 
 import cmx_report
 from cmx_report import api
-from cmx_report.verify import verify
+from cmx_report.record.verify import verify
 
 # Recall is 75%, with a lower bound of 69.5%.
 DATA, TODAY = cells(150, 4, 50, 196), datetime.now(UTC).date()

@@ -7,7 +7,7 @@ from scipy import special, stats
 from sklearn import metrics as sk
 from support import codes, costs, refusal, review, review_sweep, scored, sweep_scores
 
-from cmx_report.stats.best import gaps_to_best, variances_of_differences
+from cmx_report.stats.intervals.best import gaps_to_best, variances_of_differences
 
 
 def hsu(losses, covariance):

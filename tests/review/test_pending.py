@@ -15,7 +15,7 @@ from cmx_report.config import load
 from cmx_report.data.engines import load_locally
 from cmx_report.data.inputs import Inputs
 from cmx_report.review.context import ReviewContext
-from cmx_report.stats.post_stratification import stratum_factors, with_levels_joined
+from cmx_report.stats.summaries.post_stratification import stratum_factors, with_levels_joined
 
 
 def hidden(data, chance, seed=0):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from cmx_report.stats.ranges import Ranges, least_in_ranges
-from cmx_report.stats.sequential import level_after_search
+from cmx_report.stats.search.ranges import Ranges, least_in_ranges
+from cmx_report.stats.search.sequential import level_after_search
 
 
 @pytest.mark.parametrize("size", [1, 2, 7, 16, 45])

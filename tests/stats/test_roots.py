@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from cmx_report.stats.roots import root, roots
+from cmx_report.stats.intervals.roots import root, roots
 
 AWKWARD = {
     "straight": lambda x: 3 * x - 1,

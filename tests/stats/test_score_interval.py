@@ -8,10 +8,10 @@ from scipy import optimize, stats
 from statsmodels.stats.proportion import proportion_confint
 
 from cmx_report import metrics
-from cmx_report.stats.cell_statistics import bounds_of_all
-from cmx_report.stats.contingency import ContingencyTable, Sums
 from cmx_report.stats.costs import AS_OBSERVED, CostMatrix
-from cmx_report.stats.one_against_rest import OneAgainstRest
+from cmx_report.stats.estimators.one_against_rest import OneAgainstRest
+from cmx_report.stats.intervals.cell_statistics import bounds_of_all
+from cmx_report.stats.summaries.contingency import ContingencyTable, Sums
 
 Z = stats.norm.isf(0.025)
 

@@ -8,9 +8,9 @@ from sklearn.metrics import average_precision_score
 from support import FROZEN, review, scored
 from worlds import World
 
-from cmx_report.stats.ranking import average_precision
-from cmx_report.stats.score_column import ScoreColumn
-from cmx_report.stats.sorted_scores import ClassScores, ScoreKey, SortedScores
+from cmx_report.stats.estimators.ranking import average_precision
+from cmx_report.stats.estimators.score_column import ScoreColumn
+from cmx_report.stats.summaries.sorted_scores import ClassScores, ScoreKey, SortedScores
 
 PAIR = {"old": {"score": "a", "threshold": 0.5}, "new": {"score": "b", "threshold": 0.5}}
 

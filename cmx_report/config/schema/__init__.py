@@ -5,7 +5,6 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from cmx_report import limits
 from cmx_report.config.periods import period_text
 from cmx_report.config.schema.datasets import Between, DatasetConfig, FileFormat, ReaderOptions
 from cmx_report.config.schema.gates import AcceptedDoubts, ExceptionConfig, GateConfig
@@ -13,14 +12,35 @@ from cmx_report.config.schema.models import ModelConfig, RunsConfig, ThresholdBy
 from cmx_report.config.schema.priorities import CaseCost, CostsConfig, Evidence, LabelCostsConfig, PriorityConfig
 from cmx_report.config.schema.report import SECTIONS, ReportConfig, WordsConfig
 from cmx_report.config.schema.slices import AnySlice, CaseListConfig, CrossedSliceConfig, SliceConfig
-from cmx_report.config.values import LabelColumns, Name, Number, Section, Text, one_or_many, shorthand_for
+from cmx_report.config.values import ConfigSection, LabelColumns, Name, Number, Text, one_or_many, shorthand_for
+from cmx_report.support import limits
 from cmx_report.tasks import BinaryTask, MulticlassTask, MultilabelTask, Task
 
 __all__ = [
-    "SECTIONS", "Between", "CaseCost", "CaseListConfig", "Config", "CostsConfig", "CrossedSliceConfig",
-    "DatasetConfig", "Evidence", "ExceptionConfig", "FileFormat", "GateConfig", "LabelCostsConfig", "MLflowConfig",
-    "ModelConfig", "PriorityConfig", "ReaderOptions", "ReportConfig", "RunsConfig", "Section", "SliceConfig",
-    "ThresholdByConfig", "ThresholdRange", "WordsConfig",
+    "SECTIONS",
+    "Between",
+    "CaseCost",
+    "CaseListConfig",
+    "Config",
+    "ConfigSection",
+    "CostsConfig",
+    "CrossedSliceConfig",
+    "DatasetConfig",
+    "Evidence",
+    "ExceptionConfig",
+    "FileFormat",
+    "GateConfig",
+    "LabelCostsConfig",
+    "MLflowConfig",
+    "ModelConfig",
+    "PriorityConfig",
+    "ReaderOptions",
+    "ReportConfig",
+    "RunsConfig",
+    "SliceConfig",
+    "ThresholdByConfig",
+    "ThresholdRange",
+    "WordsConfig",
 ]  # fmt: skip
 
 
@@ -40,7 +60,7 @@ def _dialect_name(typed: object) -> object:
     return _DIALECT_ALIASES.get(name, name if name in get_args(SqlDialect) else typed)
 
 
-class MLflowConfig(Section):
+class MLflowConfig(ConfigSection):
     """An MLflow server to log the review to, and to read `runs:/` paths from."""
 
     experiment: Name | None = None
@@ -51,7 +71,7 @@ class MLflowConfig(Section):
     """The server. Left out, MLflow reads `MLFLOW_TRACKING_URI`."""
 
 
-class Config(Section):
+class Config(ConfigSection):
     """A review of one or more classifiers."""
 
     title: Name = "Model review"

@@ -4,22 +4,22 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SecretStr
 
-from cmx_report import limits
 from cmx_report.config.values import (
     Columns,
+    ConfigSection,
     Encoding,
     Name,
     Scalar,
-    Section,
     Separator,
     Text,
     one_or_many,
 )
+from cmx_report.support import limits
 
 FileFormat = Literal["csv", "parquet", "arrow", "jsonl", "json", "xlsx", "npy", "npz"]
 
 
-class Between(Section):
+class Between(ConfigSection):
     """A range of numbers or dates in `where`."""
 
     start: Name | None = Field(None, alias="from")
@@ -37,7 +37,7 @@ Condition = Annotated[
 ]
 
 
-class ReaderOptions(Section):
+class ReaderOptions(ConfigSection):
     """How a file is read, where that cannot be seen from the file."""
 
     format: FileFormat | None = None

@@ -5,17 +5,17 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter
 
-from cmx_report import limits
 from cmx_report.config.month_names import with_month_number
 from cmx_report.config.schema.priorities import Evidence
 from cmx_report.config.values import (
     CheckText,
+    ConfigSection,
     Name,
     Scalar,
-    Section,
     Text,
 )
-from cmx_report.errors import quoted, suggestion
+from cmx_report.support import limits
+from cmx_report.support.errors import quoted, suggestion
 
 
 def _to_columns(given: Any) -> Any:
@@ -62,7 +62,7 @@ AcceptedDoubts = dict[
 ]
 
 
-class ExceptionConfig(Section):
+class ExceptionConfig(ConfigSection):
     """An accepted breach. It lets a failed or inconclusive gate through, for a time and down to a milder limit."""
 
     check: CheckText
@@ -75,7 +75,7 @@ class ExceptionConfig(Section):
     """The last day on which it holds, in UTC, such as 2027-03-31."""
 
 
-class GateConfig(Section):
+class GateConfig(ConfigSection):
     """A condition for release. A plain string stands for `check`."""
 
     check: CheckText

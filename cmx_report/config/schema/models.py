@@ -5,23 +5,23 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from cmx_report import limits
 from cmx_report.config.labels import entry_for
 from cmx_report.config.schema.datasets import ReaderOptions
 from cmx_report.config.values import (
     Columns,
+    ConfigSection,
     Name,
     Number,
     Numbers,
     Scalar,
-    Section,
     Text,
     one_or_many,
     shorthand_for,
 )
+from cmx_report.support import limits
 
 
-class ThresholdRange(Section):
+class ThresholdRange(ConfigSection):
     """Evenly spaced thresholds."""
 
     start: Number = Field(alias="from")
@@ -53,7 +53,7 @@ Thresholds = Annotated[
 ]
 
 
-class RunsConfig(Section):
+class RunsConfig(ConfigSection):
     """The finished MLflow runs that an entry of `models` stands for."""
 
     experiment: Name
@@ -62,7 +62,7 @@ class RunsConfig(Section):
     """A filter in MLflow's search syntax, such as `params.kind = 'gbm'`."""
 
 
-class ThresholdByConfig(Section):
+class ThresholdByConfig(ConfigSection):
     """A threshold for each value of a column. A plain string stands for `column`."""
 
     column: Name

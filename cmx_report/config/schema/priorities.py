@@ -10,9 +10,9 @@ from cmx_report.config.labels import entry_for
 from cmx_report.config.values import (
     Amount,
     CheckText,
+    ConfigSection,
     Fraction,
     Name,
-    Section,
     Text,
     one_or_many,
 )
@@ -20,7 +20,7 @@ from cmx_report.config.values import (
 Evidence = Literal["bound", "estimate"]
 
 
-class CaseCost(Section):
+class CaseCost(ConfigSection):
     """A cost that varies by case: `column * times + plus`."""
 
     column: Name
@@ -38,7 +38,7 @@ class CaseCost(Section):
         return None if self.max is None else self.max * self.times + self.plus
 
 
-class _FixedCost(Section):
+class _FixedCost(ConfigSection):
     cost: Amount
 
 
@@ -51,7 +51,7 @@ def _to_cost(given: Any) -> Any:
 Cost = Annotated[float | CaseCost, BeforeValidator(_to_cost, json_schema_input_type=Amount | CaseCost)]
 
 
-class LabelCostsConfig(Section):
+class LabelCostsConfig(ConfigSection):
     """What one label's outcomes cost, where that differs from the other labels'."""
 
     false_negative: Amount | None = None
@@ -62,7 +62,7 @@ class LabelCostsConfig(Section):
     """The cost of handling a case that rightly gets this label."""
 
 
-class CostsConfig(Section):
+class CostsConfig(ConfigSection):
     """What outcomes cost: both kinds of error, or for a multiclass task a `matrix`."""
 
     false_negative: Cost | None = None
@@ -90,7 +90,7 @@ class CostsConfig(Section):
         return {outcome: cost for outcome, cost in stated.items() if cost is not None}
 
 
-class PriorityConfig(Section):
+class PriorityConfig(ConfigSection):
     """What makes one model and threshold better than another."""
 
     costs: CostsConfig | None = None

@@ -5,15 +5,15 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from cmx_report import limits
 from cmx_report.config.checks import metric_name
 from cmx_report.config.values import (
+    ConfigSection,
     Name,
-    Section,
     Text,
     one_or_many,
 )
-from cmx_report.errors import quoted, suggestion
+from cmx_report.support import limits
+from cmx_report.support.errors import quoted, suggestion
 
 Statement = Annotated[Text, Field(max_length=limits.STATEMENT_CHARACTERS)]
 NounForms = Annotated[
@@ -23,7 +23,7 @@ NounForms = Annotated[
 ]
 
 
-class WordsConfig(Section):
+class WordsConfig(ConfigSection):
     """Your own names for things: a singular, or `[singular, plural]`."""
 
     false_negative: NounForms = ["miss"]
@@ -74,7 +74,7 @@ def _section(typed: str) -> str:
     return typed
 
 
-class ReportConfig(Section):
+class ReportConfig(ConfigSection):
     """How the report looks."""
 
     orientation: Literal["actual_rows", "predicted_rows"] = "actual_rows"

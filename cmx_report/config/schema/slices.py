@@ -4,20 +4,20 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from cmx_report import limits
 from cmx_report.config.values import (
+    ConfigSection,
     Name,
     Number,
     Scalar,
-    Section,
     one_or_many,
     shorthand_for,
 )
+from cmx_report.support import limits
 
 PoolBelow = Annotated[int, Field(ge=2, le=limits.LARGEST_NUMBER)]
 
 
-class SliceConfig(Section):
+class SliceConfig(ConfigSection):
     """A column to break the results down by. A plain string stands for `column`."""
 
     column: Name
@@ -49,7 +49,7 @@ class SliceConfig(Section):
         return self.model_fields_set == {"column"}
 
 
-class CrossedSliceConfig(Section):
+class CrossedSliceConfig(ConfigSection):
     """Several columns, each combination of whose values is a slice."""
 
     columns: Annotated[
@@ -79,7 +79,7 @@ AnySlice = Annotated[
 ]
 
 
-class CaseListConfig(Section):
+class CaseListConfig(ConfigSection):
     """The cases to list in cases.csv and cases.html. A plain number stands for `top`."""
 
     top: Annotated[int, Field(ge=1, le=limits.LISTED_CASES)] = 50

@@ -12,7 +12,7 @@ from cmx_report.data.inputs import Inputs
 from cmx_report.data.load import load_data
 from cmx_report.data.loaded import LoadedData
 from cmx_report.data.sweeps.roster import find_models
-from cmx_report.errors import Error, missing_extra, quoted
+from cmx_report.support.errors import Error, missing_extra, quoted
 
 
 @contextmanager

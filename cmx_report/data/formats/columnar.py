@@ -11,7 +11,7 @@ from cmx_report.config.schema import ReaderOptions
 from cmx_report.data.chunks import REPEAT_MARK, ColumnSelection, RawChunk, cell_text, numbered_places
 from cmx_report.data.formats.arrow_tables import from_pyarrow, is_pyarrow_table, read_with_pyarrow
 from cmx_report.data.stored_types import any_time_zone, with_known_zones
-from cmx_report.errors import Error, quoted
+from cmx_report.support.errors import Error, quoted
 
 _UNREADABLE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 

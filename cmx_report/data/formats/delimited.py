@@ -13,8 +13,8 @@ from cmx_report.config.schema import ReaderOptions
 from cmx_report.data.chunks import HEADER_SEARCH_ROWS, ColumnSelection, RawChunk, numbered_places, text_frame
 from cmx_report.data.formats.escaped_quotes import LONGEST_FIELD, QuoteRewriter
 from cmx_report.data.formats.text_headers import SEPARATORS, find_header, split_lines
-from cmx_report.errors import Error
-from cmx_report.text import counted
+from cmx_report.support.errors import Error
+from cmx_report.support.text import counted
 
 _BLOCK_CHARACTERS = 1 << 25
 _HEAD_LINES = HEADER_SEARCH_ROWS + 50

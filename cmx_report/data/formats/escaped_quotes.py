@@ -6,7 +6,7 @@ The `csv` module's `escapechar` will not do, since Spark leaves a backslash as i
 import re
 from typing import TextIO
 
-from cmx_report.errors import Error
+from cmx_report.support.errors import Error
 
 LONGEST_FIELD = 1 << 24
 _ESCAPE = re.compile(r'\\(["\\])')

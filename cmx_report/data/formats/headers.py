@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from cmx_report.config.labels import tidy
 from cmx_report.data.cells import ABSENT
 from cmx_report.data.chunks import ColumnSelection
-from cmx_report.errors import Error, examples, quoted
-from cmx_report.text import counted
+from cmx_report.support.errors import Error, examples, quoted
+from cmx_report.support.text import counted
 
 _NUMBER = re.compile(r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[-+]?[0-9]+)?%?|[-+]?inf", re.IGNORECASE)
 # How many rows are compared with the first.

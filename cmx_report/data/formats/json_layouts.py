@@ -6,8 +6,8 @@ from typing import Any
 
 from cmx_report.data.chunks import ColumnSelection
 from cmx_report.data.formats import headers
-from cmx_report.errors import Error, quoted
-from cmx_report.text import counted
+from cmx_report.support.errors import Error, quoted
+from cmx_report.support.text import counted
 
 # The name under which pandas' index can be selected, where the layout gives it none.
 _INDEX = "index"

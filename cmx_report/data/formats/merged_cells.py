@@ -7,7 +7,7 @@ from typing import IO, Any, NamedTuple
 import polars as pl
 from python_calamine import CalamineWorkbook, MergedCellsNotSupported
 
-from cmx_report.errors import Error, quoted
+from cmx_report.support.errors import Error, quoted
 
 _ODS_ROW_SPAN = re.compile(rb"""number-rows-spanned=["'](?![01]["'])""")
 

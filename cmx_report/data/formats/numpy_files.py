@@ -13,8 +13,8 @@ from cmx_report.config.schema import ReaderOptions
 from cmx_report.data.chunks import ColumnSelection, RawChunk, numbered_places
 from cmx_report.data.formats import headers
 from cmx_report.data.formats.columnar import array_column
-from cmx_report.errors import Error, quoted
-from cmx_report.text import counted
+from cmx_report.support.errors import Error, quoted
+from cmx_report.support.text import counted
 
 
 def read_npy(stream: IO[bytes], source: str, selection: ColumnSelection, options: ReaderOptions) -> Iterator[RawChunk]:

@@ -11,7 +11,7 @@ from cmx_report.config.schema import ReaderOptions
 from cmx_report.data.chunks import ColumnSelection, RawChunk, cell_text, numbered_places
 from cmx_report.data.formats import headers
 from cmx_report.data.formats.json_layouts import find_table
-from cmx_report.errors import Error
+from cmx_report.support.errors import Error
 
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str)
 

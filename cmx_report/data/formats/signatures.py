@@ -5,7 +5,7 @@ import re
 import zipfile
 from typing import IO
 
-from cmx_report.errors import Error
+from cmx_report.support.errors import Error
 
 GZIP = b"\x1f\x8b"
 _HEAD_BYTES = 4096

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from cmx_report.config.schema import ReaderOptions
 from cmx_report.data.chunks import HEADER_SEARCH_ROWS, ColumnSelection
 from cmx_report.data.formats import headers
-from cmx_report.errors import Error
+from cmx_report.support.errors import Error
 
 SEPARATORS = ("\t", ";", "|", ",", " ")
 

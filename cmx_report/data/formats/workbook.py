@@ -12,7 +12,7 @@ from cmx_report.data.chunks import HEADER_SEARCH_ROWS, ColumnSelection, RawChunk
 from cmx_report.data.formats import headers
 from cmx_report.data.formats.merged_cells import Sheet, as_shown, read_sheet, refuse_gaps_of_ods_merges
 from cmx_report.data.formats.stacked_headers import SheetHeader, row_texts, stacked_headers
-from cmx_report.errors import Error, examples, quoted, suggestion
+from cmx_report.support.errors import Error, examples, quoted, suggestion
 
 _Sheets = dict[str, Sheet]
 

@@ -12,7 +12,7 @@ from cmx_report.data.nested import printed, typed, values
 from cmx_report.data.nested.paths import Step, splits
 from cmx_report.data.nested.values import DeadEndError
 from cmx_report.data.stored_types import plain
-from cmx_report.errors import Error, quoted
+from cmx_report.support.errors import Error, quoted
 
 # A column part of the way along a path. It is a list of Python values once text has had to be parsed cell by cell.
 _Cells = pl.Series | list[Any]

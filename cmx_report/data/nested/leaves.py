@@ -5,10 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from cmx_report import limits
-from cmx_report.data.nested.paths import Element, Entry, Member
+from cmx_report.data.nested.paths import Element, Entry, MemberStep
 from cmx_report.data.nested.values import DeadEndError, is_map, opened
-from cmx_report.errors import examples, quoted
+from cmx_report.support import limits
+from cmx_report.support.errors import examples, quoted
 
 _ROWS = 100
 # The fields that usually name the class in a list of pairs.
@@ -56,7 +56,7 @@ def _leaves(path: str, value: Any) -> Iterator[str]:
         value = {item["key"]: item["value"] for item in value}
     if isinstance(value, dict):
         for field, inner in value.items():
-            yield from _leaves(f"{path}{Member(str(field))}", inner)
+            yield from _leaves(f"{path}{MemberStep(str(field))}", inner)
     elif not isinstance(value, list):
         yield path
     elif len(value) > limits.CLASSES:

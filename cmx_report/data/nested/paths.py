@@ -16,7 +16,7 @@ class Element:
 
 
 @dataclass(frozen=True)
-class Member:
+class MemberStep:
     """This step takes a field of a record, as in `.score` or `["a.b"]`."""
 
     name: str
@@ -36,7 +36,7 @@ class Entry:
         return f"[{self.field}={self.value}]"
 
 
-Step = Element | Member | Entry
+Step = Element | MemberStep | Entry
 
 _STEP = re.compile(
     r"""\.(?P<name>[^.\[\]]+)
@@ -64,6 +64,6 @@ def _steps(name: str, start: int) -> tuple[Step, ...]:
         elif match["field"]:
             steps.append(Entry(match["field"].strip(), match["value"]))
         else:
-            steps.append(Member((match["name"] or match["key"]).strip()))
+            steps.append(MemberStep((match["name"] or match["key"]).strip()))
         start = match.end()
     return tuple(steps) if start == len(name) else ()

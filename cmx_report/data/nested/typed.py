@@ -5,7 +5,7 @@ import polars as pl
 
 from cmx_report.config.labels import value_key
 from cmx_report.data.cells import factorize
-from cmx_report.data.nested.paths import Element, Entry, Member, Step
+from cmx_report.data.nested.paths import Element, Entry, MemberStep, Step
 from cmx_report.data.nested.values import VECTOR_FIELDS, field_named
 from cmx_report.stats.arrays import Array
 
@@ -47,11 +47,11 @@ def take(column: pl.Series, step: Step) -> tuple[pl.Series, Array]:
     if isinstance(step, Entry):
         if (field := field_named(step.field, inner)) is not None:
             return _entry(column, field, step.value)
-    elif isinstance(step, Member) and inner == ["key", "value"]:
+    elif isinstance(step, MemberStep) and inner == ["key", "value"]:
         entries, is_dead_end = _entry(column, "key", step.name)
         return entries.struct.field("value"), is_dead_end
     else:
-        name = step.name if isinstance(step, Member) else str(step.index)
+        name = step.name if isinstance(step, MemberStep) else str(step.index)
         if (field := field_named(name, _fields(column.dtype))) is not None:
             return column.struct.field(field), np.zeros(len(column), bool)
     is_missing = column.is_null() | column.is_nan().fill_null(True) if column.dtype.is_float() else column.is_null()

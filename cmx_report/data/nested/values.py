@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from cmx_report.config.labels import value_key
-from cmx_report.data.nested.paths import Element, Entry, Member, Step
+from cmx_report.data.nested.paths import Element, Entry, MemberStep, Step
 from cmx_report.data.nested.printed import NotParsedError, parse
-from cmx_report.errors import examples, quoted
-from cmx_report.text import counted
+from cmx_report.support.errors import examples, quoted
+from cmx_report.support.text import counted
 
 # The fields in which Spark ML stores a vector. Its `type` is 0 if it is sparse, and 1 if it is dense.
 VECTOR_FIELDS = {"type", "size", "indices", "values"}
@@ -57,7 +57,7 @@ def take(value: Any, step: Step) -> Any:
     if value is None:
         return None
     if isinstance(value, dict) and not isinstance(step, Entry):
-        name = step.name if isinstance(step, Member) else str(step.index)
+        name = step.name if isinstance(step, MemberStep) else str(step.index)
         if name in value:
             return value[name]
         if (field := field_named(name, value)) is None:
@@ -71,7 +71,7 @@ def take(value: Any, step: Step) -> Any:
         return value[step.index]
     if isinstance(value, list) and isinstance(step, Entry):
         return _entry(value, step)
-    if isinstance(step, Member) and is_map(value):
+    if isinstance(step, MemberStep) and is_map(value):
         return _entry(value, Entry("key", step.name))["value"]
     raise DeadEndError(f"is {_kind(value)}, so it has no {quoted(step)}")
 
@@ -82,7 +82,7 @@ def is_map(value: Any) -> bool:
 
 
 def _entry(records: list[Any], step: Entry) -> Any:
-    keys = [take(opened(record), Member(step.field)) for record in records]
+    keys = [take(opened(record), MemberStep(step.field)) for record in records]
     wanted = value_key(step.value)
     matches = [
         record for record, key in zip(records, keys, strict=True) if key is not None and value_key(str(key)) == wanted

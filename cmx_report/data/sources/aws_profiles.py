@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from cmx_report.data.sources.reasons import server_reason
-from cmx_report.errors import Error, missing_extra, quoted
+from cmx_report.support.errors import Error, missing_extra, quoted
 
 _FILES = {"AWS_SHARED_CREDENTIALS_FILE": "~/.aws/credentials", "AWS_CONFIG_FILE": "~/.aws/config"}
 _ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 
 from cmx_report.data.sources.managed_tables import output_folders
-from cmx_report.errors import Error, quoted
+from cmx_report.support.errors import Error, quoted
 
 _STARTED, _COMMITTED = "_started_", "_committed_"
 COMMIT_MARKERS = (f"{_STARTED}*", f"{_COMMITTED}*")

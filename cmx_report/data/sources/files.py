@@ -21,7 +21,7 @@ from cmx_report.data.formats import FORMATS, format_for_ending, headers, signatu
 from cmx_report.data.formats.records import AbsentFieldError
 from cmx_report.data.selected import selected_columns
 from cmx_report.data.sources.locate import File
-from cmx_report.errors import Error
+from cmx_report.support.errors import Error
 
 # In bytes.
 _HASHED_IN_A_THREAD, _HASHED_AT_ONCE = 16 << 20, 4 << 20

@@ -12,13 +12,13 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 from urllib.parse import unquote
 
-from cmx_report.addresses import MLFLOW_PREFIXES, WEB_SCHEMES, is_address, public_address
 from cmx_report.data.sources.databricks_commits import COMMIT_MARKERS, require_committed
 from cmx_report.data.sources.deadline import DEFAULT_TIMEOUT
 from cmx_report.data.sources.managed_tables import Probe, output_folders, refuse_managed_tables
 from cmx_report.data.sources.mlflow_artifacts import download
 from cmx_report.data.sources.object_stores import Bucket
-from cmx_report.errors import Error, suggestion
+from cmx_report.support.addresses import MLFLOW_PREFIXES, WEB_SCHEMES, is_address, public_address
+from cmx_report.support.errors import Error, suggestion
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 

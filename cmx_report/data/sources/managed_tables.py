@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from cmx_report.errors import Error
+from cmx_report.support.errors import Error
 
 # Whether, in any of these folders, something matches any of these glob patterns.
 Probe = Callable[[Sequence[PurePosixPath], Sequence[str]], bool]

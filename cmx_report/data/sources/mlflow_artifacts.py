@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cmx_report.data.sources.mlflow_runs import every_page, mlflow_client
-from cmx_report.errors import Error, examples
+from cmx_report.support.errors import Error, examples
 
 
 class LoggedModel(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Any
 
 from cmx_report.data.sources.deadline import no_answer, retries_within
 from cmx_report.data.sources.reasons import server_reason
-from cmx_report.errors import Error, missing_extra
+from cmx_report.support.errors import Error, missing_extra
 
 
 def _settings(timeout: float) -> dict[str, str]:

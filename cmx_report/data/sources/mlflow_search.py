@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from cmx_report import limits
 from cmx_report.config.schema import RunsConfig
 from cmx_report.data.sources.mlflow_artifacts import Artifacts, LoggedModel
 from cmx_report.data.sources.mlflow_runs import every_page, mlflow_client
-from cmx_report.errors import Error, quoted, suggestion
+from cmx_report.support import limits
+from cmx_report.support.errors import Error, quoted, suggestion
 
 _PAGE = 1_000
 _PARENT = "mlflow.parentRunId"

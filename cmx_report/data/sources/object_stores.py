@@ -9,12 +9,12 @@ from datetime import timedelta
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-from cmx_report.addresses import ESCAPE_HINT, has_stray_at, parsed, public_address
 from cmx_report.data.sources.aws_profiles import Profile, aws_profile, is_switched_on
 from cmx_report.data.sources.deadline import no_answer, retry_seconds
 from cmx_report.data.sources.reasons import server_reason
 from cmx_report.data.sources.s3_listing import list_s3
-from cmx_report.errors import Error, missing_extra, quoted
+from cmx_report.support.addresses import ESCAPE_HINT, has_stray_at, parsed, public_address
+from cmx_report.support.errors import Error, missing_extra, quoted
 
 # The library's first line says only that a request was not sent. The system's reason lies in the details below it.
 _SYSTEM_REASON = re.compile(r'Os \{\s*code: \d+,\s*kind: \w+,\s*message: "([^"]+)"|"(dns error)"|(InvalidCertificate)')

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from cmx_report.addresses import HIDDEN, SHORTEST_SECRET, without_credentials
-from cmx_report.secret_variables import without_secrets
+from cmx_report.support.addresses import HIDDEN, SHORTEST_SECRET, without_credentials
+from cmx_report.support.secret_variables import without_secrets
 
 _SECRET_VARIABLE = re.compile(r"(AWS|AZURE|GOOGLE|MLFLOW|DATABRICKS)_(.*_)?(KEY|KEY_ID|SECRET|TOKEN|SAS|PASSWORD)$")
 _DOCUMENT = re.compile(r"\ufeff?<(\?xml|!doctype|html|Error)\b.*", re.IGNORECASE | re.DOTALL)

@@ -11,7 +11,7 @@ import polars as pl
 
 from cmx_report.data.chunks import ColumnSelection, Origin, RawChunk, numbered_places, text_frame
 from cmx_report.data.sources.deadline import within_deadline
-from cmx_report.errors import Error, missing_extra
+from cmx_report.support.errors import Error, missing_extra
 
 if TYPE_CHECKING:
     from sqlalchemy import URL

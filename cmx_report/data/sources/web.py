@@ -8,10 +8,10 @@ from typing import IO, TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-from cmx_report.addresses import ESCAPE_HINT, has_stray_at, parsed, public_address
 from cmx_report.data.sources.deadline import no_answer, retries_within
 from cmx_report.data.sources.reasons import server_reason
-from cmx_report.errors import Error, missing_extra
+from cmx_report.support.addresses import ESCAPE_HINT, has_stray_at, parsed, public_address
+from cmx_report.support.errors import Error, missing_extra
 
 if TYPE_CHECKING:
     from urllib3 import BaseHTTPResponse, PoolManager

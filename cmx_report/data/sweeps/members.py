@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cmx_report import limits
 from cmx_report.data.sources.locate import File
-from cmx_report.errors import Error, quoted
+from cmx_report.support import limits
+from cmx_report.support.errors import Error, quoted
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
 

@@ -8,11 +8,11 @@ from cmx_report.config import Config
 from cmx_report.config.schema import ModelConfig
 from cmx_report.config.sweeps import is_long, is_template
 from cmx_report.data.inputs import Inputs
-from cmx_report.data.loaded import LoadedModel, SkippedRun
+from cmx_report.data.loaded import LoadedModel, UnusableRun
 from cmx_report.data.sweeps.members import Member, Variant, refuse_too_many
 from cmx_report.data.sweeps.runs import members_in_runs
 from cmx_report.data.sweeps.templates import filled, matching_files
-from cmx_report.errors import Error, quoted, suggestion
+from cmx_report.support.errors import Error, quoted, suggestion
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 # Takes a member that reads a long table, and a dataset. It gives what the table holds for that dataset.
@@ -27,13 +27,13 @@ class Roster:
     config: Config
     members: dict[str, Member]
     models: dict[str, LoadedModel]
-    skipped_runs: list[SkippedRun]
+    skipped_runs: list[UnusableRun]
 
 
 def find_models(config: Config, inputs: Inputs, variants_in_table: VariantsInTable) -> Roster:
     """Expands every entry, and checks the names that could not be checked before."""
     by_model: dict[str, list[Member]] = {}
-    skipped: list[SkippedRun] = []
+    skipped: list[UnusableRun] = []
     for entry, spec in config.models.items():
         if spec.runs:
             members, unusable = members_in_runs(config, entry, inputs)
@@ -55,7 +55,7 @@ def find_models(config: Config, inputs: Inputs, variants_in_table: VariantsInTab
     return _roster(config, by_model, skipped)
 
 
-def _roster(config: Config, by_model: Mapping[str, list[Member]], skipped: list[SkippedRun]) -> Roster:
+def _roster(config: Config, by_model: Mapping[str, list[Member]], skipped: list[UnusableRun]) -> Roster:
     named: dict[str, Member] = {}
     models = {}
     for name, members in by_model.items():

@@ -6,19 +6,19 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cmx_report import limits
-from cmx_report.addresses import without_credentials
 from cmx_report.config import Config
 from cmx_report.config.labels import tidy
 from cmx_report.config.sweeps import DATASET
 from cmx_report.data.inputs import Inputs
-from cmx_report.data.loaded import SkippedRun
+from cmx_report.data.loaded import UnusableRun
 from cmx_report.data.sources.mlflow_search import FoundRun
 from cmx_report.data.sweeps.members import Member, Variant, natural_order, refuse_too_many
 from cmx_report.data.sweeps.run_names import RunGroup, model_names
 from cmx_report.data.sweeps.run_settings import repeat_of, settings_of
-from cmx_report.errors import Error, examples, quoted, suggestion
-from cmx_report.text import printable
+from cmx_report.support import limits
+from cmx_report.support.addresses import without_credentials
+from cmx_report.support.errors import Error, examples, quoted, suggestion
+from cmx_report.support.text import printable
 
 _CAUSES = {
     "failed": "failed",
@@ -28,7 +28,7 @@ _CAUSES = {
 }
 
 
-def members_in_runs(config: Config, entry: str, inputs: Inputs) -> tuple[list[Member], list[SkippedRun]]:
+def members_in_runs(config: Config, entry: str, inputs: Inputs) -> tuple[list[Member], list[UnusableRun]]:
     """Returns a member for each run that can be used, and the runs that cannot."""
     spec, at = config.models[entry], f"models.{entry}"
     assert spec.runs and spec.path
@@ -38,7 +38,7 @@ def members_in_runs(config: Config, entry: str, inputs: Inputs) -> tuple[list[Me
     most = limits.MODEL_REPEATS if spec.repeats else limits.MODELS
     found = [_fit_to_print(run) for run in inputs.search_runs(spec.runs, paths, most)]
     found = sorted(_without_parents(found, spec.repeats), key=lambda run: (natural_order(run.name), run.run_id))
-    skipped = [SkippedRun(entry, run.run_id, run.name, run.cause) for run in found if run.cause]
+    skipped = [UnusableRun(entry, run.run_id, run.name, run.cause) for run in found if run.cause]
     if not (usable := [run for run in found if not run.cause]):
         experiment, causes = quoted(spec.runs.experiment), Counter(run.cause for run in skipped)
         if not skipped:

@@ -5,7 +5,6 @@ import os
 import re
 from pathlib import PurePosixPath
 
-from cmx_report.addresses import MLFLOW_PREFIXES, WEB_SCHEMES, public_location
 from cmx_report.config import Config
 from cmx_report.config.labels import tidy
 from cmx_report.config.schema import ModelConfig
@@ -14,7 +13,8 @@ from cmx_report.data.inputs import Inputs
 from cmx_report.data.roles import model_file_path
 from cmx_report.data.sources.locate import File, NoMatchError, is_remote, local_path
 from cmx_report.data.sweeps.members import Variant, refuse_too_many
-from cmx_report.errors import Error, quoted
+from cmx_report.support.addresses import MLFLOW_PREFIXES, WEB_SCHEMES, public_location
+from cmx_report.support.errors import Error, quoted
 
 
 def _as_glob(model: ModelConfig, location: str) -> str:

@@ -14,7 +14,7 @@ from cmx_report.facts import doubts
 from cmx_report.result import Evaluation
 from cmx_report.review.context import ReviewContext
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.sorted_scores import ClassScores, ScoreKey, SortedScores
+from cmx_report.stats.summaries.sorted_scores import ClassScores, ScoreKey, SortedScores
 
 _FEWEST_CASES, _FEWEST_IN_A_CLASS = 30, 5
 # The shares of cases that might have been folded over, and the log likelihood ratio that one of them has to reach.

@@ -12,7 +12,7 @@ from cmx_report.review.as_read import RowsAsRead
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.findings.inputs import CheckInputs
 from cmx_report.review.findings.requirements import requirement_on_rows_as_read
-from cmx_report.stats.sorted_scores import ScoreKey
+from cmx_report.stats.summaries.sorted_scores import ScoreKey
 
 _FEW_CASES = 30
 # Amounts whose mean square is this many times their squared mean are too heavy-tailed for a bound without `max`.

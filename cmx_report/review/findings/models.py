@@ -15,9 +15,9 @@ from cmx_report.review.findings.confidence import confidence_as_score
 from cmx_report.review.findings.inputs import CheckInputs
 from cmx_report.review.labels import label_context, rules_of_label
 from cmx_report.rules import DecisionRule
-from cmx_report.stats.probability import EPSILON
-from cmx_report.stats.repeats import RepeatedSample
-from cmx_report.stats.sorted_scores import ScoreKey
+from cmx_report.stats.estimators.probability import EPSILON
+from cmx_report.stats.summaries.repeats import RepeatedSample
+from cmx_report.stats.summaries.sorted_scores import ScoreKey
 
 _MOST_STRAY_SHARE = 0.01
 

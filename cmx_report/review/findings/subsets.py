@@ -16,8 +16,8 @@ from cmx_report.review.findings.inputs import CheckInputs
 from cmx_report.review.pending import PendingEvaluator
 from cmx_report.review.selection import Selection
 from cmx_report.review.subsets import Subset
-from cmx_report.stats.clusters import cluster_shape
-from cmx_report.stats.contingency import ContingencyTable
+from cmx_report.stats.intervals.clusters import cluster_shape
+from cmx_report.stats.summaries.contingency import ContingencyTable
 
 _FEW_CLUSTERS = 30
 # A rare class is in few clusters anyway, so it is in doubt only where so many of its cases lie in each.

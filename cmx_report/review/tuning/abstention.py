@@ -14,12 +14,12 @@ from cmx_report.review.tuning.fixed import class_rule
 from cmx_report.review.tuning.margins import Found, best_within_bounds, tightened, without_rule
 from cmx_report.review.tuning.result import TuningResult
 from cmx_report.rules import Abstention, DecisionRule, TopScoreBins
-from cmx_report.stats.abstention import AbstentionSweep
-from cmx_report.stats.bands import UNSTEADY
-from cmx_report.stats.optimum import lowest
-from cmx_report.stats.ranges import Ranges
-from cmx_report.stats.sequential import level_after_search
-from cmx_report.stats.sorted_scores import ScoreKey
+from cmx_report.stats.search.abstention import AbstentionSweep
+from cmx_report.stats.search.bands import UNSTEADY
+from cmx_report.stats.search.optimum import lowest
+from cmx_report.stats.search.ranges import Ranges
+from cmx_report.stats.search.sequential import level_after_search
+from cmx_report.stats.summaries.sorted_scores import ScoreKey
 
 
 class AbstentionSearch:

@@ -15,9 +15,9 @@ from cmx_report.review.tuning.requirements import judge_requirement
 from cmx_report.review.tuning.result import TuningResult, sort_keys
 from cmx_report.rules import DecisionRule
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.combined import each_repeat
-from cmx_report.stats.contingency import ContingencyTable
-from cmx_report.stats.sorted_scores import ThresholdSweep
+from cmx_report.stats.intervals.combined import each_repeat
+from cmx_report.stats.summaries.contingency import ContingencyTable
+from cmx_report.stats.summaries.sorted_scores import ThresholdSweep
 
 
 def at_rule(
@@ -30,7 +30,11 @@ def at_rule(
 
 
 def assess_rule(
-    context: ReviewContext, priority: Priority, rule: DecisionRule, origin: RuleOrigin, levels: Mapping[Check, float]
+    context: ReviewContext,
+    priority: Priority,
+    rule: DecisionRule,
+    origin: RuleOrigin,
+    levels: Mapping[Check, float],
 ) -> TuningResult:
     """`levels` has the level at which each requirement's bound is taken."""
     requirements = tuple(at_rule(context, priority, rule, check, levels[check]) for check in priority.config.require)

@@ -15,11 +15,11 @@ from cmx_report.review.tuning.requirements import judge_requirement
 from cmx_report.review.tuning.result import TuningResult
 from cmx_report.rules import ReviewBand
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.bands import Bands, Limit
-from cmx_report.stats.combined import each_repeat
-from cmx_report.stats.ranges import Ranges
-from cmx_report.stats.sequential import level_after_search, monotone_sequence
-from cmx_report.stats.sorted_scores import ScoreKey
+from cmx_report.stats.intervals.combined import each_repeat
+from cmx_report.stats.search.bands import Bands, Limit
+from cmx_report.stats.search.ranges import Ranges
+from cmx_report.stats.search.sequential import level_after_search, monotone_sequence
+from cmx_report.stats.summaries.sorted_scores import ScoreKey
 
 
 class BandSearch:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from cmx_report.errors import Error, quoted
 from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.selection import Folds, Selection
 from cmx_report.review.tuning.models import tune_models
 from cmx_report.review.tuning.result import best_of
 from cmx_report.rules import ByFold, DecisionRule
+from cmx_report.support.errors import Error, quoted
 
 
 def cross_validate(

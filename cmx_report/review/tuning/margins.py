@@ -64,7 +64,11 @@ def best_within_bounds(
 
 
 def without_rule(
-    context: ReviewContext, priority: Priority, origin: RuleOrigin, levels: Mapping[Check, float], nearest: DecisionRule
+    context: ReviewContext,
+    priority: Priority,
+    origin: RuleOrigin,
+    levels: Mapping[Check, float],
+    nearest: DecisionRule,
 ) -> TuningResult:
     """What to report when the search found no rule: how the requirements stand at one that comes near."""
     choice = assess_rule(context, priority, nearest, origin, levels).choice

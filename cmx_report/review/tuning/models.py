@@ -3,8 +3,9 @@
 import math
 from dataclasses import replace
 
-from cmx_report import metrics, undefined
+from cmx_report import metrics
 from cmx_report.facts.choices import Choice
+from cmx_report.metrics import undefined
 from cmx_report.result import RuleOrigin
 from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.tuning.abstention import tune_abstention
@@ -14,7 +15,7 @@ from cmx_report.review.tuning.groups import tune_groups
 from cmx_report.review.tuning.labels import tune_labels
 from cmx_report.review.tuning.result import TuningResult
 from cmx_report.review.tuning.thresholds import tune_threshold
-from cmx_report.stats.statistic import Undefined
+from cmx_report.stats.intervals.statistic import Undefined
 from cmx_report.stats.threads import in_threads
 
 

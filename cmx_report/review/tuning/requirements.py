@@ -13,9 +13,9 @@ from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import finite
 from cmx_report.review.tuning.search import ThresholdSearch, bound_of
 from cmx_report.stats.arrays import Array, thinned
-from cmx_report.stats.combined import each_repeat, worst_of_repeats
-from cmx_report.stats.proportions import Proportion, cases_to_show
-from cmx_report.stats.statistic import Statistic, growth_to_settle, round_up
+from cmx_report.stats.intervals.combined import each_repeat, worst_of_repeats
+from cmx_report.stats.intervals.proportions import Proportion, cases_to_show
+from cmx_report.stats.intervals.statistic import Statistic, growth_to_settle, round_up
 
 
 def judge_requirement(

@@ -8,9 +8,9 @@ import numpy as np
 from cmx_report.facts.choices import Choice
 from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.optimum import lowest
-from cmx_report.stats.smoothing import Smoother
-from cmx_report.stats.sorted_scores import ThresholdSweep
+from cmx_report.stats.search.optimum import lowest
+from cmx_report.stats.search.smoothing import Smoother
+from cmx_report.stats.summaries.sorted_scores import ThresholdSweep
 
 
 @dataclass(frozen=True)

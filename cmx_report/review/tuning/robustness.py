@@ -11,9 +11,9 @@ from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.tuning.result import TuningResult, sort_keys
 from cmx_report.review.tuning.search import shortest_threshold
 from cmx_report.rules import Grouping, ThresholdBins
-from cmx_report.stats import optimum
 from cmx_report.stats.arrays import Array, thinned
-from cmx_report.stats.sorted_scores import ScoreKey, ThresholdSweep
+from cmx_report.stats.search import optimum
+from cmx_report.stats.summaries.sorted_scores import ScoreKey, ThresholdSweep
 
 _SLACK = 0.01
 _GROUPS = 256

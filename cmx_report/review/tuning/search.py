@@ -14,15 +14,15 @@ from cmx_report.review.tuning.result import sort_keys
 from cmx_report.rules import ThresholdBins
 from cmx_report.rules.scale import ScoreScale
 from cmx_report.stats.arrays import Array, distinct
-from cmx_report.stats.cell_statistics import bounds_of_all
-from cmx_report.stats.clusters import cluster_shape
-from cmx_report.stats.combined import each_repeat
-from cmx_report.stats.contingency import ContingencyTable
-from cmx_report.stats.optimum import lowest
-from cmx_report.stats.sequential import fixed_sequences, monotone_sequence, start_sizes, step_sizes
-from cmx_report.stats.smoothing import Smoother
-from cmx_report.stats.sorted_scores import ScoreKey, SortedScores, ThresholdSweep
-from cmx_report.stats.statistic import Statistic
+from cmx_report.stats.intervals.cell_statistics import bounds_of_all
+from cmx_report.stats.intervals.clusters import cluster_shape
+from cmx_report.stats.intervals.combined import each_repeat
+from cmx_report.stats.intervals.statistic import Statistic
+from cmx_report.stats.search.optimum import lowest
+from cmx_report.stats.search.sequential import fixed_sequences, monotone_sequence, start_sizes, step_sizes
+from cmx_report.stats.search.smoothing import Smoother
+from cmx_report.stats.summaries.contingency import ContingencyTable
+from cmx_report.stats.summaries.sorted_scores import ScoreKey, SortedScores, ThresholdSweep
 
 
 def bound_of(statistic: Statistic, check: Check, alpha: float) -> float:

@@ -5,7 +5,7 @@ from itertools import pairwise
 from cmx_report.config.labels import EMPTY, folded
 from cmx_report.data.pooling import OTHER
 from cmx_report.review.context import ReviewContext
-from cmx_report.stats.sorted_scores import ScoreKey
+from cmx_report.stats.summaries.sorted_scores import ScoreKey
 
 # In bands of a useful score, positives are at least this many times as common at one end as at the other.
 _RISE = 1.5

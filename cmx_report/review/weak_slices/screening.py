@@ -10,7 +10,7 @@ from cmx_report.review.evaluator import Evaluator
 from cmx_report.review.weak_slices.slice_test import MATERIAL
 from cmx_report.rules import DecisionRule
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.sample import by_slices
+from cmx_report.stats.summaries.sample import by_slices
 
 
 class Screening:

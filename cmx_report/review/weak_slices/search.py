@@ -15,7 +15,7 @@ from cmx_report.review.subsets import Subset, Subsets, narrowed, subset_of
 from cmx_report.review.weak_slices.score_bands import is_band_of_score
 from cmx_report.review.weak_slices.screening import Screening
 from cmx_report.review.weak_slices.slice_test import SliceTest, Weakness
-from cmx_report.stats.sample import Regrouping, Sample
+from cmx_report.stats.summaries.sample import Regrouping, Sample
 
 # A dataset, and the conditions of one of its slices.
 Place = tuple[str, dict[str, str]]

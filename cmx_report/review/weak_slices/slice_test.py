@@ -11,7 +11,7 @@ from cmx_report.review.evaluator import Evaluator
 from cmx_report.review.subsets import Subset
 from cmx_report.rules import ByFold, DecisionRule, GroupThresholds
 from cmx_report.stats.costs import AS_OBSERVED
-from cmx_report.stats.statistic import Statistic
+from cmx_report.stats.intervals.statistic import Statistic
 
 # With many rows any gap is significant. One is reported if it means this many times the errors.
 MATERIAL = 1.25

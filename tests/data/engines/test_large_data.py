@@ -14,12 +14,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import assert_same, codes, costs, counts, refusal, review, review_file, scored
 
-from cmx_report import limits
 from cmx_report.data import cells, chunks
 from cmx_report.data.engines.local import sample
 from cmx_report.data.sources import files
-from cmx_report.stats import action_terms, arrays, lookup, optimum, threads
-from cmx_report.stats.sorted_scores import ClassScores, SortedScores
+from cmx_report.stats import arrays, threads
+from cmx_report.stats.estimators import action_terms
+from cmx_report.stats.search import optimum
+from cmx_report.stats.summaries import lookup
+from cmx_report.stats.summaries.sorted_scores import ClassScores, SortedScores
+from cmx_report.support import limits
 
 ROWS = 30_000
 RANDOM = np.random.default_rng(0)

@@ -19,7 +19,7 @@ from servers import free_port, serving
 from support import FROZEN, PLAIN, ROOT, assert_same, codes, command, costs, counts, refusal, scored, write_config
 
 import cmx_report
-from cmx_report import limits
+from cmx_report.support import limits
 
 pytestmark = [pytest.mark.full, pytest.mark.xdist_group("spark")]
 ROWS, RANDOM = 3000, np.random.default_rng(0)

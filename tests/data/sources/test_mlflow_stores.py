@@ -16,8 +16,8 @@ from loading import cases, loaded, own_scores, scores
 from servers import mlflow_server
 from support import FROZEN, cells, refusal, review, review_file
 
-from cmx_report import limits
 from cmx_report.data.sources.mlflow_runs import mlflow_client
+from cmx_report.support import limits
 
 pytestmark = [pytest.mark.full, pytest.mark.xdist_group("mlflow_stores")]
 

@@ -8,8 +8,8 @@ from loading import cases, loaded, own_scores, scores
 from servers import mlflow_server
 from support import refusal
 
-from cmx_report import limits
 from cmx_report.data.sources import mlflow_search
+from cmx_report.support import limits
 
 pytestmark = pytest.mark.full
 

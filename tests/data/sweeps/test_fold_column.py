@@ -5,7 +5,7 @@ import pytest
 from loading import cases, changed, loaded, own_scores, stacked, tally
 from support import refusal
 
-from cmx_report.stats.sample import FOLD
+from cmx_report.stats.summaries.sample import FOLD
 
 ONE = {"m": {"score": "s"}}
 SEEDED = {"m": {"score": "s", "repeats": "seed"}}

@@ -8,8 +8,8 @@ import pytest
 from loading import cases, changed, column, loaded, own_scores, scores, stacked, tally
 from support import refusal
 
-from cmx_report import limits
 from cmx_report.data.formats import delimited
+from cmx_report.support import limits
 
 EACH = {"all": {"score": "s", "one_for_each": "config"}}
 SEEDED = {"all": EACH["all"] | {"repeats": "seed"}}

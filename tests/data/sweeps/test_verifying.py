@@ -13,9 +13,9 @@ import cmx_report
 from cmx_report import api
 from cmx_report.data.sources import mlflow_artifacts, mlflow_search
 from cmx_report.data.sources.locate import File, find_files
+from cmx_report.record.verify.audit import Audit
+from cmx_report.record.verify.recompute import check_data
 from cmx_report.result import Result
-from cmx_report.verify.audit import Audit
-from cmx_report.verify.recompute import check_data
 
 WIDE = pl.DataFrame(scored(200, gaps={"a": 1, "b": 2})).with_row_index("case")
 

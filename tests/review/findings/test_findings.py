@@ -11,7 +11,7 @@ from support import FROZEN, cells, codes, costs, review, scored
 from worlds import World
 
 import cmx_report
-from cmx_report import limits
+from cmx_report.support import limits
 
 NAMES = ("negative", "positive")
 

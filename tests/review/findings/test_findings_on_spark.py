@@ -7,7 +7,7 @@ from cluster import loopback_session
 from support import FROZEN, PLAIN, assert_same, codes, costs, refusal, scored
 
 import cmx_report
-from cmx_report import limits
+from cmx_report.support import limits
 
 pytestmark = [pytest.mark.full, pytest.mark.xdist_group("spark")]
 

@@ -9,7 +9,7 @@ from statsmodels.stats.proportion import proportion_confint
 from support import costs, counts, review, scored
 from worlds import World
 
-from cmx_report.stats.sequential import fixed_sequences
+from cmx_report.stats.search.sequential import fixed_sequences
 
 
 def test_a_bound_keeps_its_requirement_where_an_estimate_does_not():

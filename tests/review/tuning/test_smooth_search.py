@@ -10,7 +10,7 @@ from statsmodels.stats.proportion import proportion_confint
 from support import codes, costs, counts, review, scored
 from worlds import World
 
-from cmx_report import limits
+from cmx_report.support import limits
 
 RULES = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 SMOOTH = costs(4, search="smooth")

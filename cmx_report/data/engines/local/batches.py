@@ -10,10 +10,10 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from cmx_report import limits
 from cmx_report.data.keys import COUNT, LABEL, Key
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.threads import streamed_in_threads
+from cmx_report.support import limits
 
 
 class _Spilled(NamedTuple):

@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cmx_report import limits
 from cmx_report.data.engines.local.batches import Batch
 from cmx_report.data.engines.local.counting import weights_of
 from cmx_report.data.keys import LABEL, amount_names
 from cmx_report.stats.arrays import Array, blocks, distinct, thinned
-from cmx_report.stats.grid import scores_of_bins
-from cmx_report.stats.lookup import Ranker
-from cmx_report.stats.sorted_scores import SortedScores
+from cmx_report.stats.summaries.grid import scores_of_bins
+from cmx_report.stats.summaries.lookup import Ranker
+from cmx_report.stats.summaries.sorted_scores import SortedScores
+from cmx_report.support import limits
 
 
 def binned_scores(batches: list[Batch], scores_of: Callable[[Batch], Array], of_class: int) -> SortedScores:

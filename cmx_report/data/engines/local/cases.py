@@ -9,8 +9,8 @@ from cmx_report.data.engines.local.batches import Batch
 from cmx_report.data.slicing import by_slice, read_by_rules
 from cmx_report.rules import ScoreScale
 from cmx_report.stats.arrays import Array, blocks
-from cmx_report.stats.lookup import Ranker
-from cmx_report.stats.sample import FOLD
+from cmx_report.stats.summaries.lookup import Ranker
+from cmx_report.stats.summaries.sample import FOLD
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import scipy
 from cmx_report.data.engines.local.batches import Batch
 from cmx_report.data.keys import COUNT, LABEL, WEIGHT, Key, amount_names
 from cmx_report.stats.arrays import Array, count_codes
-from cmx_report.stats.contingency import ContingencyTable, Sums, compact_factors
+from cmx_report.stats.summaries.contingency import ContingencyTable, Sums, compact_factors
 
 _DENSE_CELLS = 1 << 21
 _LARGEST_GRAM = 2_500

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from cmx_report import limits
 from cmx_report.config import Config
 from cmx_report.data.coding import Coding
 from cmx_report.data.engines.local.batches import Batch, Store
@@ -23,7 +22,8 @@ from cmx_report.data.keys import CONFIDENCE, COUNT, LABEL, WEIGHT
 from cmx_report.data.load import ValidRows
 from cmx_report.data.roles import model_file_path
 from cmx_report.data.sweeps.roster import Roster
-from cmx_report.stats.sample import FOLD, HAS_LABEL, LABELLED, Sample
+from cmx_report.stats.summaries.sample import FOLD, HAS_LABEL, LABELLED, Sample
+from cmx_report.support import limits
 
 
 class LocalEngine:

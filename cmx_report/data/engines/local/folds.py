@@ -8,7 +8,7 @@ from cmx_report.data.classes import MISSING
 from cmx_report.data.engines.local.read import LocalDataset
 from cmx_report.data.keys import CLUSTER, is_fold
 from cmx_report.data.pooling import pool_limit
-from cmx_report.errors import Error, quoted
+from cmx_report.support.errors import Error, quoted
 
 
 def refuse_spanning_clusters(config: Config, dataset: LocalDataset, fold_names: list[str]) -> None:

@@ -8,7 +8,7 @@ from cmx_report.data.engines.local.batches import Batch, Store
 from cmx_report.data.keys import CLUSTER, COUNT, FOLD_KEY, LABEL, LABELLED_KEY, MARKED, WEIGHT, Key, is_output
 from cmx_report.data.roles import amounts
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.sample import StandIns
+from cmx_report.stats.summaries.sample import StandIns
 
 
 def fill_all_but_outputs(config: Config, incomplete: list[Batch], complete: list[Batch]) -> None:

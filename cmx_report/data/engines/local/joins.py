@@ -8,7 +8,6 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
-from cmx_report.addresses import public_location
 from cmx_report.config import Config
 from cmx_report.data.cells import as_text, first_true
 from cmx_report.data.chunks import ColumnSelection, Origin, Place, RawChunk
@@ -25,8 +24,9 @@ from cmx_report.data.validation import (
     UNSCORED_BY_A_MEMBER,
     UNSCORED_IDS,
 )
-from cmx_report.errors import Error, examples, quoted
 from cmx_report.stats.arrays import Array
+from cmx_report.support.addresses import public_location
+from cmx_report.support.errors import Error, examples, quoted
 
 
 @dataclass

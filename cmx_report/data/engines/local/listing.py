@@ -14,7 +14,7 @@ from cmx_report.data.engines.local.sample import LocalSample
 from cmx_report.data.keys import ROW, Key
 from cmx_report.data.listing import ORDER, Listing
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.sample import Sample
+from cmx_report.stats.summaries.sample import Sample
 
 ID_COLUMN = "\0id"
 _AS_NUMBERS = "\0numbers of "
@@ -54,7 +54,7 @@ class RowDetails:
         return pl.concat(found, how="vertical_relaxed") if found else pl.DataFrame()
 
 
-class _ListedCases(BatchCases):
+class _ListedBatchCases(BatchCases):
     def values(self, key: Key) -> Array | None:
         return self.batch.get(key)
 
@@ -120,8 +120,8 @@ class LocalLister:
         return pl.DataFrame(columns, nan_to_null=True)
 
 
-def _cases(sample: LocalSample, batch: Batch) -> _ListedCases:
-    return _ListedCases(batch, sample.classes, sample.positive_when, sample.slice_names)
+def _cases(sample: LocalSample, batch: Batch) -> _ListedBatchCases:
+    return _ListedBatchCases(batch, sample.classes, sample.positive_when, sample.slice_names)
 
 
 def _order(sample: LocalSample, batch: Batch, listing: Listing, kind: str) -> tuple[Array, Array]:

@@ -10,8 +10,8 @@ from cmx_report.data.engines.local.sample import LocalSample
 from cmx_report.data.keys import CLUSTER, LABEL, MARKED, Key
 from cmx_report.rules import Grouping, SliceValues
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.contingency import ContingencyTable
-from cmx_report.stats.multilabel import MultilabelTable
+from cmx_report.stats.estimators.multilabel import MultilabelTable
+from cmx_report.stats.summaries.contingency import ContingencyTable
 
 
 class LocalMultilabelSample(LocalSample):

@@ -24,8 +24,8 @@ from cmx_report.data.roles import ColumnRoles, dataset_roles
 from cmx_report.data.slicing import slice_codes
 from cmx_report.data.validation import require_kept_rows
 from cmx_report.data.where import RowFilter
-from cmx_report.errors import Error, quoted
 from cmx_report.stats.arrays import Array, count_codes
+from cmx_report.support.errors import Error, quoted
 
 
 @dataclass

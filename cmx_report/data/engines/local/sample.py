@@ -18,11 +18,11 @@ from cmx_report.data.keys import CLUSTER, COUNT, LABEL, LABELLED_KEY, WEIGHT, Ke
 from cmx_report.data.validation import PROBABILITY_SUM_TOLERANCE
 from cmx_report.rules import Grouping, ScoreScale, oriented_thresholds
 from cmx_report.stats.arrays import Array, blocks, count_codes
-from cmx_report.stats.contingency import ContingencyTable, table_of_thresholds
-from cmx_report.stats.influence import ActionTerm, Term, Variances
-from cmx_report.stats.row_sketch import RowSketch, sketch_of
-from cmx_report.stats.sample import FOLD, HAS_LABEL, LABELLED, Regrouping, Sample, StandIns
-from cmx_report.stats.sorted_scores import ClassScores, ScoreKey, SortedScores
+from cmx_report.stats.summaries.contingency import ContingencyTable, table_of_thresholds
+from cmx_report.stats.summaries.influence import ActionTerm, Term, Variances
+from cmx_report.stats.summaries.row_sketch import RowSketch, sketch_of
+from cmx_report.stats.summaries.sample import FOLD, HAS_LABEL, LABELLED, Regrouping, Sample, StandIns
+from cmx_report.stats.summaries.sorted_scores import ClassScores, ScoreKey, SortedScores
 from cmx_report.stats.threads import in_threads, streamed_in_threads
 
 # The most influences, of all statistics together, that are held at once.

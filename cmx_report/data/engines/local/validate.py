@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from cmx_report import limits
 from cmx_report.config import Config
 from cmx_report.data.cells import first_true
 from cmx_report.data.classes import MISSING
@@ -27,9 +26,10 @@ from cmx_report.data.validation import (
     require_cases,
     row_masks,
 )
-from cmx_report.errors import quoted
 from cmx_report.stats.arrays import Array
-from cmx_report.text import exact
+from cmx_report.support import limits
+from cmx_report.support.errors import quoted
+from cmx_report.support.text import exact
 
 
 def recode(dataset: LocalDataset, key: Key, codes: Mapping[str | None, int]) -> None:

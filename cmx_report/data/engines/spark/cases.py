@@ -10,9 +10,9 @@ from pyspark.sql import functions as sql
 from cmx_report.data.engines.spark.ranks import count_reached
 from cmx_report.data.keys import Key
 from cmx_report.data.slicing import by_slice, read_by_rules
-from cmx_report.errors import Error
 from cmx_report.rules import ScoreScale
-from cmx_report.stats.sorted_scores import ScoreKey
+from cmx_report.stats.summaries.sorted_scores import ScoreKey
+from cmx_report.support.errors import Error
 
 NO_FOLDS = "fold: this needs `engine: local`."
 

@@ -10,7 +10,7 @@ from cmx_report.stats.arrays import Array
 
 
 @dataclass(frozen=True)
-class Cells:
+class OccupiedCells:
     """These are the occupied combinations of a class and some groupings' actions, with the sums of each."""
 
     actual: Array
@@ -18,19 +18,19 @@ class Cells:
     # As [quantity, cell]. The first quantity is the number of rows.
     sums: Array
 
-    def where(self, grouping: Grouping, action: int) -> "Cells":
+    def where(self, grouping: Grouping, action: int) -> "OccupiedCells":
         is_own = self.actions[grouping] == action
         actions = {own: values[is_own] for own, values in self.actions.items()}
-        return Cells(self.actual[is_own], actions, self.sums[:, is_own])
+        return OccupiedCells(self.actual[is_own], actions, self.sums[:, is_own])
 
-    def under(self, groupings: Sequence[Grouping], scales: Mapping[str, ScoreScale]) -> "Cells | None":
+    def under(self, groupings: Sequence[Grouping], scales: Mapping[str, ScoreScale]) -> "OccupiedCells | None":
         """The same cells with these groupings' actions, or None if some grouping would divide a cell."""
         actions = {}
         for grouping in groupings:
             if (found := self._actions_of(grouping, scales)) is None:
                 return None
             actions[grouping] = found
-        return Cells(self.actual, actions, self.sums)
+        return OccupiedCells(self.actual, actions, self.sums)
 
     def _actions_of(self, wanted: Grouping, scales: Mapping[str, ScoreScale]) -> Array | None:
         if wanted in self.actions:

@@ -11,7 +11,6 @@ import polars as pl
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
-from cmx_report import limits
 from cmx_report.config.schema import Between, Config, DatasetConfig, SliceConfig
 from cmx_report.data.cells import as_text
 from cmx_report.data.chunks import RawChunk
@@ -19,7 +18,8 @@ from cmx_report.data.engines.spark.ranks import count_reached
 from cmx_report.data.engines.spark.source import Field, Source
 from cmx_report.data.slicing import bin_names, slice_codes
 from cmx_report.data.where import RowFilter, is_number, parse_time
-from cmx_report.errors import Error
+from cmx_report.support import limits
+from cmx_report.support.errors import Error
 
 _EPOCH = datetime(1970, 1, 1)
 

@@ -9,14 +9,14 @@ import numpy as np
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
-from cmx_report import limits
 from cmx_report.data.engines.spark.cases import SparkCases
-from cmx_report.data.engines.spark.cells import Cells
+from cmx_report.data.engines.spark.cells import OccupiedCells
 from cmx_report.data.keys import CLUSTER, COUNT, LABEL, WEIGHT, amount_names
-from cmx_report.errors import Error
 from cmx_report.rules import Grouping, SliceValues
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.contingency import ContingencyTable, Sums, compact_factors
+from cmx_report.stats.summaries.contingency import ContingencyTable, Sums, compact_factors
+from cmx_report.support import limits
+from cmx_report.support.errors import Error
 
 if TYPE_CHECKING:
     from cmx_report.data.engines.spark.sample import SparkSample
@@ -46,7 +46,7 @@ class SparkCounts(SparkCases):
     seed: int
     # It is no argument, since rows that are reweighted or filtered again are no longer that slice.
     slice_of: Slice | None = field(default=None, init=False)
-    _counted: list[Cells] = field(default_factory=list, init=False)
+    _counted: list[OccupiedCells] = field(default_factory=list, init=False)
 
     def _weights(self) -> tuple[Column, Column, Column]:
         """Returns each row's cases, sum of weights and sum of squared weights."""
@@ -91,7 +91,7 @@ class SparkCounts(SparkCases):
             quantities += [amount * total, amount * squares, amount * squares * amount]
         return quantities
 
-    def _cells(self, rules: Sequence[Grouping]) -> Cells:
+    def _cells(self, rules: Sequence[Grouping]) -> OccupiedCells:
         """Counts by these rules, unless an earlier pass has counted at least as finely."""
         is_small = math.prod(self._shape(rules)) <= _SHARED_CELLS
         if is_small and (shared := self._shares_passes):
@@ -108,7 +108,9 @@ class SparkCounts(SparkCases):
         codes, *sums = self._summed([self._cell(groupings)], self._quantities())
         self._require_all(sums[0])
         actual, *actions = np.unravel_index(codes, self._shape(groupings))
-        self._counted.append(cells := Cells(actual, dict(zip(groupings, actions, strict=True)), np.array(sums, float)))
+        self._counted.append(
+            cells := OccupiedCells(actual, dict(zip(groupings, actions, strict=True)), np.array(sums, float))
+        )
         return cells
 
     def table(self, rules: Sequence[Grouping], groups: int | None = None) -> ContingencyTable:

@@ -7,7 +7,6 @@ import numpy as np
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
-from cmx_report import limits
 from cmx_report.config import Config
 from cmx_report.data.classes import MISSING
 from cmx_report.data.coding import Spelling
@@ -32,7 +31,7 @@ from cmx_report.data.roles import amounts, dataset_roles
 from cmx_report.data.validation import (
     ABSENT_CLUSTER,
     LABELS_DIFFER,
-    Check,
+    ValueCheck,
     missing_value_checks,
     number_checks,
     require_cases,
@@ -40,7 +39,8 @@ from cmx_report.data.validation import (
     row_masks,
 )
 from cmx_report.stats.arrays import Array
-from cmx_report.text import counted
+from cmx_report.support import limits
+from cmx_report.support.text import counted
 
 Codes = Mapping[Key, Mapping[str | None, int]]
 
@@ -225,7 +225,9 @@ class SparkDataset:
             )
         return columns
 
-    def _checks(self, columns: dict[Key, Column], is_missing: dict[Key, Column]) -> Iterator[tuple[Key, Check, Column]]:
+    def _checks(
+        self, columns: dict[Key, Column], is_missing: dict[Key, Column]
+    ) -> Iterator[tuple[Key, ValueCheck, Column]]:
         """Yields each check with the key of its column and an expression that is true where it fails."""
         incurred_by: dict[Key, int] = {
             ("amount", name): amount.of_class for name, amount in amounts(self._config).items()

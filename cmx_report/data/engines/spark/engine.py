@@ -23,7 +23,7 @@ from cmx_report.data.load import ValidRows
 from cmx_report.data.sweeps.members import Member, Variant
 from cmx_report.data.sweeps.roster import find_models
 from cmx_report.rules import ScoreScale
-from cmx_report.stats.sample import HAS_LABEL, LABELLED, Sample
+from cmx_report.stats.summaries.sample import HAS_LABEL, LABELLED, Sample
 
 
 class SparkEngine:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pyspark.errors import PySparkException
 
 from cmx_report.data.sources.reasons import server_reason
-from cmx_report.errors import Error
+from cmx_report.support.errors import Error
 
 # py4j lets a refused connection through as it is, once the Java process has died.
 _FAILURES: tuple[type[Exception], ...] = (PySparkException, ConnectionRefusedError)

@@ -7,8 +7,8 @@ import numpy as np
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
-from cmx_report import limits
 from cmx_report.data.engines.spark.ranks import count_reached, doubles
+from cmx_report.support import limits
 
 # A grid has this many quantiles of each class as knots, and even steps between them.
 _KNOTS = 64

@@ -11,7 +11,7 @@ from cmx_report.config import Config
 from cmx_report.data.classes import MISSING
 from cmx_report.data.keys import CLUSTER, COUNT, LABEL, LABELLED_KEY, WEIGHT, Key, is_output
 from cmx_report.data.roles import amounts
-from cmx_report.stats.sample import StandIns
+from cmx_report.stats.summaries.sample import StandIns
 
 HAS_LABEL_COLUMN = "has_label"
 

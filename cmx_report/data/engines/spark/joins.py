@@ -10,7 +10,7 @@ from cmx_report.data.engines.spark.columns import as_key
 from cmx_report.data.engines.spark.source import Field, Sources
 from cmx_report.data.roles import model_file_path, model_label_roles, model_roles
 from cmx_report.data.validation import EXTRA_IDS, MODEL_FILE_LACKS_AN_ID, REPEATED_IDS, UNSCORED_IDS
-from cmx_report.errors import examples
+from cmx_report.support.errors import examples
 
 _EXAMPLES = 3
 

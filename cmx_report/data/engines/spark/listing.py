@@ -11,13 +11,13 @@ from pyspark.sql import functions as sql
 from cmx_report.data.engines.spark.sample import SparkSample
 from cmx_report.data.keys import ID, Key
 from cmx_report.data.listing import ORDER, Listing
-from cmx_report.stats.sample import Sample
+from cmx_report.stats.summaries.sample import Sample
 
 # The role of the columns that `case_list` shows.
 LISTED = "listed"
 
 
-class _ListedCases(SparkSample):
+class _ListedSparkCases(SparkSample):
     def values(self, key: Key) -> Column | None:
         if key not in self.names:
             return None
@@ -44,9 +44,9 @@ class _ListedCases(SparkSample):
         return listing.with_users_columns(self, name | listing.columns(self, costed), theirs)
 
 
-def _cases(sample: Sample) -> _ListedCases:
+def _cases(sample: Sample) -> _ListedSparkCases:
     assert isinstance(sample, SparkSample)
-    return _ListedCases(*(getattr(sample, field.name) for field in fields(sample) if field.init))
+    return _ListedSparkCases(*(getattr(sample, field.name) for field in fields(sample) if field.init))
 
 
 class SparkLister:

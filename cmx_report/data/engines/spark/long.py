@@ -16,7 +16,7 @@ from cmx_report.data.keys import Key
 from cmx_report.data.roles import model_roles
 from cmx_report.data.sweeps.members import Member, Variant, refuse_too_many
 from cmx_report.data.validation import require_kept_rows
-from cmx_report.errors import Error, quoted
+from cmx_report.support.errors import Error, quoted
 
 Fields = dict[Key, Field]
 

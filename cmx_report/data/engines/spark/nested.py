@@ -6,13 +6,13 @@ from typing import Any
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
-from cmx_report import limits
 from cmx_report.config.labels import value_key
 from cmx_report.data.nested.follow import NowhereError
-from cmx_report.data.nested.paths import Element, Entry, Member, Step
+from cmx_report.data.nested.paths import Element, Entry, MemberStep, Step
 from cmx_report.data.nested.values import VECTOR_FIELDS, field_named
-from cmx_report.errors import Error, examples, quoted
-from cmx_report.text import counted
+from cmx_report.support import limits
+from cmx_report.support.errors import Error, examples, quoted
+from cmx_report.support.text import counted
 
 NESTED_TYPES = (types.ArrayType, types.StructType, types.MapType, types.UserDefinedType)
 _IS_TEXT = (
@@ -22,17 +22,17 @@ _IS_TEXT = (
 
 
 @dataclass(frozen=True)
-class Cells:
+class PathValues:
     """These are the values that part of a path reaches."""
 
     path: str
     column: Column
     kind: Any
 
-    def unwrapped(self) -> "Cells":
+    def unwrapped(self) -> "PathValues":
         """Returns an ML vector as the struct that stores it."""
         if isinstance(self.kind, types.UserDefinedType):
-            return Cells(self.path, sql.unwrap_udt(self.column), self.kind.sqlType())
+            return PathValues(self.path, sql.unwrap_udt(self.column), self.kind.sqlType())
         return self
 
     def length(self) -> Column | None:
@@ -43,13 +43,13 @@ class Cells:
         return sql.array_size(column) if isinstance(self.kind, types.ArrayType) else None
 
 
-def remedy(cells: Cells) -> str:
+def remedy(cells: PathValues) -> str:
     """Says how to name one value of a nested column."""
     cells = cells.unwrapped()
     if cells.length() is not None:
         paths = [f"{cells.path}[1]"]
     else:
-        paths = [f"{cells.path}{Member(name)}" for name in getattr(cells.kind, "names", ["KEY"])]
+        paths = [f"{cells.path}{MemberStep(name)}" for name in getattr(cells.kind, "names", ["KEY"])]
     return f"this holds a list or a record, where one value is needed. Name a value in it, as in {examples(paths)}."
 
 
@@ -60,7 +60,7 @@ class PathFollower:
         self._frame = frame
         self._lengths: dict[str, tuple[int | None, int | None]] = {}
 
-    def take(self, cells: Cells, step: Step, place: str) -> Cells:
+    def take(self, cells: PathValues, step: Step, place: str) -> PathValues:
         """Returns what one step finds."""
         cells, path = cells.unwrapped(), f"{cells.path}{step}"
         column, kind, start = cells.column, cells.kind, f"{place}: {quoted(cells.path)}"
@@ -70,24 +70,24 @@ class PathFollower:
                 size = counted(shortest, "element")
                 raise Error(f"{start} has {size} in some rows, and the first is [0], so there is no {step}.")
             if isinstance(kind, types.ArrayType):
-                return Cells(path, sql.get(column, step.index), kind.elementType)
-            return Cells(path, _of_vector(column, step.index), kind["values"].dataType.elementType)
+                return PathValues(path, sql.get(column, step.index), kind.elementType)
+            return PathValues(path, _of_vector(column, step.index), kind["values"].dataType.elementType)
         if isinstance(step, Entry) and isinstance(getattr(kind, "elementType", None), types.StructType):
-            return Cells(path, self._entry(column, kind.elementType, step, start), kind.elementType)
+            return PathValues(path, self._entry(column, kind.elementType, step, start), kind.elementType)
         if not isinstance(step, Entry) and isinstance(kind, types.StructType | types.MapType):
-            name = step.name if isinstance(step, Member) else str(step.index)
+            name = step.name if isinstance(step, MemberStep) else str(step.index)
             if isinstance(kind, types.StructType):
                 field = _field(name, kind, start)
-                return Cells(path, column.getField(field), kind[field].dataType)
+                return PathValues(path, column.getField(field), kind[field].dataType)
             entry = types.StructType().add("key", kind.keyType).add("value", kind.valueType)
-            return Cells(
+            return PathValues(
                 path, self._entry(sql.map_entries(column), entry, Entry("key", name), start)["value"], kind.valueType
             )
         if isinstance(kind, types.StringType):
             raise NowhereError(f"{start} {_IS_TEXT}")
         raise NowhereError(f"{start} holds {kind.simpleString()}, so it has no {quoted(step)}.")
 
-    def require_length(self, cells: Cells, length: int, place: str) -> None:
+    def require_length(self, cells: PathValues, length: int, place: str) -> None:
         """Refuses the frame unless each list has exactly this many elements."""
         cells, needed = cells.unwrapped(), f"where a list with a score for each of the {length} classes is needed"
         if isinstance(cells.kind, types.StringType):
@@ -98,7 +98,7 @@ class PathFollower:
             if found not in (None, length):
                 raise Error(f"{place}: some rows have a list of {counted(found or 0, 'element')}, {needed}.")
 
-    def _length_range(self, cells: Cells) -> tuple[int | None, int | None]:
+    def _length_range(self, cells: PathValues) -> tuple[int | None, int | None]:
         if cells.path not in self._lengths and (length := cells.length()) is not None:
             shortest, longest = self._frame.agg(sql.min(length), sql.max(length)).collect()[0]
             self._lengths[cells.path] = shortest, longest

@@ -8,7 +8,7 @@ from pyspark.sql import functions as sql
 from cmx_report.data.engines.spark.columns import DistinctValues
 from cmx_report.data.engines.spark.source import Field, Source
 from cmx_report.data.one_hot import SEVERAL_CLASSES, flags_of, joint_name
-from cmx_report.text import counted
+from cmx_report.support.text import counted
 
 
 def class_field(frame: DataFrame, source: Source, columns: Mapping[str, str]) -> Field:

@@ -12,7 +12,6 @@ import pyarrow
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
-from cmx_report import limits
 from cmx_report.data.engines.spark.cases import NO_FOLDS
 from cmx_report.data.engines.spark.counting import Slice, SparkCounts
 from cmx_report.data.engines.spark.grid import ScoreOfClass, bin_of, find_knots
@@ -21,15 +20,16 @@ from cmx_report.data.engines.spark.ranks import count_reached, doubles, integers
 from cmx_report.data.fingerprint import fingerprint_keys, sketch_keys
 from cmx_report.data.keys import CLUSTER, LABEL, LABELLED_KEY, WEIGHT, Key, amount_names
 from cmx_report.data.validation import PROBABILITY_SUM_TOLERANCE
-from cmx_report.errors import Error
 from cmx_report.rules import Grouping, ScoreScale, oriented_thresholds
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.contingency import ContingencyTable, table_of_thresholds
-from cmx_report.stats.grid import scores_of_bins
-from cmx_report.stats.influence import ActionTerm, Term, Variances
-from cmx_report.stats.row_sketch import RowSketch
-from cmx_report.stats.sample import HAS_LABEL, LABELLED, Regrouping, Sample, StandIns
-from cmx_report.stats.sorted_scores import ScoreKey, SortedScores
+from cmx_report.stats.summaries.contingency import ContingencyTable, table_of_thresholds
+from cmx_report.stats.summaries.grid import scores_of_bins
+from cmx_report.stats.summaries.influence import ActionTerm, Term, Variances
+from cmx_report.stats.summaries.row_sketch import RowSketch
+from cmx_report.stats.summaries.sample import HAS_LABEL, LABELLED, Regrouping, Sample, StandIns
+from cmx_report.stats.summaries.sorted_scores import ScoreKey, SortedScores
+from cmx_report.support import limits
+from cmx_report.support.errors import Error
 
 # One pass finds the knots of this many scores.
 _SCORES_TOGETHER = 8

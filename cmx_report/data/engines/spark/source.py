@@ -14,16 +14,16 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.types import DataType
 
-from cmx_report.addresses import public_location
 from cmx_report.config.schema import DatasetConfig
 from cmx_report.data.chunks import ColumnSelection, Origin
-from cmx_report.data.engines.spark.nested import NESTED_TYPES, Cells, PathFollower, remedy
+from cmx_report.data.engines.spark.nested import NESTED_TYPES, PathFollower, PathValues, remedy
 from cmx_report.data.nested.follow import NowhereError
 from cmx_report.data.nested.paths import splits
 from cmx_report.data.sources.databricks_commits import COMMIT_MARKERS, require_committed
 from cmx_report.data.sources.locate import is_remote, local_path
 from cmx_report.data.sources.managed_tables import output_folders, refuse_managed_tables
-from cmx_report.errors import Error, quoted
+from cmx_report.support.addresses import public_location
+from cmx_report.support.errors import Error, quoted
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Source:
         self.name, self.header, self._prefix = public_location(name), frame.columns, prefix
         self.frame = frame.toDF(*(f"{prefix}{index}" for index in range(len(self.header))))
         self._kinds = [field.dataType for field in frame.schema.fields]
-        self._paths, self._found = PathFollower(self.frame), dict[str, Cells]()
+        self._paths, self._found = PathFollower(self.frame), dict[str, PathValues]()
         self._header_names = set[str]()
 
     def has(self, name: str) -> bool:
@@ -72,11 +72,11 @@ class Source:
             if ColumnSelection((name,)).count_present(self.header):
                 self._paths.require_length(self._cells(name), length, f"{self.name}, column {quoted(name)}")
 
-    def _cells(self, name: str) -> Cells:
+    def _cells(self, name: str) -> PathValues:
         if name not in self._found:
             selection = ColumnSelection((name,), header_names=self._header_names)
             (root, index), *copies = selection.positions(self.header, self.name).items()
-            cells = Cells(root, sql.col(f"{self._prefix}{index}"), self._kinds[index])
+            cells = PathValues(root, sql.col(f"{self._prefix}{index}"), self._kinds[index])
             for _, copy in copies:
                 is_same = cells.column.eqNullSafe(sql.col(f"{self._prefix}{copy}"))
                 if self._kinds[copy] != cells.kind or not self.frame.where(~is_same).isEmpty():

@@ -9,8 +9,8 @@ from cmx_report.data.cells import as_text, factorize
 from cmx_report.data.chunks import Place, RawChunk
 from cmx_report.data.concat import concat_chunks
 from cmx_report.data.engines.local.joins import positions_of
-from cmx_report.errors import Error, quoted
 from cmx_report.stats.arrays import Array
+from cmx_report.support.errors import Error, quoted
 
 # From a cell's text, or None for an empty one, to a form that is equal for every spelling of the same value.
 Meaning = Callable[[str | None], object]

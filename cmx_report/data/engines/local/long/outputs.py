@@ -14,8 +14,8 @@ from cmx_report.data.keys import FOLD_KEY, OTHER_FOLD, Key
 from cmx_report.data.roles import ColumnRoles
 from cmx_report.data.sweeps.members import Variant
 from cmx_report.data.validation import NO_CASE_IS_SHARED, UNSCORED_BY_A_MEMBER
-from cmx_report.errors import examples
 from cmx_report.stats.arrays import Array
+from cmx_report.support.errors import examples
 
 
 @dataclass

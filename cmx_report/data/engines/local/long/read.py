@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from cmx_report.addresses import public_location
 from cmx_report.config import Config
 from cmx_report.config.labels import Names, loose, value_key
 from cmx_report.config.schema import ModelConfig
@@ -24,7 +23,8 @@ from cmx_report.data.roles import ColumnRoles, dataset_roles, model_file_path, m
 from cmx_report.data.sweeps.members import Member, Variant
 from cmx_report.data.validation import MODEL_FILE_LACKS_AN_ID, missing_value_checks, require_kept_rows
 from cmx_report.data.where import RowFilter
-from cmx_report.errors import Error, quoted
+from cmx_report.support.addresses import public_location
+from cmx_report.support.errors import Error, quoted
 
 _CASES_IN_A_CHUNK = 1_000_000
 

@@ -17,8 +17,8 @@ from cmx_report.data.engines.local.parse import ParsedColumns, parse_columns, wi
 from cmx_report.data.keys import Key
 from cmx_report.data.roles import ColumnRoles
 from cmx_report.data.sweeps.members import Member, Variant, refuse_too_many
-from cmx_report.errors import Error, quoted
 from cmx_report.stats.arrays import Array
+from cmx_report.support.errors import Error, quoted
 
 
 class _Part(NamedTuple):

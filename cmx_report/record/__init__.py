@@ -1,0 +1,1 @@
+"""This package keeps, checks and signs finished results."""

@@ -1,0 +1,68 @@
+"""This module lists a review's cases. The rows stay apart from its result, and so from all that is made of that."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import polars as pl
+
+from cmx_report.data.listing import ORDER, Listing
+from cmx_report.facts.cases import KINDS, CaseRows
+from cmx_report.facts.review import ReviewFacts, RulesByDataset
+from cmx_report.result import Result
+from cmx_report.review.context import ReviewContext
+from cmx_report.review.listings import listings
+from cmx_report.review.selection import Selection
+from cmx_report.stats.estimators.multilabel import MultilabelSample
+from cmx_report.stats.summaries.sample import Sample
+from cmx_report.support.errors import Error, quoted
+
+
+@dataclass(frozen=True)
+class CaseList:
+    """These are the rows of a review, with the rules that it chose."""
+
+    context: ReviewContext
+    rules: RulesByDataset
+
+    def worst(self, review: ReviewFacts, top: int) -> CaseRows:
+        """Gives what `case_list` asks for, from the datasets that are judged and the models that are featured."""
+        context, lister, found = self.context, self.context.data.lister, dict[str, pl.DataFrame]()
+        shown = {name for model in review.featured or context.models for name in context.repeats.of(model)}
+        assert lister
+        for dataset in context.watched:
+            for source, sample, listing in self._parts(dataset, review.candidate, review.baseline):
+                featured = replace(listing, rules={name: rule for name, rule in listing.rules.items() if name in shown})
+                for kind, frame in lister.worst(source, sample, featured, top).items():
+                    frame.insert_column(1, pl.lit(dataset).alias("dataset")).insert_column(
+                        0, pl.lit(kind).alias("kind")
+                    )
+                    both = pl.concat([found[kind], frame], how="diagonal_relaxed") if kind in found else frame
+                    found[kind] = both.sort(ORDER, descending=True, maintain_order=True).head(top)
+        if not found:
+            return CaseRows(["kind", "id" if context.config.id else "row", "dataset", "label"], [])
+        rows = pl.concat([found[kind] for kind in KINDS if kind in found], how="diagonal_relaxed").drop(ORDER)
+        # By way of text, so that a float32 is the decimal that it prints as.
+        rows = rows.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
+        return CaseRows(rows.columns, rows.rows())
+
+    def every(self, result: Result) -> Any:
+        """Gives every row as the engine's frame. The data was read again, and must be what the result was made from."""
+        data, frames = self.context.data, []
+        assert data.lister
+        for dataset in result.datasets:
+            if [file.sha256 for file in dataset.files] != [file.sha256 for file in data.datasets[dataset.name].origins]:
+                raise Error(f"the dataset {quoted(dataset.name)} has changed since the review. Run that again.")
+            side = "tuning" if dataset.name == data.tuning else "held_out"
+            constants = {"dataset": dataset.name, "split": side if self.context.config.tune_on else None}
+            for source, sample, listing in self._parts(dataset.name, result.candidate, result.baseline):
+                frames.append(data.lister.every(source, sample, listing, constants))
+        return data.lister.concat(frames)
+
+    def _parts(self, dataset: str, candidate: str, baseline: str) -> Iterator[tuple[str, Sample, Listing]]:
+        """Yields the dataset that the rows were read from, and the rows themselves with each of their listings."""
+        context, sample = self.context, self.context.data.datasets[dataset].sample
+        source = dataset if dataset in context.config.datasets else next(iter(context.config.datasets))
+        selection = Selection(candidate, baseline, False, {context.primary.name: self.rules[dataset]})
+        for index, listing in enumerate(listings(context, selection)):
+            yield source, cast(MultilabelSample, sample).of_label(index) if context.task.labels else sample, listing

@@ -1,0 +1,122 @@
+"""This module applies a review's rule to new rows, with the code that counted the review's own."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cmx_report.config.labels import EMPTY, Names, value_key
+from cmx_report.config.spellings import DATE, typed_spellings
+from cmx_report.data.cells import ABSENT, as_numbers, as_text, cell_error, factorize, first_true
+from cmx_report.data.chunks import ColumnSelection, RawChunk
+from cmx_report.data.engines.local.batches import Batch, Store
+from cmx_report.data.engines.local.cases import BatchCases
+from cmx_report.data.engines.local.parse import widened
+from cmx_report.data.engines.local.validate import confidences_to_scores
+from cmx_report.data.formats.columnar import read_frame
+from cmx_report.data.keys import CONFIDENCE, LABEL, Key
+from cmx_report.data.selected import selected_columns
+from cmx_report.report.deployed import DeployedRule
+from cmx_report.rules import GroupThresholds, LabelThresholds
+from cmx_report.stats.arrays import Array
+from cmx_report.support.errors import Error, examples, quoted
+
+
+def decide(deployed: DeployedRule, frame: Any) -> pl.Series | pl.DataFrame:
+    """Gives each row's action by name or, under a multilabel rule, a column of "0" and "1" for each label."""
+    rule = deployed.rule
+    columns = [*deployed.score_columns, *([rule.column] if isinstance(rule, GroupThresholds) else [])]
+    selection = ColumnSelection(tuple(dict.fromkeys(columns)))
+    chunks = selected_columns(read_frame(frame, "the frame", selection), selection)
+    names = deployed.classes if isinstance(rule, LabelThresholds) else ["decision"]
+    if isinstance(rule, GroupThresholds) and type(frame).__module__.startswith("pandas"):
+        chunks = (_with_groups_intact(chunk, rule) for chunk in chunks)
+    parts = [pl.DataFrame(_decided(deployed, chunk), names) for chunk in chunks if chunk.frame.height]
+    decided = pl.concat(parts) if parts else pl.DataFrame(schema=dict.fromkeys(names, pl.String))
+    return decided if isinstance(rule, LabelThresholds) else decided.to_series()
+
+
+def _with_groups_intact(chunk: RawChunk, rule: GroupThresholds) -> RawChunk:
+    """Refuses a missing value where pandas may have read it from the name of a group, such as NA."""
+    if not (at_risk := [group for group, _ in rule.groups if group.casefold() in ABSENT]):
+        return chunk
+    cells = as_text(chunk.frame[rule.column])
+    is_blank = chunk.frame[rule.column].cast(pl.String).eq_missing("")
+    lost = [group for group in at_risk if group not in cells]
+    if lost and (row := first_true((cells.is_null() & ~is_blank).to_numpy())) is not None:
+        raise Error(
+            f"{chunk.place(row)}, column {quoted(rule.column)}: pandas reads the review's group {quoted(lost[0])} as "
+            "a missing value. Read the column with `keep_default_na=False`, or pass a Polars frame."
+        )
+    return chunk
+
+
+def _decided(deployed: DeployedRule, chunk: RawChunk) -> list[pl.Series]:
+    rule, model, arrays = deployed.rule, deployed.model, _outputs(deployed, chunk)
+    is_missing = np.array([values < 0 if key[0] == "decision" else np.isnan(values) for key, values in arrays.items()])
+    slice_names = {}
+    if isinstance(rule, GroupThresholds):
+        arrays["slice", rule.column], spellings = factorize(chunk.frame[rule.column])
+        slice_names[rule.column] = _groups(deployed, chunk, rule.column, arrays["slice", rule.column], spellings)
+    batch = Batch(Store(), arrays | {LABEL: np.zeros(chunk.frame.height, np.int8)})
+    confidences_to_scores(batch)
+    actions = rule.decide(BatchCases(batch, len(deployed.classes), {model.name: model.positive_when}, slice_names))
+    if isinstance(rule, LabelThresholds):
+        return [_named(["0", "1"], *own) for own in zip(actions, is_missing, strict=True)]
+    return [_named(deployed.actions, actions, is_missing.max(axis=0))]
+
+
+def _groups(deployed: DeployedRule, chunk: RawChunk, column: str, codes: Array, spellings: pl.Series) -> list[str]:
+    """Names the group of each spelling. A known group must not pass for a new one because its type has changed."""
+    known, typed = deployed.group_values, dict[str, set[str]]()
+    for form, groups in typed_spellings(known).items():
+        typed.setdefault(value_key(form), set()).update(groups)
+    is_text, known_keys = chunk.frame[column].dtype in (pl.String, pl.Categorical, pl.Enum), set(map(value_key, known))
+    names: list[str] = spellings.fill_null(EMPTY).to_list()
+    for code, name in enumerate(names):
+        if is_text and value_key(name) in known_keys:
+            continue
+        meant = {group for form in typed_spellings({name: name}) for group in typed.get(value_key(form), ())}
+        if not meant:
+            continue
+        # As text, 1 may well be another code than 01. A date is the same however it is written.
+        if len(meant) > 1 or (is_text and not DATE.match(name)):
+            problem = f"could be the review's group {' or '.join(map(quoted, sorted(meant)))}."
+            fix = "Read the column as text, written as the review saw it."
+            raise cell_error(chunk, column, first_true(codes == code) or 0, f"{problem} {fix}")
+        (names[code],) = meant
+    return names
+
+
+def _named(names: list[str], actions: Array, is_missing: Array) -> pl.Series:
+    return pl.Series([*names, None], dtype=pl.String).gather(np.where(is_missing, len(names), actions.astype(np.intp)))
+
+
+def _outputs(deployed: DeployedRule, chunk: RawChunk) -> dict[Key, Array]:
+    """Reads the model's columns, with the scores in the precision that the review saw them in."""
+    model = deployed.model
+    arrays: dict[Key, Array] = {}
+    numeric: dict[Key, str] = {("score", model.name, index): name for index, name in enumerate(deployed.score_columns)}
+    if model.kind == "prediction" or model.prediction_score:
+        arrays["decision", model.name] = _predicted_classes(deployed, chunk)
+        numeric = {(CONFIDENCE, model.name): model.columns[1]} if model.kind == "score" else {}
+    elif model.kind == "score":
+        numeric = {("score", model.name, 1): model.columns[0]}
+    numbers = as_numbers(chunk, list(numeric.values()), None)
+    for key, values in ((key, numbers[column]) for key, column in numeric.items()):
+        is_narrow = values.dtype == np.float32
+        arrays[key] = values.astype(np.float32) if model.float32 else widened(values) if is_narrow else values
+    return arrays
+
+
+def _predicted_classes(deployed: DeployedRule, chunk: RawChunk) -> Array:
+    column, known = deployed.model.columns[0], deployed.prediction_values
+    (codes, spellings), find, classes = factorize(chunk.frame[column]), Names(list(known)).find, []
+    for code, spelling in enumerate(spellings.fill_null("")):
+        if (index := find(spelling)) is None and spelling.casefold() not in ABSENT:
+            row = first_true(codes == code) or 0
+            raise cell_error(
+                chunk, column, row, f"is not a prediction that the review knows, such as {examples(known)}."
+            )
+        classes.append(-1 if index is None else deployed.classes.index(list(known.values())[index]))
+    return np.asarray(np.array(classes, np.int16)[codes])

@@ -1,0 +1,1 @@
+"""This package has what the sections derive from a result."""

@@ -1,0 +1,29 @@
+"""This module names the output formats, and the file that each is written to."""
+
+from collections.abc import Iterable
+
+from cmx_report.support.errors import Error, quoted, suggestion
+
+FILES = {
+    "json": "results.json",
+    "html": "report.html",
+    "pdf": "report.pdf",
+    "csv": "metrics.csv",
+    "md": "summary.md",
+    "junit": "junit.xml",
+    "rule": "rule.json",
+}
+# The format `rule` writes this too.
+RULE_SQL = "rule.sql"
+# `case_list` writes these, whatever the formats.
+CASE_FILES = ("cases.csv", "cases.html")
+DEFAULT_FORMATS = "html,pdf,csv"
+
+
+def parse_formats(given: str | Iterable[str]) -> list[str]:
+    """Validates a list of formats, which may be text with commas, and adds `json`."""
+    names = [name.strip().lower() for name in (given.split(",") if isinstance(given, str) else given) if name.strip()]
+    for name in names:
+        if name not in FILES:
+            raise Error(f"{quoted(name)} is not a format. {suggestion(name, FILES)}")
+    return [name for name in FILES if name in ("json", *names)]

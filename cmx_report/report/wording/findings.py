@@ -1,0 +1,320 @@
+"""The message of each kind of finding."""
+
+from dataclasses import replace
+from functools import singledispatch
+
+from cmx_report import metrics
+from cmx_report.facts import findings
+from cmx_report.facts.doubts import Doubt
+from cmx_report.facts.gates import ExceptionOutcome
+from cmx_report.facts.review import ReviewFacts
+from cmx_report.report.wording.doubts import doubt_words
+from cmx_report.report.wording.drift import shift
+from cmx_report.report.wording.gate_changes import gate_in_words
+from cmx_report.report.wording.gates import GateWording
+from cmx_report.report.wording.terms import REFRESH_DATA, SAME_DATA, all_named, named, sentences, vocabulary
+from cmx_report.report.wording.trend import decline_message, only_later_message
+from cmx_report.report.wording.weak_slices import WeakSliceWording
+from cmx_report.support import text
+from cmx_report.tasks import ONE_LABEL
+
+# What a value below 1, and one above it, says of the probabilities.
+_MISCALIBRATIONS = {"observed_expected": ("too high", "too low"), "calibration_slope": ("too extreme", "too timid")}
+
+
+def finding_message(finding: findings.Finding, review: ReviewFacts) -> str:
+    """The message, after the label that it is about, if any."""
+    if finding.label is None:
+        return message(finding, review)
+    own = message(finding, replace(review, task=ONE_LABEL, label=finding.label))
+    return f"For the label {named(vocabulary(review).class_name(finding.label))}, {own[0].lower()}{own[1:]}"
+
+
+@singledispatch
+def message(finding: findings.Finding, review: ReviewFacts) -> str:
+    """What was found, and what to do about it."""
+    raise NotImplementedError(f"{type(finding).__name__} has no wording.")
+
+
+@message.register
+def _(finding: Doubt, review: ReviewFacts) -> str:
+    return doubt_words(finding, review).message
+
+
+def _cost(value: float, review: ReviewFacts) -> str:
+    return metrics.COST.show(value, unit=review.primary.config.unit)
+
+
+def _of_class(name: str, cases: int, review: ReviewFacts) -> str:
+    words = vocabulary(review)
+    if review.task.positive is None:
+        return f"{words.case.counted(cases)} of {named(words.class_name(name))}"
+    return (words.positive if name == review.task.positive_class else words.negative).counted(cases)
+
+
+@message.register
+def _(finding: findings.SelectiveLabels, review: ReviewFacts) -> str:
+    gap, words = finding.gap, vocabulary(review)
+    if gap.action is None:
+        what = "the candidate and the baseline disagree on"
+    elif gap.beyond is not None:
+        what = f"a threshold of {text.exact(gap.beyond)} would flag"
+    elif gap.action == len(review.task.classes):
+        what = f"{named(gap.model)} sends to review"
+    elif gap.action == review.task.positive:
+        what = f"{named(gap.model)} flags"
+    else:
+        what = f"{named(gap.model)} says {named(words.class_names[gap.action])} for"
+    place = sentences(
+        f"In the dataset {named(finding.dataset)}", bool(finding.slice) and f"where {words.slice_clause(finding.slice)}"
+    )
+    shares = (
+        f"{place}, {what} {text.percent(gap.labelled_rate)} of the rows with a label and "
+        f"{text.percent(gap.unlabelled_rate)} of those without."
+    )
+    if review.config.has_pending_labels:
+        return f"Labels have come in unevenly. {shares} The figures are corrected for that."
+    is_gated = bool(review.config.gates) and finding.dataset in review.judged
+    return sentences(
+        f"The {words.case.many} that have a label are not a fair sample, "
+        f"so the figures drawn from them may be far from the truth.",
+        shares,
+        is_gated
+        and "A condition passes only if it also holds with the labelled rows reweighted to stand for all rows.",
+    )
+
+
+@message.register
+def _(finding: findings.ScoreDrift, review: ReviewFacts) -> str:
+    evaluation = review.evaluation(finding.dataset, finding.model, finding.slice)
+    assert evaluation
+    return sentences(
+        shift(evaluation, review.primary.name, vocabulary(review)),
+        "Check whether its inputs, or the mix of cases, have changed.",
+    )
+
+
+@message.register
+def _(finding: findings.RunsLeftOut, review: ReviewFacts) -> str:
+    causes = {
+        "failed": "failed",
+        "unfinished": "had not finished",
+        "no_artifact": "lacked the predictions",
+        "parent": "had child runs, and a parent's predictions may be those of its best child",
+    }
+    names = {cause: [run.name for run in review.skipped_runs if run.cause == cause] for cause in causes}
+    return sentences(
+        f"{text.counted(len(review.skipped_runs), 'run')} of the sweep could not be reviewed.",
+        *(f"{all_named(runs, 8)} {causes[cause]}." for cause, runs in names.items() if runs),
+    )
+
+
+@message.register
+def _(finding: findings.FewPositives | findings.FewNegatives, review: ReviewFacts) -> str:
+    sizes = text.listed((_of_class(name, cases, review) for name, cases in finding.small_classes.items()), 4)
+    return f"The dataset {named(finding.dataset)} has only {sizes}, so its figures are rough."
+
+
+@message.register
+def _(finding: findings.ReadAsFlags, review: ReviewFacts) -> str:
+    return (
+        f"{named(finding.model)} predicts flags and not the names of classes. Its 1, true or yes was read as "
+        f"{named(review.task.positive_class)}."
+    )
+
+
+@message.register
+def _(finding: findings.MinusOnePredicted, review: ReviewFacts) -> str:
+    return (
+        f"{named(finding.model)} predicts -1, which is not a class and was read as {named(finding.read_as)}. Outlier "
+        "detectors use -1 for the class to detect. Say what each value means with the model's `map`."
+    )
+
+
+@message.register
+def _(finding: findings.ScoreGrid, review: ReviewFacts) -> str:
+    # The margin keeps the rounded figure above the true one.
+    error = text.number(1.05 * finding.largest_error, 2)
+    return (
+        f"The dataset {named(finding.dataset)} has too many scores to hold, so they were counted in narrow bins. The "
+        f"counts at every reported threshold are still exact. AUROC and average precision are off by at most {error}. "
+        "A search of all thresholds tries the bins' edges, and losses and calibration use each bin's mean score."
+    )
+
+
+@message.register
+def _(finding: findings.AssumedCosts, review: ReviewFacts) -> str:
+    return "No costs were stated, so all errors count the same. State what they cost in the config, under `priorities`."
+
+
+@message.register
+def _(finding: findings.TightGate, review: ReviewFacts) -> str:
+    return (
+        f"The condition {finding.check.text} asks for exactly what the threshold was chosen to reach, so fresh data "
+        "will often leave it open. Set the requirement a little higher than the condition."
+    )
+
+
+@message.register
+def _(finding: findings.RequirementBroken, review: ReviewFacts) -> str:
+    return (
+        f"{named(finding.model)} met the requirement {finding.outcome.gate.check.text} on the dataset "
+        f"{named(review.tuned_on)}, but breaks it on {named(finding.dataset)}. "
+        f"{GateWording(review, finding.outcome).reason}"
+    )
+
+
+def _exception_for(exception: ExceptionOutcome) -> str:
+    return f"The exception for {gate_in_words(exception.gate)}"
+
+
+@message.register
+def _(finding: findings.ExceptionExpired, review: ReviewFacts) -> str:
+    exception = finding.exception
+    step = (
+        f"Meet the condition, or ask {named(exception.config.approved_by)} to renew it"
+        if exception.unmet
+        else "Remove it"
+    )
+    return f"{_exception_for(exception)} expired on {text.long_date(exception.config.expires)}. {step}."
+
+
+@message.register
+def _(finding: findings.ExceptionExpiring, review: ReviewFacts) -> str:
+    exception = finding.exception
+    days = (exception.config.expires - exception.judged_on).days
+    when = f"in {text.counted(days, 'day')}" if days else "today"
+    return (
+        f"{_exception_for(exception)} ends {when}. After that, the model will not pass unless it meets the condition."
+    )
+
+
+@message.register
+def _(finding: findings.ExceptionUnneeded, review: ReviewFacts) -> str:
+    return f"{_exception_for(finding.exception)} is no longer needed, since the condition passes. Remove it."
+
+
+@message.register
+def _(finding: findings.GateLoosened, review: ReviewFacts) -> str:
+    if finding.confidence_before:
+        change = f"The confidence has since been lowered from {text.level(finding.confidence_before)}"
+    else:
+        change = f"It has since been {f'changed to {gate_in_words(finding.now)}' if finding.now else 'removed'}"
+    return (
+        f"On this same data, the condition {gate_in_words(finding.before)} "
+        f"{'failed' if finding.has_failed else 'was not settled'} in run {finding.run_id}. {change}. "
+        "To accept a known breach, keep the condition and give it an exception."
+    )
+
+
+@message.register
+def _(finding: findings.DoubtAccepted, review: ReviewFacts) -> str:
+    return f"Run {finding.run_id} did not pass, and the doubt {named(finding.doubt)} has been accepted since."
+
+
+@message.register
+def _(finding: findings.PoolRaised, review: ReviewFacts) -> str:
+    change = f"raised from {finding.before:,}" if finding.before else "set"
+    return (
+        f"A condition in the groups by {all_named(finding.columns)} was not met in run {finding.run_id}. `pool_below` "
+        f"has since been {change} to {finding.now:,}, which can hide a group among the others."
+    )
+
+
+@message.register
+def _(finding: findings.SameDataAsPrevious, review: ReviewFacts) -> str:
+    return (
+        f"{SAME_DATA} The condition {finding.check.text} was not judged on the dataset {named(finding.dataset)}. "
+        f"{REFRESH_DATA}"
+    )
+
+
+@message.register
+def _(finding: findings.Declining, review: ReviewFacts) -> str:
+    return decline_message(finding.decline, review)
+
+
+@message.register
+def _(finding: findings.OnlyLaterPeriods, review: ReviewFacts) -> str:
+    return only_later_message(finding.periods, review)
+
+
+@message.register
+def _(finding: findings.SuspiciouslyPerfect, review: ReviewFacts) -> str:
+    evidence = "makes no error" if finding.auroc is None else "separates the classes all but perfectly"
+    return f"{named(finding.model)} {evidence}, which is suspicious. Check that it never saw these labels."
+
+
+@message.register
+def _(finding: findings.Miscalibrated, review: ReviewFacts) -> str:
+    faults = (
+        f"{_MISCALIBRATIONS[key][value > 1]} ({metrics.ALL[key].phrase} {text.number(value)}, ideally 1)"
+        for key, value in finding.values.items()
+    )
+    return (
+        f"Do not read the scores of {named(finding.model)} as probabilities: they are {text.listed(faults)}. "
+        "The counts at its thresholds are not affected."
+    )
+
+
+@message.register
+def _(finding: findings.StrayScores, review: ReviewFacts) -> str:
+    return (
+        f"The scores of {named(finding.model)} lie between 0 and 1, except for a few as far out as "
+        f"{text.typed(finding.farthest)}. Those were used as they are, so the metrics of probabilities are undefined. "
+        "Check whether they are mistakes, or stand for a missing score."
+    )
+
+
+@message.register
+def _(finding: findings.NoBetterThanTrivial, review: ReviewFacts) -> str:
+    words = vocabulary(review)
+    if finding.named_class == len(review.task.classes):
+        rule = "Reviewing everything"
+    elif review.task.positive is None:
+        rule = f"Always saying {named(words.class_names[finding.named_class])}"
+    else:
+        rule = "Flagging everything" if finding.named_class == review.task.positive else "Flagging nothing"
+    trivial, own = _cost(finding.trivial_cost, review), _cost(finding.cost, review)
+    return (
+        f"{named(finding.model)} is no better than having no model. "
+        f"{rule} would cost {trivial} per {words.case.one}, and it costs {own}."
+    )
+
+
+@message.register
+def _(finding: findings.AccuracyParadox, review: ReviewFacts) -> str:
+    words = vocabulary(review)
+    if review.task.positive is None:
+        rule, flaw = f"Always saying {named(words.class_names[finding.largest_class])}", "recognises no other class"
+    elif finding.largest_class == review.task.positive:
+        rule, flaw = "Flagging everything", f"leaves no {words.negative.one} alone"
+    else:
+        rule, flaw = "Flagging nothing", f"catches no {words.positive.many}"
+    return (
+        f"Accuracy is a poor guide here, so judge a model by its errors and what they cost. {rule} {flaw}, yet its "
+        f"accuracy would be {text.percent(finding.largest_share)}. "
+        f"That of {named(finding.model)} is {text.percent(finding.accuracy)}."
+    )
+
+
+@message.register
+def _(finding: findings.WeakSlice, review: ReviewFacts) -> str:
+    return WeakSliceWording(review, finding).message
+
+
+@message.register
+def _(finding: findings.CertainAndWrong, review: ReviewFacts) -> str:
+    rest, is_one = finding.log_loss_of_the_rest, sum(finding.cases.values()) == 1
+    case = vocabulary(review).case
+    cases = text.listed(_of_class(name, count, review) for name, count in finding.cases.items())
+    aside = ", which is not the model under review," * (finding.model != review.candidate)
+    those = f"that {case.one}" if is_one else f"those {case.many}"
+    return sentences(
+        f"{named(finding.model)}{aside} is certain and wrong about {cases}: "
+        f"it gives the true class a probability of exactly 0.",
+        "That distorts the log loss and the calibration.",
+        rest is not None
+        and f"The log loss is {text.number(finding.log_loss)}, and {text.number(rest)} without {those}.",
+        "Check whether the scores were rounded, or a missing one was filled in.",
+    )

@@ -1,0 +1,179 @@
+"""Each priority, and what it led to."""
+
+import math
+
+from cmx_report import metrics
+from cmx_report.config.checks import Check
+from cmx_report.config.labels import Names
+from cmx_report.config.schema import CaseCost, CostsConfig, PriorityConfig
+from cmx_report.facts.choices import CostStability, PriorityOutcome
+from cmx_report.facts.review import ReviewFacts
+from cmx_report.report.wording.choices import choice_reason
+from cmx_report.report.wording.costs import ORDINARY_ERROR, as_many
+from cmx_report.report.wording.terms import named, sentences, vocabulary
+from cmx_report.report.wording.vocabulary import Vocabulary
+from cmx_report.rules import Threshold
+from cmx_report.support import text
+
+
+def priority_statement(review: ReviewFacts, priority: PriorityOutcome) -> str:
+    """What the priority asks for."""
+    config, words, said = priority.config, vocabulary(review), []
+    if config.objective != "cost":
+        most = "highest" if config.maximize else "lowest"
+        said.append(f"The aim is the {most} {words.metric(config.objective).phrase}.")
+    if config.objective != config.rule_objective and review.task.has_threshold:
+        said.append("The costs then set the threshold.")
+    if config.assumes_equal_costs:
+        said.append("No costs were stated, so every error counts as 1.")
+    elif costs := config.costs:
+        if review.task.labels:
+            said.append(_label_costs(costs, words))
+        else:
+            said.append(_outcome_costs(priority, costs, words) if costs.by_outcome else _matrix_costs(costs, words))
+        if costs.review is not None:
+            said.append(f"One review costs {sentences(text.typed(costs.review), costs.unit)}.")
+    if config.require:
+        said.append(requirements_statement(config, review.config.confidence, words))
+    if config.prevalence is not None:
+        share = f"{text.level(config.prevalence)} of {words.case.many} are {words.positive.many}"
+        said.append(f"Figures are restated for a future in which {share}.")
+    return " ".join(said)
+
+
+def requirements_statement(config: PriorityConfig, confidence: float, words: Vocabulary) -> str:
+    """The sentence of a priority's statement that gives its `require`."""
+    return f"A rule can be chosen only if {requirements(config, confidence, words, 'is')}."
+
+
+def requirements(config: PriorityConfig, confidence: float, words: Vocabulary, verb: str) -> str:
+    """As in "its recall is at least 92%, with 95% confidence"."""
+
+    def clause(check: Check) -> str:
+        metric = words.metric(check.key(words.task.classes))
+        limit = text.limit(check.offset, metric.is_percent)
+        return f"its {metric.phrase} {verb} {text.COMPARISONS[check.comparison]} {limit}"
+
+    how = f"with {text.level(confidence)} confidence" if config.evidence == "bound" else "as measured"
+    return f"{text.listed(map(clause, config.require), 8)}, {how}"
+
+
+def _outcome_costs(priority: PriorityOutcome, costs: CostsConfig, words: Vocabulary) -> str:
+    stated, ratio, miss, alarm = costs.by_outcome, priority.cost_ratio, words.miss, words.false_alarm
+
+    def price(cell: str) -> str:
+        cost = stated[cell]
+        if not isinstance(cost, CaseCost):
+            return sentences(text.typed(cost), costs.unit)
+        times = "" if cost.times == 1 else f"{text.typed(cost.times)} times "
+        plus = f" plus {sentences(text.typed(cost.plus), costs.unit)}" if cost.plus else ""
+        mean = metrics.COST.show(priority.mean_costs[cell], unit=costs.unit)
+        return f"{times}its {named(cost.column)}{plus}, which comes to {mean} on average"
+
+    if costs.unit or ratio is None or "tp" in stated or any(isinstance(cost, CaseCost) for cost in stated.values()):
+        nouns = {"fn": miss.one, "fp": alarm.one, "tp": f"{words.positive.one} that is caught"}
+        return " ".join(f"One {nouns[cell]} costs {price(cell)}." for cell in stated)
+    dearer, cheaper, cells = (miss, alarm, ("fn", "fp")) if ratio >= 1 else (alarm, miss, ("fp", "fn"))
+    many = as_many(max(ratio, 1 / ratio), cheaper)
+    return (
+        f"One {dearer.one} is as bad as {many}, so costs count the first as "
+        f"{price(cells[0])} and the second as {price(cells[1])}."
+    )
+
+
+def _label_costs(costs: CostsConfig, words: Vocabulary) -> str:
+    nouns = {"fn": words.miss.one, "fp": words.false_alarm.one, "tp": "label that is found"}
+
+    def prices(own: CostsConfig) -> str:
+        fixed = {cell: cost for cell, cost in own.by_outcome.items() if not isinstance(cost, CaseCost)}
+        return text.listed(
+            f"one {nouns[cell]} costs {sentences(text.typed(cost), costs.unit)}" for cell, cost in fixed.items()
+        )
+
+    special = [label for label in words.task.labels if costs.of_label(label).by_outcome != costs.by_outcome]
+    if len(special) > 3:
+        each = [f"{len(special)} labels have costs of their own, which the section Labels gives."]
+    else:
+        each = [f"For {named(words.class_name(label))}, {prices(costs.of_label(label))}." for label in special]
+    has_rest = len(special) < len(words.task.labels)
+    return sentences(*each, has_rest and f"For {'any other' if special else 'each'} label, {prices(costs)}.")
+
+
+def _matrix_costs(costs: CostsConfig, words: Vocabulary) -> str:
+    cells = [(cost, actual, said) for actual, row in (costs.matrix or {}).items() for said, cost in row.items()]
+    if not cells:
+        return f"Every error costs {sentences('1', costs.unit)}."
+    cost, *spellings = max(cells, key=lambda cell: cell[0])
+    actual, said = (named(words.class_names[Names(words.task.classes).find(spelling) or 0]) for spelling in spellings)
+    outcome = f"saying {said} when the truth is {actual}"
+    if costs.unit:
+        price, rest = f"costs {text.typed(cost)} {costs.unit}", f"costs 1 {costs.unit}"
+    else:
+        price, rest = (
+            f"is as bad as {text.typed(cost)} {ORDINARY_ERROR.one if cost == 1 else ORDINARY_ERROR.many}",
+            "is an ordinary one",
+        )
+    if len(cells) == 1:
+        return f"{text.capital(outcome)} {price}. Any other error {rest}."
+    worst = "one of the worst" if sum(cell[0] == cost for cell in cells) > 1 else "the worst"
+    return (
+        f"Of the {len(cells)} outcomes that have costs of their own, {worst} is {outcome}, which {price}. "
+        f"An error with no cost of its own {rest}."
+    )
+
+
+def priority_summary(review: ReviewFacts, priority: PriorityOutcome) -> str:
+    """Which model the priority prefers, and by how much."""
+    choices, best, second = priority.choices, priority.best, priority.runner_up
+    dataset = f"the dataset {named(review.tuned_on)}"
+    if best is None:
+        if all(choice.status == "undefined" for choice in choices.values()):
+            return choice_reason(review, priority, next(iter(choices.values())))
+        verb = "can be shown to meet" if any(choice.lacks_only_data for choice in choices.values()) else "meets"
+        return f"No model {verb} the requirements on {dataset}."
+    metric, rule, own = (
+        vocabulary(review).metric(priority.config.objective),
+        choices[best].rule,
+        choices[best].value or 0.0,
+    )
+    at = f" at the threshold {text.exact(rule.value)}" if isinstance(rule, Threshold) and metric.needs_rule else ""
+    if review.fold_candidates and metric.needs_rule:
+        dataset = f"all the folds of {dataset} together"
+
+    def show(value: float, extra_digits: int = 0) -> str:
+        return metric.show(value, extra_digits, priority.config.unit)
+
+    if second is None:
+        is_only = len(choices) > 1 and bool(priority.config.require)
+        only = is_only and f"{named(best)} is the only model that meets the requirements."
+        subject = f"its {metric.phrase}" if is_only else f"the {metric.phrase} of {named(best)}"
+        return sentences(only, f"On {dataset}, {subject} is {show(own)}{at}.")
+    rival = choices[second].value or 0.0
+    value, other = text.apart(own, rival, show), text.apart(rival, own, show)
+    against = f"the same as {named(second)}" if value == other else f"against {other} for {named(second)}"
+    most = "lowest" if metric.sign > 0 else "highest"
+    return f"On {dataset}, {named(best)} has the {most} {metric.phrase}: {value}{at}, {against}."
+
+
+def stability_summary(review: ReviewFacts, priority: PriorityOutcome, stability: CostStability) -> str:
+    """How far the costs could be wrong before another choice would be better. It is in terms of the dearer error."""
+    words, is_inverted = vocabulary(review), (priority.cost_ratio or 1) < 1
+    dearer, cheaper = (words.miss, words.false_alarm)[:: -1 if is_inverted else 1]
+
+    def holds(ratios: tuple[float, float], template: str) -> str:
+        low, high = (1 / ratios[1], 1 / ratios[0] if ratios[0] else math.inf) if is_inverted else ratios
+        if low <= 0 and math.isinf(high):
+            return "whatever the two errors cost"
+        if low <= 0 or math.isinf(high):
+            span = f"up to {text.number(high, 2)}" if low <= 0 else f"at least {text.number(low, 2)}"
+        else:
+            span = f"from {text.number(low, 2)} to {text.number(high, 2)}"
+        return template.format(span=span, dearer=dearer.one, cheaper=cheaper.one)
+
+    among = " of any listed rule" * stability.is_among_listed
+    as_it_is = holds(stability.rule_range, "as long as one {dearer} costs {span} times as much as one {cheaper}")
+    summary = f"This choice is within 1% of the lowest cost{among} {as_it_is}."
+    if len(stability.retuned) > 1 and stability.model_range != stability.rule_range:
+        retuned = holds(stability.model_range, "as long as that ratio is {span}")
+        summary += f" With a new threshold, {named(priority.best)} stays the cheapest {retuned}."
+    return summary

@@ -1,0 +1,38 @@
+"""The section on gains and lift."""
+
+from cmx_report.report.wording.numbers import span
+from cmx_report.report.wording.sections import SectionWording
+from cmx_report.report.wording.terms import named, sentences
+from cmx_report.result import Evaluation
+from cmx_report.support import text
+
+
+class GainsWording(SectionWording):
+    """What the first tenth holds, and how to read the table."""
+
+    def lead(self, evaluation: Evaluation) -> str:
+        top, words = (evaluation.gains or [])[0], self.words
+        return (
+            f"The first {text.percent(top.cumulative_share)} of {words.case.many} that {named(evaluation.model)} would "
+            f"flag hold {text.percent(top.cumulative_gain)} of all {words.positive.many}. That is "
+            f"{text.number(top.lift, 2)} times as many as a random choice would find."
+        )
+
+    def summary(self, evaluation: Evaluation) -> str:
+        figures = (
+            f"{self.metric(key).phrase} is {self.shown(key, found.value)} ({span(found, key)})"
+            for key in ("gini", "ks")
+            if (found := evaluation.metrics[key]).value is not None
+        )
+        return f"Its {listed}." if (listed := " and its ".join(figures)) else ""
+
+    @property
+    def key(self) -> str:
+        words, dataset = self.words, self.view.dataset
+        return sentences(
+            f"The {words.case.many} are sorted by score and cut into tenths. Equal scores stay together, which can "
+            f"make the bands uneven. The event rate is a band’s share of {words.positive.many}, and the lift is that "
+            f"divided by their share of all {words.case.many}. The cumulative gain is the share of all "
+            f"{words.positive.many} in this band and those above it.",
+            (dataset.weighted or dataset.labelled is not None) and "The counts are weighted.",
+        )

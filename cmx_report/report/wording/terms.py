@@ -1,0 +1,44 @@
+"""The phrases that several sentences share."""
+
+from collections.abc import Iterable
+
+from cmx_report.facts.review import ReviewFacts
+from cmx_report.report.wording.vocabulary import Vocabulary
+from cmx_report.result import SliceKey, Status
+from cmx_report.support import text
+
+VERDICTS: dict[Status | None, str] = {
+    "pass": "Pass",
+    "fail": "Fail",
+    "inconclusive": "Inconclusive",
+    None: "Not judged",
+}
+
+SAME_DATA = "This is the same data as the last run with these settings, so it cannot show whether the model got worse."
+REFRESH_DATA = "Check that the data is refreshed between runs."
+
+
+def vocabulary(review: ReviewFacts) -> Vocabulary:
+    config = review.config
+    periods = {spec.column: spec.by for spec in config.all_slices if spec.by}
+    words = Vocabulary(config.report.words, config.label_name, config.task if review.label else review.task, periods)
+    return words.of_label(review.label) if review.label else words
+
+
+def named(name: str | None) -> str:
+    """One of the user's names, in the quotes that set it apart from our words. A page gives it a face of its own."""
+    return f"“{name}”"
+
+
+def all_named(names: Iterable[str], most: int = 5) -> str:
+    return text.listed(map(named, names), most)
+
+
+def sentences(*parts: str | bool | None) -> str:
+    """Joins the parts that apply."""
+    return " ".join(part for part in parts if isinstance(part, str) and part)
+
+
+def slice_name(conditions: SliceKey) -> str:
+    """As in "region = west"."""
+    return ", ".join(f"{column} = {value}" for column, value in (conditions or {}).items())

@@ -1,0 +1,213 @@
+"""What to do, and why."""
+
+from collections.abc import Iterable
+
+from cmx_report.facts.doubts import Doubt
+from cmx_report.facts.findings import RequirementBroken
+from cmx_report.facts.gates import GateOutcome
+from cmx_report.facts.review import ReviewFacts
+from cmx_report.metrics import undefined
+from cmx_report.report.wording.choices import choice_reason
+from cmx_report.report.wording.doubts import doubt_words
+from cmx_report.report.wording.findings import finding_message
+from cmx_report.report.wording.gates import GateWording, withheld_reason
+from cmx_report.report.wording.terms import all_named, named, sentences, vocabulary
+from cmx_report.support import text
+
+_MOST_FAILURES = 2
+
+
+def headline(review: ReviewFacts) -> str:
+    """The action that the verdict calls for. A lone model with a fixed rule is taken to be in use already."""
+    model, is_in_use = named(review.candidate), len(review.models) == 1 and review.choice.origin == "fixed"
+    is_incumbent = review.candidate == review.incumbent
+    match review.verdict.status:
+        case "pass":
+            action = (
+                f"{model} is still fit for use" if is_in_use else f"{'Keep' if is_incumbent else 'Release'} {model}"
+            )
+            counts = {
+                "exception": sum(exception.status == "applied" for exception in review.exceptions),
+                "accepted doubt": len(review.accepted),
+            }
+            let_through = text.listed(text.counted(count, noun) for noun, count in counts.items() if count)
+            return f"{action}, with {let_through}." if let_through else f"{action}."
+        case "fail":
+            return f"{model} is not fit for use." if is_in_use or is_incumbent else f"Do not release {model}."
+        case "inconclusive":
+            return _next_step(review)
+    if len(review.models) > 1 and review.primary.best == review.candidate:
+        return f"{model} does best, but it has not been judged."
+    return f"{model} has not been judged."
+
+
+def _next_step(review: ReviewFacts) -> str:
+    model, case, gates = named(review.candidate), vocabulary(review).case, review.verdict.gates
+    causes = {outcome.deciding.cause for outcome in gates}
+    if doubt := _main_doubt(review):
+        words = doubt_words(doubt, review)
+        return f"{text.capital(words.cause)}, so {words.remedy} before you decide on {model}."
+    reasons = {review.choice.undefined_reason, *(outcome.deciding.undefined_reason for outcome in gates)}
+    if reasons & {undefined.NO_LABELS_YET, undefined.UNLABELLED_BAND}:
+        return f"Wait for more labels before you decide on {model}."
+    if review.verdict.more_cases:
+        return f"Gather about {_more_cases(review)} before you decide on {model}."
+    if causes and causes <= {"no_run", "no_figure"}:
+        return f"This run is now the reference, so review newer {case.many} before you decide on {model}."
+    if "same_rows" in causes:
+        return f"The previous run read these same {case.many}, so refresh them before you decide on {model}."
+    if "one_cluster" in causes:
+        return f"Gather {case.many} from more clusters before you decide on {model}."
+    if review.verdict.cause in ("requirements_unproven", "slices_too_small") or "too_few_cases" in causes:
+        return f"Gather more {case.many} before you decide on {model}."
+    return f"This data cannot decide on {model}."
+
+
+def _main_doubt(review: ReviewFacts) -> Doubt | None:
+    """The first of those that hold back a gate which decides."""
+    return next((doubt for gate in review.verdict.gates for doubt in gate.open_doubts), None)
+
+
+def _more_cases(review: ReviewFacts) -> str:
+    """As in "1,600 more cases where site is “north”"."""
+    verdict, words = review.verdict, vocabulary(review)
+    noun = words.case.one if verdict.more_cases == 1 else words.case.many
+    is_labelled = any(outcome.counts_labelled for outcome in verdict.gates)
+    more = sentences(f"{verdict.more_cases:,} more", is_labelled and "labelled", noun)
+    if any(dataset.clusters for dataset in review.datasets):
+        more += " from new clusters"
+    if not (slices := verdict.open_slices):
+        return more
+    where = f"in the {len(slices)} groups that are open" if slices[1:] else f"where {words.slice_clause(slices[0])}"
+    if verdict.more_in_slices == verdict.more_cases:
+        return f"{more} {where}"
+    return f"{more}, with {verdict.more_in_slices:,} of them {where},"
+
+
+def verdict_reason(review: ReviewFacts) -> str:
+    """The headline, and then what it rests on."""
+    return sentences(headline(review), _grounds(review), _advisories(review))
+
+
+def _advisories(review: ReviewFacts) -> str | None:
+    unmet = _count(gate for gate in review.gates if gate.gate.advisory and gate.is_unmet)
+    return f"{text.counted(unmet, 'advisory condition does', 'advisory conditions do')} not pass." if unmet else None
+
+
+def _binding(review: ReviewFacts) -> list[GateOutcome]:
+    return [gate for gate in review.gates if not gate.gate.advisory]
+
+
+def _grounds(review: ReviewFacts) -> str:
+    gates = review.verdict.gates
+    match review.verdict.cause:
+        case "requirements_unmet" | "requirements_unproven":
+            return choice_reason(review, review.primary, review.choice)
+        case "gates_failed":
+            return _failures(review)
+        case "gates_open":
+            return sentences(f"The data does not settle {_which(review)}.", _why_open(review))
+        case "requirement_broken":
+            broken = (one for one in review.findings if isinstance(one, RequirementBroken) and one.fails_review)
+            return finding_message(next(broken), review)
+        case "slices_too_small":
+            gate, columns = gates[0], all_named(gates[0].gate.slice_columns)
+            return (
+                f"No slice by {columns} in the dataset {named(gate.dataset)} is large "
+                f"enough to judge {gate.gate.check.text}."
+            )
+        case "no_gates":
+            return "No conditions for release were set. To get a verdict, add them in the config, under `gates`."
+        case "all_skipped":
+            return f"Every {_condition(review)} was skipped."
+        case "all_advisory":
+            return "Every condition is advisory, so none decides."
+        case "gates_passed":
+            skipped = sum(gate.status == "skipped" for gate in _binding(review))
+            aside = skipped > 0 and f"{text.counted(skipped, 'check was', 'checks were')} skipped."
+            return sentences(_conditions_met(review), aside)
+
+
+def _condition(review: ReviewFacts) -> str:
+    """What a gate that decides is called."""
+    return "binding condition" if any(gate.gate.advisory for gate in review.gates) else "condition"
+
+
+def _conditions_met(review: ReviewFacts) -> str:
+    gates, noun = review.verdict.gates, _condition(review)
+    datasets = f"the {'dataset' if len(review.judged) == 1 else 'datasets'} {all_named(review.judged)}"
+    if excepted := [gate for gate in gates if gate.is_excepted]:
+        rest = _count(gates) - _count(excepted)
+        topics = text.listed(dict.fromkeys(vocabulary(review).metric(gate.metric).phrase for gate in excepted), 4)
+        unmet = f"did not meet the {'condition' if _count(excepted) == 1 else 'conditions'} on {topics}"
+        met = f"met {text.counted(rest, noun)} and " * bool(rest)
+        return f"On {datasets}, it {met}{unmet}. That is accepted for now."
+    every = {1: f"its {noun}", 2: f"both {noun}s"}.get(_count(gates), f"all {_count(gates)} {noun}s")
+    if _count(gates) < _count(_binding(review)):
+        every = f"the {noun} that could be judged" if _count(gates) == 1 else f"{every} that could be judged"
+    return f"It met {every} on {datasets}."
+
+
+def _why_open(review: ReviewFacts) -> str | None:
+    if doubt := _main_doubt(review):
+        return finding_message(doubt, review)
+    fraction = review.config.tuning_fraction
+    if review.verdict.more_cases and fraction:
+        return f"The number to gather allows for the {text.typed(round(100 * fraction, 6))}% that `tune_on` sets aside."
+    if pool := next((gate for gate in review.verdict.gates if gate.deciding.cause == "withheld"), None):
+        return withheld_reason(pool, vocabulary(review).case.many)
+    return next(filter(None, map(_obstacle, review.verdict.gates)), None)
+
+
+def _obstacle(outcome: GateOutcome) -> str | None:
+    """What keeps a gate open, where more of the same data would not help."""
+    if outcome.is_contradicted:
+        return "The labelled rows are not a fair sample. A random sample of labels would settle it."
+    if outcome.deciding.cause == "no_run":
+        return "The history has no comparable run of this review. If it was lost, restore it from a copy."
+    reason = outcome.deciding.undefined_reason
+    return reason and f"A figure that it needs is undefined, since {reason}."
+
+
+def _count(outcomes: Iterable[GateOutcome]) -> int:
+    """A gate counts once, however many slices and datasets it judges."""
+    return len({(outcome.gate.check.text, outcome.gate.slice_columns) for outcome in outcomes})
+
+
+def _failures(review: ReviewFacts) -> str:
+    """How many gates failed, and the worst figure of the first few."""
+    failed, worst = review.verdict.gates, dict[object, tuple[float, GateOutcome]]()
+    for outcome in failed:
+        value, limit, gate = outcome.deciding.value, outcome.deciding.limit, outcome.gate
+        if value is None or limit is None:
+            return f"It failed {_which(review)}."
+        key, miss = (gate.check.text, gate.slice_columns), abs(value - limit)
+        if key not in worst or miss > worst[key][0]:
+            worst[key] = miss, outcome
+    # Two gates on the same figure would state it twice.
+    by_figure: dict[object, GateOutcome] = {}
+    for _, outcome in worst.values():
+        by_figure.setdefault((outcome.metric, outcome.dataset, *(outcome.slice or {}).items()), outcome)
+    facts = [GateWording(review, outcome).shortfall for outcome in list(by_figure.values())[:_MOST_FAILURES]]
+    if len(facts) < len(failed):
+        facts[0] = f"for example, {facts[0]}"
+    return sentences(f"It failed {_share(review)}.", *map(text.capital, facts))
+
+
+def _share(review: ReviewFacts) -> str:
+    count, total, noun = _count(review.verdict.gates), _count(_binding(review)), _condition(review)
+    if count < total:
+        return f"{count} of its {total} {noun}s"
+    return {1: f"its one {noun}", 2: f"its two {noun}s"}.get(total, f"its {total} {noun}s")
+
+
+def _which(review: ReviewFacts) -> str:
+    words, gates = vocabulary(review), review.verdict.gates
+    topics = dict.fromkeys(
+        sentences(
+            words.metric(gate.metric).phrase,
+            bool(gate.slice) and f"in each {text.listed(map(words.slice_unit, gate.gate.slice_columns))}",
+        )
+        for gate in gates
+    )
+    return f"{_share(review)}, on {text.listed(topics, 4)}"

@@ -1,0 +1,76 @@
+"""This module prints a run's progress and warnings on stderr, and its verdict and recommendation on stdout."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cmx_report.report.view import ResultView
+from cmx_report.report.wording.sections.decision import DecisionWording
+from cmx_report.result import Result
+from cmx_report.support.text import printable
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+@contextmanager
+def progress(quiet: bool) -> Iterator[Callable[[str, float | None], None]]:
+    """Yields a function that reports a step: as a bar in a terminal, and otherwise as an occasional line."""
+    if quiet or not sys.stderr.isatty():
+        last = time.monotonic()
+
+        def log(step: str, done: float | None) -> None:
+            nonlocal last
+            if not quiet and time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
+                last = time.monotonic()
+                print(step if done is None else f"{step} ({done:.0%})", file=sys.stderr)
+
+        yield log
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = (BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
+    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task("Starting", total=None)
+
+        def draw(step: str, done: float | None) -> None:
+            bar.tasks[0].total = None if done is None else 1
+            bar.update(task, description=step, completed=done or 0)
+
+        yield draw
+
+
+def say_lines(lines: Iterable[str]) -> None:
+    """Prints lines without their control characters. A leading newline becomes a blank line."""
+    for line in lines:
+        if line.startswith("\n"):
+            print()
+        _say(line.removeprefix("\n"))
+
+
+def _say(line: str, to_stderr: bool = False) -> None:
+    print(printable(line), file=sys.stderr if to_stderr else sys.stdout)
+
+
+def summarise(result: Result, written: list[Path], quiet: bool) -> None:
+    """Prints the outcome of a run. A serious finding is printed even when `quiet`."""
+    for finding in result.findings:
+        if finding.severity == "serious" or (finding.severity == "warning" and not quiet):
+            _say(f"{finding.severity} [{finding.code}]: {finding.message}", to_stderr=True)
+    if quiet:
+        return
+    decision = DecisionWording(ResultView(result))
+    _say(f"{decision.verdict.upper()}: {result.verdict_reason}")
+    if decision.candidate_rule:
+        _say(f"Rule for {result.candidate}: {decision.candidate_rule}")
+    for line in filter(None, (decision.measured_objective, decision.reviews)):
+        _say(line)
+    for priority in result.priorities:
+        _say(f"Priority {priority.name}: {priority.summary}")
+    for gate in decision.gates:
+        _say(f"  {gate.status:<12} {gate.check}{gate.scope and f' ({gate.scope})'}: {gate.in_full}")
+    for doubt in decision.accepted:
+        _say(f"  {'accepted':<12} {doubt.code}: {doubt.reason}")
+    _say(f"Wrote {', '.join(map(str, written))}", to_stderr=True)

@@ -1,0 +1,75 @@
+"""How much each case moves a metric of decisions, by which any number of rules can be compared in one pass."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from cmx_report import metrics
+from cmx_report.metrics import CELLS, Counts
+from cmx_report.rules import DecisionRule
+from cmx_report.stats.arrays import Array
+from cmx_report.stats.costs import CostMatrix, with_review_column
+from cmx_report.stats.estimators.all_classes import AllClasses
+from cmx_report.stats.summaries.contingency import ContingencyTable
+from cmx_report.stats.summaries.influence import ActionTerm, Term, Variances
+from cmx_report.stats.summaries.sample import Sample
+from cmx_report.stats.summaries.sorted_scores import ThresholdSweep
+from cmx_report.tasks import Task
+
+_MOST_JOINT_CELLS = 255
+
+
+def action_term(
+    task: Task, table: ContingencyTable, rule: DecisionRule, key: str, costs: CostMatrix, factor: float
+) -> ActionTerm:
+    """`factor` times the gradient of the rule's metric in its table. A binary one is found by the complex step."""
+    cells = AllClasses(table, task.classes)
+    if metrics.ALL[key].with_review or (task.positive is None and not table.has_review):
+        return ActionTerm(rule, factor * cells.gradient(metrics.ALL[key], costs), {})
+    if table.has_review:
+        decided, price = (
+            action_term(task, table.decided, rule, key, costs, factor),
+            (key == "cost") * (costs.review or 0),
+        )
+        of_reviews = factor * price * cells.gradient(metrics.ALL["review_rate"], costs)
+        of_amounts = {name: with_review_column(slopes) for name, slopes in decided.by_amount.items()}
+        return ActionTerm(rule, with_review_column(decided.slopes) + of_reviews, of_amounts)
+    names = list(dict.fromkeys(costs.varying.values()))
+    totals = np.array([table.counts(), *(table.counts(table.amounts[name].total) for name in names)])
+    step = 1e-40 * totals[0].sum()
+    nudged = totals[..., np.newaxis] + 1j * step * np.eye(totals.size).reshape(*totals.shape, -1)
+    counts, *amounts = (Counts(*cells) for cells in nudged)
+    sweep = ThresholdSweep(np.zeros(totals.size), counts, dict(zip(names, amounts, strict=True)))
+    slopes, *by_amount = map(_by_class, factor * costs.along(sweep, key).imag.reshape(totals.shape) / step)
+    return ActionTerm(rule, slopes, dict(zip(names, by_amount, strict=True)))
+
+
+def _by_class(cells: Array) -> Array:
+    matrix = np.empty((2, 2))
+    for cell, value in zip(Counts._fields, cells, strict=True):
+        matrix[CELLS[cell]] = value
+    return matrix
+
+
+def largest_effect(term: ActionTerm, table: ContingencyTable) -> float:
+    """How far deciding one typical case otherwise could move the metric."""
+    weights = table.by_class(table.weight.total).clip(1e-300)
+    effects = term.slopes + sum(
+        slopes * (table.by_class(table.amounts[name].total) / weights)[:, np.newaxis]
+        for name, slopes in term.by_amount.items()
+    )
+    return float((np.ptp(effects, axis=1) * table.typical_weights()).max())
+
+
+def covariances(
+    sample: Sample, statistics: Sequence[Sequence[Term | ActionTerm]], labels: ContingencyTable
+) -> Variances:
+    """Those of a few rules follow from their joint table, which is faster to count than each case's influences."""
+    terms = [own[0] for own in statistics if len(own) == 1 and isinstance(own[0], ActionTerm) and not own[0].by_amount]
+    cells = labels.n_classes * math.prod(term.slopes.shape[1] for term in terms)
+    if len(terms) < len(statistics) or cells > _MOST_JOINT_CELLS or labels.weight.by_cluster is not None:
+        return sample.covariances(statistics)
+    table = sample.table([term.rule for term in terms])
+    influences = np.array([term.slopes[table.actual, own] for term, own in zip(terms, table.actions, strict=True)])
+    return Variances((influences * table.weight.squares) @ influences.T, None)

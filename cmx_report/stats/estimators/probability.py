@@ -1,0 +1,73 @@
+"""Metrics that read scores as probabilities and are sums over the cases: the losses, and observed over expected."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from cmx_report import metrics
+from cmx_report.stats.arrays import Array
+from cmx_report.stats.estimators.score_column import ScoreColumn
+from cmx_report.stats.intervals.skewed import PerCase, SkewedStatistic, skewed_statistic
+from cmx_report.stats.intervals.statistic import Undefined
+from cmx_report.stats.summaries.sorted_scores import SortedScores
+
+# Probabilities are kept this far from 0 and 1 before a logarithm is taken, as scikit-learn does.
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+def _step(scores: SortedScores) -> float:
+    """The share of the total weight that one more case would be."""
+    heaviest = max(of_class.typical_weight for of_class in scores.classes)
+    return heaviest / (scores.total + heaviest)
+
+
+def _mean_loss(name: str, score: ScoreColumn, loss: PerCase, large_loss: float) -> SkewedStatistic:
+    scores, step = score.sorted_scores, _step(score.sorted_scores)
+    value = float(scores.summed(lambda is_positive, values: [loss(is_positive, values)])[0]) / scores.total
+
+    def influence(is_positive: bool, values: Array) -> Array:
+        return (loss(is_positive, values) - value) / scores.total
+
+    return skewed_statistic(name, value, [(score, influence)], (value * step, max(large_loss - value, 0) * step))
+
+
+def _surprise(is_positive: bool, scores: Array) -> Array:
+    return np.asarray(-np.log((scores if is_positive else 1 - scores).clip(EPSILON, 1 - EPSILON)))
+
+
+def brier(score: ScoreColumn) -> SkewedStatistic:
+    return _mean_loss("brier", score, lambda is_positive, scores: (scores - is_positive) ** 2, 1)
+
+
+def log_loss(score: ScoreColumn) -> SkewedStatistic:
+    """The loss has no limit, so the unseen case is an event that is too rare for this sample to show."""
+    return _mean_loss("log_loss", score, _surprise, -math.log(_step(score.sorted_scores)))
+
+
+def multiclass_log_loss(scores: Sequence[ScoreColumn]) -> SkewedStatistic:
+    """Each case counts once, under the score of its own class."""
+    total, step = scores[0].sorted_scores.total, max(_step(score.sorted_scores) for score in scores)
+    losses = (score.sorted_scores.positives.summed(lambda values: [_surprise(True, values)])[0] for score in scores)
+    value = float(sum(losses)) / total
+
+    def influence(is_positive: bool, values: Array) -> Array:
+        return (_surprise(True, values) - value) / total if is_positive else np.zeros(len(values))
+
+    unseen = (value * step, max(-math.log(step) - value, 0) * step)
+    return skewed_statistic("log_loss", value, [(score, influence) for score in scores], unseen)
+
+
+def observed_expected(score: ScoreColumn) -> SkewedStatistic | Undefined:
+    scores = score.sorted_scores
+    expected = float(scores.summed(lambda _, values: [values])[0])
+    if expected < 1e-100:
+        return Undefined(metrics.ALL["observed_expected"].undefined_when)
+    value = scores.positives.total / expected
+    negative, positive = (of_class.typical_weight or _step(scores) * scores.total for of_class in scores.classes)
+
+    def influence(is_positive: bool, values: Array) -> Array:
+        return (is_positive - value * values) / expected
+
+    drop = value * negative * scores.extremes[1] / (expected + 4 * negative * scores.extremes[1])
+    return skewed_statistic("observed_expected", value, [(score, influence)], (drop, positive / expected))

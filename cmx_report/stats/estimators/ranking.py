@@ -1,0 +1,215 @@
+"""AUROC and average precision, which depend on the order of the scores alone."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from cmx_report.metrics import undefined
+from cmx_report.stats.arrays import Array, distinct, merged, remaining_total, running_total
+from cmx_report.stats.estimators.score_column import ScoreColumn, Steps
+from cmx_report.stats.intervals.roots import root
+from cmx_report.stats.intervals.statistic import Bounds, Undefined
+from cmx_report.stats.summaries.influence import InfluenceStatistic, Term
+from cmx_report.stats.summaries.lookup import Ranker
+
+# The logit interval is trusted once the smaller class's size, times the distance from 0 or 1, is this large.
+_ENOUGH_FOR_AUROC = 5
+_ENOUGH_FOR_PRECISION = 2
+# Negatives that weigh this many times what positives do were sampled, and the top of the ranking may lack them.
+_HEAVY_NEGATIVES = 1.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankStatistic(InfluenceStatistic):
+    """A normal interval on the logit scale. Where it would rest on a handful of cases, a score bound widens it."""
+
+    # The effective numbers of positives and of negatives.
+    sizes: tuple[float, float]
+    # The variance that a true value would have at these sizes.
+    variance_at: Callable[[float, float, float], float]
+    # The score bound applies until the smaller size, times the distance from 0 or 1, reaches this.
+    enough: float
+    # How far the value is thought to lie above the truth. The lower bound reaches further by twice that.
+    bias: float = 0
+
+    depends_on_order_alone = True
+
+    def interval(self, z: float, error: float, unit: float) -> Bounds:
+        value, sizes = self.value, (self.sizes[0] / unit, self.sizes[1] / unit)
+        low = high = value
+        if 0 < value < 1:
+            reach = z * error / (value * (1 - value))
+            low, high = (float(special.expit(special.logit(value) + side * reach)) for side in (-1, 1))
+
+        def score_bound(end: float) -> float:
+            def excess(truth: float) -> float:
+                return (truth - value) ** 2 - z**2 * self.variance_at(truth, *sizes)
+
+            start = min(1 - 1e-15, max(1e-15, value))
+            return root(excess, start, end, 1e-14) if excess(start) < 0 < excess(end) else value
+
+        # Heavy ties can also leave a variance so small that one more case would outweigh it.
+        step = 1 / (min(sizes) + 1)
+        if min(sizes) * (1 - value) < self.enough or error < value * step:
+            low = min(low, score_bound(0))
+        if min(sizes) * value < self.enough or error < (1 - value) * step:
+            high = max(high, score_bound(1))
+        if self.bias > 0 and 0 < value < 1:
+            low = float(special.expit(special.logit(low) - 2 * self.bias * min(1, unit) / (value * (1 - value))))
+        return low, high
+
+
+def newcombe_variance(auroc: float, positives: float, negatives: float) -> float:
+    """Hanley and McNeil's variance in the symmetric form of Newcombe's method 5 (2006)."""
+    pairs = max(0.0, (positives + negatives) / 2 - 1) * ((1 - auroc) / (2 - auroc) + auroc / (1 + auroc))
+    return auroc * (1 - auroc) * (1 + pairs) / (positives * negatives)
+
+
+def _binomial_variance(share: float, positives: float, negatives: float) -> float:
+    return share * (1 - share) / positives
+
+
+def _lookup(steps: Steps, influence: Array, is_linear: bool = False) -> Callable[[bool, Array], Array]:
+    """`is_linear` says that a negative's influence changes equally at each positive score, so it needs no table."""
+    thresholds = steps.thresholds
+    if steps.weights[0, 1::2].any():
+        is_linear = False
+    else:
+        # No negative ties with a positive, so each class needs only half of the steps, which are faster to search.
+        thresholds, influence = thresholds[::2].copy(), np.array([influence[0, ::2], np.append(0, influence[1, 1::2])])
+    step_of, of_negatives = Ranker(thresholds), influence[0]
+    slope = (of_negatives[-1] - of_negatives[0]) / max(1, len(thresholds))
+
+    def at(is_positive: bool, scores: Array) -> Array:
+        if is_positive or not is_linear:
+            return np.asarray(influence[int(is_positive)].take(step_of(scores)))
+        values: Array = step_of(scores) * slope
+        values += of_negatives[0]
+        return values
+
+    return at
+
+
+def auroc(score: ScoreColumn) -> RankStatistic | Undefined:
+    key, sorted_scores, steps = score.key, score.sorted_scores, score.steps
+    if not sorted_scores.has_both_classes:
+        return Undefined(undefined.ONE_CLASS)
+    negative, positive = steps.weights
+    totals = np.array([of_class.total for of_class in sorted_scores.classes])
+    # These are long, so each is made once and then changed in place. They start as DeLong's placements.
+    influence = steps.weights[::-1] / 2
+    influence[0] += remaining_total(positive)[1:]
+    influence[1] += running_total(negative)[:-1]
+    value = min(1.0, float(positive @ influence[1]) / float(totals.prod()))
+    sizes = totals / [of_class.typical_weight for of_class in sorted_scores.classes]
+    # DeLong's variances divide by n - 1.
+    correction = np.sqrt(sizes / np.maximum(sizes - 1, 0.5))
+    influence /= totals[::-1, np.newaxis]
+    influence -= value
+    influence *= (correction / totals)[:, np.newaxis]
+    return RankStatistic(
+        value=value,
+        terms=[Term(key, _lookup(steps, influence, is_linear=bool(np.all(positive[1::2] == positive[1]))))],
+        variance=steps.variance(influence),
+        jump=max(value, 1 - value) / (float(sizes.min()) + 1),
+        limits=(0, 1),
+        method=score.method("DeLong, logit"),
+        sizes=(float(sizes[1]), float(sizes[0])),
+        variance_at=newcombe_variance,
+        enough=_ENOUGH_FOR_AUROC,
+        grid_error=float(positive[steps.is_blurred] @ negative[steps.is_blurred] / totals.prod() / 2),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gini(InfluenceStatistic):
+    """Twice the AUROC minus 1, with AUROC's interval."""
+
+    auroc: RankStatistic
+
+    depends_on_order_alone = True
+
+    def interval(self, z: float, error: float, unit: float) -> Bounds:
+        low, high = self.auroc.interval(z, error / 2, unit)
+        return 2 * low - 1, 2 * high - 1
+
+
+def gini(score: ScoreColumn) -> Gini | Undefined:
+    if isinstance(area := score.once(auroc), Undefined):
+        return area
+    return Gini(
+        value=2 * area.value - 1,
+        terms=[term._replace(factor=2) for term in area.terms],
+        variance=4 * (area.variance or 0),
+        jump=2 * area.jump,
+        limits=(-1, 1),
+        method=area.method,
+        grid_error=2 * area.grid_error,
+        auroc=area,
+    )
+
+
+def average_precision(score: ScoreColumn) -> RankStatistic | Undefined:
+    key, sorted_scores, steps = score.key, score.sorted_scores, score.steps
+    total = sorted_scores.positives.total
+    if total <= 0:
+        return Undefined(undefined.NO_POSITIVES)
+    # Only the odd steps hold positives, so precision is needed only there.
+    positive, (fp, tp) = steps.weights[1, 1::2], remaining_total(steps.weights)[:, 1:-1:2]
+    flagged = np.where(tp + fp > 0, tp + fp, 1)
+    precision = tp / flagged
+    value = min(1.0, float(positive @ precision) / total)
+    # The jackknife. Leaving a case out also changes the precision of every positive that it outranks.
+    of_negative, of_positive = (of_class.typical_weight for of_class in sorted_scores.classes)
+    lowers = precision / np.maximum(flagged - of_negative, tp).clip(1e-300)
+    raises = fp / flagged / np.maximum(flagged - of_positive, fp).clip(1e-300)
+    own = precision - value + np.cumsum(positive * raises) - np.minimum(positive, of_positive) * raises
+    influence = np.zeros(steps.weights.shape)
+    influence[0, 1::2] = influence[0, 2::2] = np.cumsum(positive * lowers) / -total
+    influence[1, 1::2] = own / max(total - of_positive, total / 2)
+    is_sampled = of_negative > _HEAVY_NEGATIVES * of_positive
+    size = total / (math.sqrt(of_negative * of_positive) if is_sampled else of_positive)
+    grid_error = 0.0
+    if sorted_scores.grid:
+        negative, is_blurred = steps.weights[0, 1::2], steps.is_blurred[1::2]
+        best = tp / np.where(tp + fp - negative > 0, tp + fp - negative, 1)
+        worst = (tp - positive) / np.where(flagged > positive, flagged - positive, 1)
+        grid_error = float((positive * is_blurred) @ np.maximum(best - precision, precision - worst)) / total
+    return RankStatistic(
+        value=value,
+        terms=[Term(key, _lookup(steps, influence))],
+        variance=steps.variance(influence),
+        jump=max(value, 1 - value) / (size + 1),
+        limits=(0, 1),
+        method=score.method("jackknife, logit"),
+        sizes=(size, math.inf),
+        variance_at=_binomial_variance,
+        enough=math.inf if is_sampled else _ENOUGH_FOR_PRECISION,
+        bias=-float(np.vdot(steps.weights, influence)),
+        grid_error=grid_error,
+    )
+
+
+def mean_of_classes(parts: Sequence[RankStatistic], shares: Sequence[float], reason: str | None) -> RankStatistic:
+    """A weighted mean of each class's statistic against the rest. Its variance needs a pass over the rows."""
+    pairs = list(zip(parts, shares, strict=True))
+    positives, negatives = (1 / sum(share**2 / part.sizes[side] for part, share in pairs) for side in (0, 1))
+    return replace(
+        parts[0],
+        value=min(1.0, math.fsum(part.value * share for part, share in pairs) / math.fsum(shares)),
+        terms=[term._replace(factor=term.factor * share) for part, share in pairs for term in part.terms],
+        variance=None,
+        jump=max(part.jump * share for part, share in pairs),
+        reason=reason,
+        grid_error=sum(part.grid_error * share for part, share in pairs),
+        sizes=(positives, negatives),
+    )
+
+
+def rank_term(score: ScoreColumn) -> Term:
+    """Each case's place among the distinct scores, by which two models can be seen to rank every case alike."""
+    values = distinct(merged(*(of_class.scores for of_class in score.sorted_scores.classes)))
+    return Term(score.key, lambda is_positive, scores: np.searchsorted(values, scores, "right").astype(np.float64))

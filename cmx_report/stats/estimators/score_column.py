@@ -1,0 +1,79 @@
+"""One score as the estimators of metrics see it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from cmx_report.stats.arrays import Array, places_of, starts_run
+from cmx_report.stats.summaries.sorted_scores import ScoreKey, SortedScores
+
+Found = TypeVar("Found")
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Each positive score is a step, and so is each gap around them. Inside a step, order changes nothing."""
+
+    thresholds: Array
+    # [class, step], where the odd steps are the positive scores.
+    weights: Array
+    squares: Array
+    # The steps that are a grid's bins of several scores, whose order inside is not known.
+    is_blurred: Array
+
+    @classmethod
+    def of(cls, sorted_scores: SortedScores) -> "Steps":
+        negatives, positives = sorted_scores.classes
+        starts = np.flatnonzero(starts_run(positives.scores))
+        marks = positives.scores[starts]
+        tops = sorted_scores.grid.high_of(marks) if sorted_scores.grid else marks
+        is_blurred = np.zeros(2 * len(marks) + 1, bool)
+        is_blurred[1::2] = tops > marks
+        above = np.nextafter(tops, sorted_scores.typed([np.inf]))
+        # Each mark's place among the negatives. Only where one ties with it is a second search needed.
+        of_negatives = np.repeat(below := places_of(marks, negatives.scores), 2)
+        if len(negatives.scores):
+            tied = np.flatnonzero(negatives.scores.take(below, mode="clip") == marks)
+            of_negatives[2 * tied + 1] = places_of(above[tied], negatives.scores)
+        places = of_negatives, np.repeat(np.append(starts, len(positives.scores)), 2)[1:-1]
+
+        def by_step(values: Array | None, others: Array | None) -> Array:
+            return np.array([negatives.between_places(places[0], values), positives.between_places(places[1], others)])
+
+        weights = by_step(negatives.weights, positives.weights)
+        squares = weights if positives.squares is None else by_step(negatives.squares, positives.squares)
+        return cls(np.stack([marks, above], axis=1).ravel(), weights, squares, is_blurred)
+
+    def variance(self, influence: Array) -> float:
+        """That of a statistic whose cases have this influence, by class and step."""
+        return float(np.einsum("ij,ij,ij->", self.squares, influence, influence))
+
+
+@dataclass(frozen=True)
+class ScoreColumn:
+    """A score's sorted values, with what several estimators derive from them. It is large, so it is not kept."""
+
+    key: ScoreKey
+    sorted_scores: SortedScores
+
+    _found: dict[object, Any] = field(default_factory=dict, init=False)
+
+    def once(self, estimator: Callable[["ScoreColumn"], Found]) -> Found:
+        """What an estimator gives, which is kept for others that build on it."""
+        if estimator not in self._found:
+            self._found[estimator] = estimator(self)
+        found: Found = self._found[estimator]
+        return found
+
+    @cached_property
+    def steps(self) -> Steps:
+        return Steps.of(self.sorted_scores)
+
+    def method(self, name: str) -> str:
+        """The method's name, which says so if weights make it approximate."""
+        classes = (of_class for of_class in self.sorted_scores.classes if of_class.total)
+        return name if all(math.isclose(of_class.typical_weight, 1) for of_class in classes) else f"{name}, approximate"

@@ -1,0 +1,164 @@
+"""Every metric that needs no decision rule as a statistic, alone or against a second model on the same cases."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from pkgutil import resolve_name
+
+import numpy as np
+
+from cmx_report import metrics
+from cmx_report.metrics import Metric, undefined
+from cmx_report.stats.estimators.ranking import RankStatistic, mean_of_classes, rank_term
+from cmx_report.stats.estimators.score_column import ScoreColumn
+from cmx_report.stats.intervals.clusters import design_of
+from cmx_report.stats.intervals.statistic import Design, Undefined
+from cmx_report.stats.summaries.contingency import ContingencyTable
+from cmx_report.stats.summaries.influence import InfluenceStatistic, PairedDifference, Term
+from cmx_report.stats.summaries.sample import Sample
+from cmx_report.stats.summaries.sorted_scores import ScoreKey
+from cmx_report.tasks import Task
+
+ScoreStatistic = InfluenceStatistic | Undefined
+
+
+def estimator(name: str | None) -> Callable[..., ScoreStatistic]:
+    """The function that a metric names as "module:function"."""
+    function: Callable[..., ScoreStatistic] = resolve_name(f"cmx_report.stats.estimators.{name}")
+    return function
+
+
+class ScoreMetrics:
+    """The metrics of every model's scores on one set of rows."""
+
+    def __init__(self, sample: Sample, task: Task, unseen_weight: float | None = None) -> None:
+        """`unseen_weight` is what one more case could weigh, where that is more than its class suggests."""
+        self._sample, self._task, self._unseen_weight = sample, task, unseen_weight
+        self._kept: dict[tuple[str, str], ScoreStatistic] = {}
+
+    @cached_property
+    def labels(self) -> ContingencyTable:
+        """The table of the classes alone."""
+        return self._sample.table([])
+
+    def are_probabilities(self, model: str) -> bool:
+        if not self._task.has_threshold:
+            return self._sample.sums_to_one(model)
+        low, high = self._sample.sorted_scores(ScoreKey(model)).extremes
+        return self._sample.scale(model).sign > 0 and low >= 0 and high <= 1
+
+    def statistics(self, model: str, keys: Sequence[str]) -> dict[str, ScoreStatistic]:
+        column = cache(self._column)
+        return {key: self._completed(model, key, column) for key in keys}
+
+    def differences(
+        self, key: str, models: Sequence[str], baseline: str, factor: float = 1
+    ) -> list[PairedDifference | Undefined]:
+        """Each model's metric minus `factor` times the baseline's, in one pass over the rows."""
+        base = self._completed(baseline, key, self._column)
+        if isinstance(base, Undefined):
+            return [base] * len(models)
+        owns = {model: self._completed(model, key, self._column) for model in models}
+        defined = {model: own for model, own in owns.items() if not isinstance(own, Undefined)}
+        gaps = self._with_variances([_minus(own, base, factor) for own in defined.values()])
+        paired = {
+            model: PairedDifference(own, base, factor, gap.standard_error, self._are_alike(own, base))
+            for (model, own), gap in zip(defined.items(), gaps, strict=True)
+        }
+        return [own if isinstance(own, Undefined) else paired[model] for model, own in owns.items()]
+
+    def _are_alike(self, own: InfluenceStatistic, other: InfluenceStatistic) -> bool:
+        """Whether two models rank every case alike or, for a metric of the scores' values, give it the same score."""
+        if not math.isclose(own.value, other.value, rel_tol=1e-12):
+            return False
+
+        def term(key: ScoreKey, factor: float) -> Term:
+            found = (
+                rank_term(self._column(key))
+                if own.depends_on_order_alone
+                else Term(key, lambda _, scores: scores.astype(float))
+            )
+            return found._replace(factor=factor)
+
+        own_keys, other_keys = (dict.fromkeys(term.key for term in statistic.terms) for statistic in (own, other))
+        gaps = [[term(first, 1), term(second, -1)] for first, second in zip(own_keys, other_keys, strict=False)]
+        return not self._sample.variances(gaps).by_rows.any()
+
+    def _column(self, key: ScoreKey) -> ScoreColumn:
+        return ScoreColumn(key, self._sample.sorted_scores(key))
+
+    def _completed(self, model: str, key: str, column: Callable[[ScoreKey], ScoreColumn]) -> ScoreStatistic:
+        if (model, key) in self._kept:
+            return self._kept[model, key]
+        statistic = self._statistic(model, key, column)
+        if not isinstance(statistic, Undefined):
+            statistic = self._with_variances([statistic])[0]
+        # Only the ranking metric is asked for twice, and a statistic's terms can be large.
+        if key == self._task.ranking_metric:
+            self._kept[model, key] = statistic
+        return statistic
+
+    def _statistic(self, model: str, key: str, column: Callable[[ScoreKey], ScoreColumn]) -> ScoreStatistic:
+        name, of_class = metrics.split_key(key)
+        metric, positive = metrics.ALL[name], self._task.class_index(of_class)
+        if metric.needs_probabilities and not self.are_probabilities(model):
+            return Undefined(undefined.NOT_PROBABILITIES)
+        if metric.average:
+            return self._average(model, *metric.average, column)
+        if positive is None:
+            return estimator(metric.multiclass_estimator)(
+                [column(ScoreKey(model, index)) for index in self._task.target_classes]
+            )
+        scores, function = column(ScoreKey(model, positive)), estimator(metric.estimator)
+        return scores.once(function) if name == "auroc" else function(scores)
+
+    def _average(
+        self, model: str, metric: Metric, is_weighted: bool, column: Callable[[ScoreKey], ScoreColumn]
+    ) -> ScoreStatistic:
+        classes = self._task.classes
+        by_class = [self._statistic(model, metrics.class_key(metric.name, name), column) for name in classes]
+        parts = {index: part for index, part in enumerate(by_class) if isinstance(part, RankStatistic)}
+        if not parts:
+            return Undefined(metric.undefined_when)
+        totals = self.labels.by_class(self.labels.weight.total)[list(parts)] if is_weighted else np.ones(len(parts))
+        shares = totals / totals.sum()
+        reason = undefined.classes_left_out([name for index, name in enumerate(classes) if index not in parts])
+        mean = mean_of_classes(list(parts.values()), shares.tolist(), reason)
+        if not is_weighted:
+            return mean
+
+        # The classes' shares are estimates too.
+        def by_share(index: int) -> Term:
+            pull = (parts[index].value - mean.value) / totals.sum()
+            return Term(ScoreKey(model, index), lambda is_positive, scores: np.full(len(scores), pull * is_positive))
+
+        return replace(mean, terms=[*mean.terms, *map(by_share, parts)])
+
+    def _with_variances(self, statistics: list[InfluenceStatistic]) -> list[InfluenceStatistic]:
+        """Fills in the variances that need the rows: those of clusters, and of statistics that span several scores."""
+        is_clustered = self.labels.weight.by_cluster is not None
+        if statistics and (is_clustered or any(statistic.variance is None for statistic in statistics)):
+            by_rows, by_clusters = self._sample.variances([statistic.terms for statistic in statistics])
+            statistics = [replace(one, variance=float(found)) for one, found in zip(statistics, by_rows, strict=True)]
+            if by_clusters is not None:
+                statistics = list(map(self._clustered, statistics, by_clusters))
+        if self._unseen_weight is None:
+            return statistics
+        cases = max(1.0, self._unseen_weight / float(self.labels.typical_weights().min()))
+        return [replace(one, design=replace(one.design, unit=one.design.unit * cases)) for one in statistics]
+
+    def _clustered(self, statistic: InfluenceStatistic, by_clusters: float) -> InfluenceStatistic:
+        labels, of_class = self.labels, {term.key.of_class for term in statistic.terms}
+        is_positive = labels.actual == of_class.pop() if len(of_class) == 1 else labels.actual >= 0
+        smaller_first = sorted((is_positive, ~is_positive), key=lambda cells: labels.cases[cells].sum() or np.inf)
+        design = design_of(labels, statistic.variance or 0.0, float(by_clusters), statistic.jump, smaller_first)
+        return replace(
+            statistic, design=design, method=statistic.method.removesuffix(", approximate") + ", approximate"
+        )
+
+
+def _minus(own: InfluenceStatistic, other: InfluenceStatistic, factor: float) -> InfluenceStatistic:
+    """The difference, as far as its variance needs it."""
+    terms = [*own.terms, *(term._replace(factor=-factor * term.factor) for term in other.terms)]
+    return replace(own, terms=terms, variance=None, design=Design())

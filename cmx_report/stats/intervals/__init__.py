@@ -1,0 +1,1 @@
+"""This package has statistics with their confidence bounds and tests."""

@@ -1,0 +1,146 @@
+"""Statistics of a table's cells, with score intervals. Many can be solved together, which is far faster."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy import special
+
+from cmx_report.stats.arrays import Array
+from cmx_report.stats.intervals.combined import Combined
+from cmx_report.stats.intervals.score_test import ValueAndGradient, upper_bounds
+from cmx_report.stats.intervals.statistic import Bounds, Design, Statistic
+
+
+class CellFunction(Hashable, Protocol):
+    """A function of the cells' weights, as [cell, problem]. Equal functions are evaluated together."""
+
+    def value_and_gradient(self, weights: Array) -> tuple[Array, Array]: ...
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A function of a few cells that is written with operators alone."""
+
+    key: Hashable
+    function: Callable[[Array], Array] = field(compare=False)
+
+    def value_and_gradient(self, weights: Array) -> tuple[Array, Array]:
+        """By the complex step, which has no rounding error to trade against the size of the step."""
+        total = weights.sum(axis=0)
+        with np.errstate(all="ignore"):
+            values = self.function((weights / total)[:, np.newaxis] + 1e-40j * np.eye(len(weights))[..., np.newaxis])
+            gradient = values.imag * (1e40 / total)
+        return values[0].real, np.where(np.isfinite(gradient), gradient, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Mean:
+    """The mean over the cases of a value that depends on their cell."""
+
+    values: Array
+
+    def value_and_gradient(self, weights: Array) -> tuple[Array, Array]:
+        total = weights.sum(axis=0)
+        mean = self.values @ weights / total
+        return mean, (self.values[:, np.newaxis] - mean) / total
+
+
+@dataclass(frozen=True)
+class CellStatistic:
+    """A function of some cells, with the score interval.
+
+    A cell of weighted cases stands for the number of equal cases that has the same total and variance.
+    """
+
+    value: float
+    function: CellFunction
+    # For each cell, the sums of its cases' weights and squared weights, and what one more case would weigh.
+    totals: Array
+    squares: Array
+    unseen_weights: Array
+    limits: Bounds
+    design: Design
+    method: str
+    reason: str | None = None
+    # How far the value is thought to lie above the truth. The interval reaches further by twice that.
+    bias: float = 0
+
+    def bounds(self, alpha: float, growth: float = 1) -> Bounds:
+        return _solved([_Problem(self, alpha, growth)])[0]
+
+
+class _Problem(NamedTuple):
+    statistic: CellStatistic
+    alpha: float
+    growth: float
+
+
+def bounds_of_all(statistics: Sequence[Statistic], alpha: float | Array) -> list[Bounds]:
+    """What each statistic's `bounds` gives, at one level or each at its own."""
+    by_size: dict[int, list[_Problem]] = {}
+    solved: dict[int, list[Bounds]] = {}
+
+    def planned(statistic: Statistic, level: float, growth: float) -> Callable[[], Bounds]:
+        if isinstance(statistic, Combined):
+            parts = [planned(part, level, growth / statistic.inflation) for part in statistic.parts]
+            return lambda: statistic.from_parts([part() for part in parts], level)
+        if not isinstance(statistic, CellStatistic):
+            return partial(statistic.bounds, level, growth)
+        size = len(statistic.totals)
+        index = len(by_size.setdefault(size, []))
+        by_size[size].append(_Problem(statistic, level, growth))
+        return lambda: solved[size][index]
+
+    levels = np.broadcast_to(alpha, len(statistics)).tolist()
+    plans = [planned(statistic, level, 1) for statistic, level in zip(statistics, levels, strict=True)]
+    solved |= {size: _solved(problems) for size, problems in by_size.items()}
+    return [plan() for plan in plans]
+
+
+def _solved(problems: Sequence[_Problem]) -> list[Bounds]:
+    """The statistics have the same number of cells. Each is solved twice: for its upper bound and its negative's."""
+    statistics = [problem.statistic for problem in problems]
+    growths = np.repeat([problem.growth for problem in problems], 2)
+    functions: dict[CellFunction, int] = {}
+    kinds = np.repeat([functions.setdefault(one.function, len(functions)) for one in statistics], 2)
+    in_order, signs = list(functions), np.tile([-1, 1], len(statistics))
+
+    def signed_function_of(chosen: Array) -> ValueAndGradient:
+        order, own_signs = np.argsort(kinds[chosen], kind="stable"), signs[chosen]
+        present, starts = np.unique(kinds[chosen][order], return_index=True)
+        groups = [(in_order[kind], at) for kind, at in zip(present, np.split(order, starts[1:]), strict=True)]
+
+        def signed(weights: Array) -> tuple[Array, Array]:
+            values, gradient = np.empty(len(chosen)), np.empty(weights.shape)
+            for function, at in groups:
+                values[at], gradient[:, at] = function.value_and_gradient(weights[:, at])
+            return own_signs * values, own_signs * gradient
+
+        return signed
+
+    def stacked(of: Callable[[CellStatistic], Array | float]) -> Array:
+        return np.repeat(np.array(list(map(of, statistics))).T, 2, axis=-1)
+
+    totals, squares = (
+        stacked(lambda one: one.totals),
+        stacked(lambda one: one.squares) * stacked(lambda one: max(one.design.inflation, one.design.unit)) / growths,
+    )
+    units = np.divide(squares, totals, out=np.ones(totals.shape), where=squares > 0)
+    z = -special.ndtri(np.repeat([one.design.alpha(alpha, growth) for one, alpha, growth in problems], 2))
+    is_bounded = np.isfinite(z)
+    spare_units = stacked(lambda one: one.unseen_weights) * stacked(lambda one: one.design.unit) / growths
+    reached = upper_bounds(
+        signed_function_of, totals / units, units, spare_units, np.where(is_bounded, z, 1).clip(1e-9)
+    )
+    ends = (signs * np.where(is_bounded & ~np.isnan(reached), reached, math.inf)).reshape(-1, 2).tolist()
+    return [
+        (
+            max(one.limits[0], min(low, one.value) - 2 * max(one.bias, 0) / growth),
+            min(one.limits[1], max(high, one.value) - 2 * min(one.bias, 0) / growth),
+        )
+        for (one, _, growth), (low, high) in zip(problems, ends, strict=True)
+    ]

@@ -1,0 +1,96 @@
+"""Proportions: Clopper-Pearson, in a form that extends to weights and clusters."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from cmx_report.stats.arrays import Array
+from cmx_report.stats.intervals.clusters import cluster_shape
+from cmx_report.stats.intervals.statistic import INDEPENDENT, Bounds, Design, Statistic, Undefined
+from cmx_report.stats.summaries.contingency import ContingencyTable
+
+
+@dataclass(frozen=True)
+class Proportion:
+    """A share of the cases, whose bounds are quantiles of a Beta law."""
+
+    value: float
+    variance: float
+    # The share of the total that one more case would be, if it fell outside and if it fell inside.
+    steps: tuple[float, float]
+    design: Design
+    method: str
+    reason: None = None
+
+    @property
+    def effective_cases(self) -> float:
+        """The number of independent, equal cases that would say as much."""
+        if self.variance > 0:
+            return self.value * (1 - self.value) / (self.variance * max(self.design.inflation, self.design.unit))
+        return 1 / (max(self.steps) * self.design.unit)
+
+    def bounds(self, alpha: float, growth: float = 1) -> Bounds:
+        alpha, variance = self.design.alpha(alpha, growth), self.variance * self.design.inflation / growth
+        outside, inside = self.steps[0] * self.design.unit / growth, self.steps[1] * self.design.unit / growth
+        return _lower(self.value, variance, outside, alpha), 1 - _lower(1 - self.value, variance, inside, alpha)
+
+
+def _lower(value: float, variance: float, step: float, alpha: float) -> float:
+    """The Beta quantile with the moments of the share after one more failure. For counts, that is Beta(x, n-x+1)."""
+    if value <= 0 or alpha <= 0:
+        return 0.0
+    mean = value / (1 + step)
+    rest = (1 - value + step) / (1 + step)
+    spread = (variance + step * (mean * step) ** 2 + (step * mean) ** 2) / ((1 + step) * (1 + 2 * step))
+    size = mean * rest / spread - 1
+    return min(value, float(special.betaincinv(mean * size, rest * size, alpha))) if size > 0 else 0.0
+
+
+def proportion(
+    table: ContingencyTable, inside: Array, outside: Array, steps: tuple[float, float], undefined_when: str
+) -> Statistic:
+    """The weight of the `inside` cells over that of both. `steps` weigh one more case outside and inside."""
+    weight = table.weight
+    (hits, misses), squares = (
+        (float(values[inside].sum()), float(values[outside].sum())) for values in (weight.total, weight.squares)
+    )
+    share = of_independent_cases((hits, misses), squares, steps, table.is_plain)
+    if share is None or weight.by_cluster is None:
+        return share or Undefined(undefined_when)
+    influence = (inside * misses - outside * hits) / (hits + misses) ** 2
+    events = min(table.cases[inside].sum(), table.cases[outside].sum())
+    by_clusters = float(np.sum((weight.by_cluster @ influence) ** 2))
+    shape = cluster_shape(table, inside | outside)
+    return replace(share, design=Design.of_clusters(share.variance, by_clusters, *shape, float(events)))
+
+
+def of_independent_cases(
+    weights: tuple[float, float], squares: tuple[float, float], steps: tuple[float, float], is_plain: bool
+) -> Proportion | None:
+    """From the sums of the weights and of their squares, inside and outside. It is None if there is no weight."""
+    hits, misses = weights
+    if (total := hits + misses) <= 0:
+        return None
+    variance = squares[0] * (misses / total**2) ** 2 + squares[1] * (hits / total**2) ** 2
+    method = "Clopper-Pearson" if is_plain else "Clopper-Pearson, approximate"
+    return Proportion(hits / total, variance, (steps[0] / total, steps[1] / total), INDEPENDENT, method)
+
+
+def of_counts(hits: float, total: float, typical_weight: float = 1) -> Proportion:
+    """A proportion of independent cases that weigh about the same."""
+    value, step = hits / total, typical_weight / total
+    method = "Clopper-Pearson" if typical_weight == 1 else "Clopper-Pearson, approximate"
+    return Proportion(value, value * (1 - value) * step, (step, step), INDEPENDENT, method)
+
+
+def mcnemar(fixed: float, broken: float) -> float:
+    """The exact two-sided p-value."""
+    fewer, more = sorted((fixed, broken))
+    return 1.0 if fewer == more else min(1.0, 2 * float(special.betainc(more, fewer + 1, 0.5)))
+
+
+def cases_to_show(level: float, alpha: float) -> int | None:
+    """The fewest cases that, with no error among them, put a proportion's lower bound at `level`."""
+    return math.ceil(math.log(alpha) / math.log(level) - 1e-9) if 0 < level < 1 else None

@@ -1,0 +1,75 @@
+"""Statistics that are sums over the cases, with Hall's (1992) correction for skewness."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from cmx_report import metrics
+from cmx_report.stats.arrays import Array
+from cmx_report.stats.estimators.score_column import ScoreColumn
+from cmx_report.stats.intervals.statistic import Bounds
+from cmx_report.stats.summaries.influence import InfluenceStatistic, Term
+
+# From whether some cases are positive, and their scores, a value for each.
+PerCase = Callable[[bool, Array], Array]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SkewedStatistic(InfluenceStatistic):
+    """Hall's interval, which reaches at least as far as z² more cases of a kind that the sample may have missed.
+
+    That floor is what the score interval allows for an empty cell. Without it, a sample that happens to lack the rare
+    large losses would have both a low value and a small variance. Such a sample also misjudges the skewness, so the
+    correction is used only on the side that it widens.
+    """
+
+    # The third cumulant over the variance.
+    skew: float
+    # How far one such case would lower and raise the value.
+    unseen: Bounds
+    # Multiplies the standard error, where that is known to be too small.
+    widening: float = 1
+
+    def interval(self, z: float, error: float, unit: float) -> Bounds:
+        assert self.variance is not None
+        skewness = self.skew * error / self.variance if self.variance else 0.0
+        down, up = (
+            max(self.widening * error * max(z, _hall(z, side * skewness)), z**2 * jump * unit)
+            for side, jump in zip((-1, 1), self.unseen, strict=True)
+        )
+        return self.value - down, self.value + up
+
+
+def _hall(z: float, skewness: float) -> float:
+    """How many standard errors the upper bound lies above the value."""
+    if abs(skewness) < 1e-8:
+        return z
+    return 3 / skewness * (1 - math.cbrt(1 - skewness * (z + skewness / 6)))
+
+
+def skewed_statistic(
+    name: str, value: float, influences: Sequence[tuple[ScoreColumn, PerCase]], unseen: Bounds
+) -> SkewedStatistic:
+    """Each case has its influence under one of the scores, and 0 under the others."""
+    variance = cumulant = 0.0
+    for score, influence in influences:
+        for is_positive, of_class in zip((False, True), score.sorted_scores.classes, strict=True):
+            second, third = of_class.moments(partial(influence, is_positive))
+            variance, cumulant = variance + second, cumulant + third
+    return SkewedStatistic(
+        value=value,
+        terms=[Term(score.key, _in_float64(influence)) for score, influence in influences],
+        variance=variance,
+        jump=max(unseen),
+        limits=metrics.ALL[name].range,
+        method=influences[0][0].method("Hall"),
+        skew=cumulant / variance if variance else 0.0,
+        unseen=unseen,
+    )
+
+
+def _in_float64(influence: PerCase) -> PerCase:
+    return lambda is_positive, scores: influence(is_positive, scores.astype(np.float64, copy=False))

@@ -1,0 +1,51 @@
+"""Figures from different samples, one of which may be known only by its stored interval."""
+
+import math
+from dataclasses import dataclass
+
+from scipy import special
+
+from cmx_report.stats.intervals.statistic import Bounds, Statistic
+
+
+@dataclass(frozen=True)
+class StoredInterval:
+    """A figure of an earlier run. More data now does not narrow it."""
+
+    value: float
+    low: float
+    high: float
+    # The chance that each end is wrong.
+    alpha: float
+    method: None = None
+    reason: None = None
+
+    def bounds(self, alpha: float, growth: float = 1) -> Bounds:
+        # The tail's shape is not stored, so take the wider of a normal one and an exponential one.
+        scale = max(
+            float(special.ndtri(alpha) / special.ndtri(self.alpha)), math.log(2 * alpha) / math.log(2 * self.alpha)
+        )
+        return self.value - scale * (self.value - self.low), self.value + scale * (self.high - self.value)
+
+
+@dataclass(frozen=True)
+class UnpairedDifference:
+    """`own` minus `factor` times `other`, with the distances to their bounds added in squares (MOVER)."""
+
+    own: Statistic
+    other: Statistic
+    factor: float = 1
+    method: str = "unpaired, MOVER"
+    reason: None = None
+
+    @property
+    def value(self) -> float:
+        return self.own.value - self.factor * self.other.value
+
+    def bounds(self, alpha: float, growth: float = 1) -> Bounds:
+        (low, high), (other_low, other_high) = self.own.bounds(alpha, growth), self.other.bounds(alpha, growth)
+        own, other = self.own.value, self.other.value
+        return (
+            self.value - math.hypot(own - low, self.factor * (other_high - other)),
+            self.value + math.hypot(high - own, self.factor * (other - other_low)),
+        )

@@ -1,0 +1,1 @@
+"""This package searches the summaries for the best threshold, band or split."""

@@ -1,0 +1,129 @@
+"""The exact best review band, from the counts at single thresholds.
+
+A band is a lower and an upper index into those thresholds. Its misses depend on the lower one alone and its false
+alarms on the upper one, so its cost is a sum of two parts. For each upper index, the requirements leave a range of
+lower ones.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cmx_report import metrics
+from cmx_report.metrics import Counts
+from cmx_report.stats.arrays import Array
+from cmx_report.stats.costs import CostMatrix
+from cmx_report.stats.search.optimum import lowest
+from cmx_report.stats.search.ranges import Ranges, least_in_ranges
+from cmx_report.stats.summaries.sorted_scores import ThresholdSweep
+
+# The one metric that can both rise and fall as the lower threshold moves.
+UNSTEADY = "automatic_accuracy"
+_ROUNDING = 1e-13
+
+
+class Limit(NamedTuple):
+    """A requirement: a metric, and which of its values meet it. That of `UNSTEADY` is a floor."""
+
+    key: str
+    is_met: Callable[[Array], Array]
+    floor: float
+
+
+@dataclass(frozen=True)
+class Bands:
+    """Every band between two thresholds of a sweep."""
+
+    sweep: ThresholdSweep
+    costs: CostMatrix
+
+    @property
+    def all(self) -> Ranges:
+        """Each upper index, with the lower ones that it can have."""
+        upper = np.arange(len(self.sweep.thresholds))
+        return Ranges(upper, np.zeros_like(upper), upper)
+
+    def counts(self, lower: Array, upper: Array) -> ThresholdSweep:
+        def joined(counts: Counts) -> Counts:
+            return Counts(counts.tp[lower], counts.fp[upper], counts.fn[lower], counts.tn[upper])
+
+        single = self.sweep.counts
+        counts, amounts = joined(single), {name: joined(sums) for name, sums in self.sweep.amounts.items()}
+        reviewed = single.fp[lower] - counts.fp, counts.tp - single.tp[upper]
+        return ThresholdSweep(self.sweep.thresholds[upper], counts, amounts, reviewed=reviewed)
+
+    def along(self, key: str, lower: Array, upper: Array) -> Array:
+        return self.costs.along(self.counts(lower, upper), key)
+
+    def best(self, objective: str, limits: Sequence[Limit], ranges: Ranges) -> tuple[int, int] | None:
+        """The lower and the upper index. Ties go to the cheapest band, and then to the one with fewest reviews."""
+        for limit in (limit for limit in limits if limit.key != UNSTEADY):
+            ranges = self._where(ranges, limit.key, limit.is_met)
+        unsteady = [limit for limit in limits if limit.key == UNSTEADY]
+        if objective == UNSTEADY:
+            return self._most_accurate(unsteady, ranges)
+        if objective != "cost":
+            return self._best_at_an_end(objective, unsteady, ranges)
+        return self._cheapest("cost", unsteady, ranges)
+
+    def _where(self, ranges: Ranges, key: str, holds: Callable[[Array], Array]) -> Ranges:
+        return ranges.where(lambda lower, upper: holds(self.along(key, lower, upper)))
+
+    def _best_at_an_end(self, objective: str, unsteady: list[Limit], ranges: Ranges) -> tuple[int, int] | None:
+        """The objective moves one way along a range. So the allowed index nearest to one end is that range's best."""
+        toward = np.arange(len(self.sweep.thresholds), dtype=float)
+        sign, losses = metrics.ALL[objective].sign, np.full(len(ranges.owners), np.inf)
+        for values in (toward, -toward):
+            lower = self._least(values, unsteady, ranges)
+            losses = np.fmin(losses, np.where(lower >= 0, sign * self.along(objective, lower, ranges.owners), np.inf))
+        if not np.isfinite(least := losses.min(initial=np.inf)):
+            return None
+        tie = least + 1e-12 * abs(least)
+        tied = self._where(ranges.take(losses <= tie), objective, lambda values: sign * values <= tie)
+        return self._cheapest(objective, unsteady, tied)
+
+    def _most_accurate(self, unsteady: list[Limit], ranges: Ranges) -> tuple[int, int] | None:
+        """Dinkelbach's method: each step takes the band with the most right decisions beyond the best share so far."""
+        share = 0.0
+        while len(ranges.owners):
+            lower = self._least(-self._surplus(share)[0], [], ranges)
+            if not (found := np.nan_to_num(self.along(UNSTEADY, lower, ranges.owners)).max()) > share + _ROUNDING:
+                break
+            share = found
+        as_good = Limit(UNSTEADY, lambda values: values >= share - 1e-12, share)
+        return self._cheapest(UNSTEADY, [*unsteady, as_good], ranges)
+
+    def _cheapest(self, objective: str, unsteady: list[Limit], ranges: Ranges) -> tuple[int, int] | None:
+        every = self.all.owners
+        of_lower = np.nan_to_num(self.along("cost", every, np.full_like(every, every[-1])))
+        # Rounding keeps the last digits of a sum from breaking a tie.
+        lower = self._least((of_lower / (of_lower.max() or 1)).round(14), unsteady, ranges)
+        bands, allowed = self.counts(lower, ranges.owners), lower >= 0
+        for limit in unsteady:
+            allowed &= limit.is_met(self.costs.along(bands, UNSTEADY))
+        keys = [metrics.ALL[key].sign * self.costs.along(bands, key) for key in (objective, "cost", "review_rate")]
+        index = lowest([*keys, bands.counts.fn], allowed)
+        return None if index is None else (int(lower[index]), int(ranges.owners[index]))
+
+    def _least(self, values: Array, unsteady: list[Limit], ranges: Ranges) -> Array:
+        """For each range, the lower index of least value among those that meet the floors on `UNSTEADY`, or -1."""
+        if not unsteady:
+            return least_in_ranges(values, ranges)
+        floor = max(unsteady, key=lambda limit: (limit.floor, not limit.is_met(np.array(limit.floor))))
+        offered, of_upper = self._surplus(floor.floor)
+        slack = _ROUNDING if floor.is_met(np.array(floor.floor)) else -_ROUNDING
+        # A band that reviews everything has no accuracy of its own.
+        is_all = np.isnan(self.along(UNSTEADY, ranges.first, ranges.owners))
+        ranges = ranges._replace(first=ranges.first + is_all)
+        return least_in_ranges(values, ranges, offered, -of_upper[ranges.owners] - slack)
+
+    def _surplus(self, share: float) -> tuple[Array, Array]:
+        """The right decisions beyond this share of the cases below each threshold, and of those from it up."""
+        counts = self.sweep.counts
+        negative, positive = self.costs.class_scales(counts.fp + counts.tn, counts.tp + counts.fn)
+        return (
+            (1 - share) * negative * counts.tn - share * positive * counts.fn,
+            (1 - share) * positive * counts.tp - share * negative * counts.fp,
+        )

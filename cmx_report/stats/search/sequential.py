@@ -1,0 +1,86 @@
+"""Testing many thresholds in order, so that the chance of wrongly passing any of them stays at alpha.
+
+This is Learn-then-Test (Angelopoulos and others, 2021) with fixed sequences from a few starts.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from cmx_report.stats.arrays import Array, thinned
+from cmx_report.stats.intervals.proportions import cases_to_show
+
+# From the places of some thresholds and a level, whether each one's bound meets the limit.
+Holds = Callable[[Array, float], Array]
+
+_PROBES = 24
+# The starts, as multiples of the fewest cases that could pass. Those after the second serve only in large samples.
+_STARTS = (1, 2, 16, 128, 1024)
+# Each threshold has this many times the cases of the one before it.
+_STEP_GROWTH = 1.02
+# Near the end, each leaves this many times fewer cases beyond it.
+_LAST_STEPS_GROWTH = 1.05
+
+
+def monotone_sequence(holds: Holds, length: int, alpha: float) -> int:
+    """How many thresholds pass, where one that fails means that all after it do. It bisects, and so tests few."""
+    passed, failed = 0, length
+    while passed < failed:
+        probes = passed + thinned(failed - passed, _PROBES)
+        good = int(np.argmin(np.r_[holds(probes, alpha), False]))
+        passed = int(probes[good - 1]) + 1 if good else passed
+        failed = int(probes[good]) if good < len(probes) else failed
+    return passed
+
+
+def start_sizes(floor: float, alpha: float, cases: int, unit: float = 1, cluster_size: float = 1) -> list[float]:
+    """For a share of the top cases that has to reach `floor`, the numbers of cases at which sequences start.
+
+    The first is the fewest that could pass. A later one serves where a few errors at the very top stop the first.
+    With unequal weights, it takes `unit` cases to say as much as one.
+    """
+    fewest = unit * (cases_to_show(floor, alpha / 2) or 1)
+    multiples: list[float] = [multiple for multiple in _STARTS if multiple <= 2 or multiple * fewest <= cases / 20]
+    # If whole clusters rise to the top together, it takes as many clusters as it would take cases.
+    if cluster_size >= 1.5 and 2 * cluster_size * fewest <= cases / 2:
+        multiples = sorted({*multiples, 2 * cluster_size})
+    fewest = unit * (cases_to_show(floor, alpha / len(multiples)) or 1)
+    return [min(cases, round(fewest * multiple)) for multiple in multiples]
+
+
+def step_sizes(first: float, cases: int) -> Array:
+    """The numbers of cases at which to test, from the first start up to all of them."""
+    steps = 2 + int(math.log(max(1, cases / first), _STEP_GROWTH))
+    # An NPV floor with rare positives is met with nearly all cases unflagged, where a step of 2% would skip them all.
+    beyond = _LAST_STEPS_GROWTH ** np.arange(math.log(max(1, min(cases / 4, cases - first)), _LAST_STEPS_GROWTH))
+    return np.unique(np.r_[np.geomspace(min(first, cases), cases, steps), cases - beyond].round())
+
+
+def fixed_sequences(holds: Holds, length: int, starts: Sequence[int], alpha: float) -> tuple[Array, Array]:
+    """Which thresholds pass, and the level of each one's test.
+
+    The starts share `alpha` equally. A sequence stops at its first failure. One that reaches the next start hands its
+    share on, as in Wiens's (2003) fallback procedure.
+    """
+    passes, levels, carried = np.zeros(length, bool), np.full(length, alpha / len(starts)), 0.0
+    for start, end in zip(starts, [*starts[1:], length], strict=True):
+        level = levels[start:end] = carried + alpha / len(starts)
+        for first in range(start, end, _PROBES):
+            found = np.logical_and.accumulate(holds(np.arange(first, min(end, first + _PROBES)), level))
+            passes[first : first + len(found)] = found
+            if not found[-1]:
+                break
+        carried = level if passes[start:end].all() else 0.0
+    return passes, levels
+
+
+def level_after_search(alpha: float) -> float:
+    """The one-sided level at which to test a share at a threshold that was picked from all of them.
+
+    It is Miller and Siegmund's (1982) correction for a maximally selected statistic, over the middle 90% of the cases.
+    """
+    z = 3.0
+    for _ in range(20):
+        z = math.sqrt(2 * math.log(((z - 1 / z) * math.log(19**2) + 4 / z) / (2 * alpha * math.sqrt(2 * math.pi))))
+    return math.erfc(z / math.sqrt(2)) / 2
