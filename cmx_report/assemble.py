@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from cmx_report import result, rules
-from cmx_report.facts.choices import Choice, PriorityOutcome, RequirementOutcome
+from cmx_report.facts.choices import Choice, PriorityOutcome
 from cmx_report.facts.doubts import Doubt
 from cmx_report.facts.findings import Finding
 from cmx_report.facts.gates import ExceptionOutcome, GateOutcome
@@ -15,6 +15,7 @@ from cmx_report.report.wording.gates import GateWording
 from cmx_report.report.wording.priorities import priority_statement, priority_summary, stability_summary
 from cmx_report.report.wording.terms import vocabulary
 from cmx_report.report.wording.verdict import headline, verdict_reason
+from cmx_report.rules.record import rule_fields
 
 
 def assemble(review: ReviewFacts, title: str) -> result.ReviewContent:
@@ -111,31 +112,18 @@ def _recommendation(review: ReviewFacts, priority: PriorityOutcome, choice: Choi
         model=choice.model,
         status=choice.status,
         label=review.label,
-        **result.rule_fields(choice.recommended_rule),
+        **rule_fields(choice.recommended_rule),
         best=choice.model == priority.best,
         origin=choice.origin,
         dataset=review.tuned_on,
         value=choice.value,
         reason=choice_reason(review, priority, choice),
-        requirements=list(map(_requirement, choice.requirements)),
+        requirements=list(choice.requirements),
         lacks_only_data=choice.lacks_only_data,
         best_of_all=choice.best_of_all,
         by_estimate=choice.by_estimate,
         out_of_bag=choice.out_of_bag,
         review_curve=choice.review_curve,
-    )
-
-
-def _requirement(outcome: RequirementOutcome) -> result.Requirement:
-    return result.Requirement(
-        check=outcome.check.text,
-        metric=outcome.metric,
-        limit=outcome.check.offset,
-        value=outcome.value,
-        bound=outcome.bound,
-        confidence=outcome.confidence,
-        met=outcome.is_met,
-        cases_needed=outcome.cases_needed,
     )
 
 

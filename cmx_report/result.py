@@ -4,16 +4,17 @@ Stored results must keep opening, so a field is only ever added, and with a defa
 """
 
 import json
-from dataclasses import asdict
 from datetime import date
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 
-from cmx_report import metrics, rules
-from cmx_report.rules import DecisionRule, RuleKind, StoredRule
+from cmx_report import metrics
+from cmx_report.config.checks import Check, parse_check
+from cmx_report.rules.record import RuleRecord
 from cmx_report.support import text
 from cmx_report.support.errors import Error
+from cmx_report.support.records import Record, absent
 from cmx_report.tasks import TaskName
 
 FORMAT = 1
@@ -37,17 +38,6 @@ def flat_slice(conditions: SliceKey) -> tuple[str, str] | tuple[None, None]:
     return (" × ".join(conditions), " × ".join(conditions.values())) if conditions else (None, None)
 
 
-def _absent() -> Any:
-    """A field that is left out of the JSON when it does not apply."""
-    return Field(None, exclude_if=lambda value: value is None)
-
-
-class Record(BaseModel):
-    """The base of every part of a result: frozen, and with no NaN."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
-
-
 class Estimate(Record):
     """A value with its two-sided interval. `reason` says why it is undefined, or what it leaves out."""
 
@@ -55,11 +45,11 @@ class Estimate(Record):
     low: float | None = None
     high: float | None = None
     method: str | None = None
-    reason: str | None = _absent()
+    reason: str | None = absent()
     # The most that a grid of scores can have moved the value. The interval allows for it.
-    grid_error: float | None = _absent()
+    grid_error: float | None = absent()
     # Given for the metrics of scores. That of AUROC, and of its difference, is DeLong's.
-    standard_error: float | None = _absent()
+    standard_error: float | None = absent()
 
 
 class Difference(Estimate):
@@ -80,11 +70,11 @@ class InputFile(Record):
     rows: int
     kind: Literal["file", "query", "frame", "table"] = "file"
     # The `path` or `glob` that led to it.
-    source: str | None = _absent()
+    source: str | None = absent()
     # The kind of database that answered a query.
-    database: str | None = _absent()
+    database: str | None = absent()
     # Its own names of the columns that the config writes in another letter case.
-    column_names: tuple[str, ...] | None = _absent()
+    column_names: tuple[str, ...] | None = absent()
 
 
 class Dataset(Record):
@@ -101,11 +91,11 @@ class Dataset(Record):
     weighted: bool
     clusters: int | None
     # A hash of the labels, the weights and the candidate's outputs, whatever the rows' order. Only a history needs it.
-    fingerprint: str | None = _absent()
+    fingerprint: str | None = absent()
     # Where labels may be pending, the cases that have one. `class_cases` then counts only those.
-    labelled: int | None = _absent()
+    labelled: int | None = absent()
     # The slices that occur here and have no evaluation, because they are pools that are themselves below `pool_below`.
-    withheld_slices: list[dict[str, str]] | None = _absent()
+    withheld_slices: list[dict[str, str]] | None = absent()
 
 
 class MatrixCounts(Record):
@@ -115,29 +105,6 @@ class MatrixCounts(Record):
     fp: int | float
     fn: int | float
     tn: int | float
-
-
-class RuleRecord(Record):
-    """The fields that record a decision rule."""
-
-    # For groups it is the fall-back. In a multiclass task, a case whose highest score is below it is reviewed.
-    threshold: float | None
-    rule: RuleKind | None = _absent()
-    review_from: float | None = _absent()
-    threshold_by: str | None = _absent()
-    group_thresholds: dict[str, float] | None = _absent()
-    label_thresholds: dict[str, float] | None = _absent()
-
-    def decision_rule(self, model: str) -> DecisionRule:
-        groups = self.threshold_by, self.group_thresholds
-        stored = StoredRule(self.threshold, self.rule, self.review_from, *groups, self.label_thresholds)
-        return rules.from_stored(model, stored)
-
-
-def rule_fields(rule: DecisionRule | None) -> dict[str, Any]:
-    """The fields of a `RuleRecord`."""
-    fields = asdict(rules.stored(rule))
-    return {"rule": fields.pop("kind"), **fields}
 
 
 class FoldRule(RuleRecord):
@@ -154,14 +121,14 @@ class Point(RuleRecord):
     metrics: dict[str, Estimate]
     priorities: dict[str, dict[str, Estimate]]
     # With pending labels these are estimates for all the rows, and they are left out where too few labels are in.
-    counts: MatrixCounts | None = _absent()
-    classes: list[str] | None = _absent()
-    matrix: list[list[int | float]] | None = _absent()
+    counts: MatrixCounts | None = absent()
+    classes: list[str] | None = absent()
+    matrix: list[list[int | float]] | None = absent()
     # The cases that are sent to review, by class. `counts` and `matrix` have them as decided rightly.
-    reviewed: list[int | float] | None = _absent()
-    label_counts: dict[str, MatrixCounts] | None = _absent()
+    reviewed: list[int | float] | None = absent()
+    label_counts: dict[str, MatrixCounts] | None = absent()
     # Set if the figures are not this rule's own: each fold was decided by the one that the other folds chose.
-    folds: dict[str, FoldRule] | None = _absent()
+    folds: dict[str, FoldRule] | None = absent()
 
 
 # A total by the threshold of a curve that first flags its cases. One more entry holds what none of them flags.
@@ -174,7 +141,7 @@ class SliceSteps(Record):
     slice: dict[str, str]
     positive: Steps
     negative: Steps
-    varying_costs: dict[str, Steps] | None = _absent()
+    varying_costs: dict[str, Steps] | None = absent()
 
 
 class Curve(Record):
@@ -191,9 +158,9 @@ class Curve(Record):
     # For each priority, its cost per case or the metric that it maximises.
     objective: dict[str, Series]
     # For each cell whose cost varies by case under the first priority, what the cases of its class would cost there.
-    varying_costs: dict[str, Steps] | None = _absent()
+    varying_costs: dict[str, Steps] | None = absent()
     # As many of the dataset's slices as there is room for.
-    slices: list[SliceSteps] | None = _absent()
+    slices: list[SliceSteps] | None = absent()
 
 
 class Distribution(Record):
@@ -256,9 +223,9 @@ class DriftReference(Record):
 
     dataset: str
     deciles: Deciles
-    run_id: str | None = _absent()
-    created: str | None = _absent()
-    period: str | None = _absent()
+    run_id: str | None = absent()
+    created: str | None = absent()
+    period: str | None = absent()
 
 
 class Drift(Record):
@@ -273,7 +240,7 @@ class RuleSetting(Record):
 
     kind: Literal["threshold", "review_from", "group", "label"]
     # The group or the label.
-    name: str | None = _absent()
+    name: str | None = absent()
     chosen: float
     values: list[float]
     changes: dict[str, list[float]]
@@ -299,19 +266,19 @@ class Evaluation(Record):
     class_cases: list[int]
     metrics: dict[str, Estimate]
     points: list[Point]
-    curve: Curve | None = _absent()
-    distribution: Distribution | None = _absent()
-    calibration: list[CalibrationBin] | None = _absent()
-    net_benefit: NetBenefit | None = _absent()
+    curve: Curve | None = absent()
+    distribution: Distribution | None = absent()
+    calibration: list[CalibrationBin] | None = absent()
+    net_benefit: NetBenefit | None = absent()
     # Only where `report.sections` lists `gains`.
-    gains: list[GainsBand] | None = _absent()
+    gains: list[GainsBand] | None = absent()
     # In a multiclass task, for the classes of lowest AUROC.
-    class_curves: dict[str, ClassCurve] | None = _absent()
+    class_curves: dict[str, ClassCurve] | None = absent()
     # A history keeps the candidate's, so that later runs can be compared with them.
-    deciles: Deciles | None = _absent()
-    drift: Drift | None = _absent()
+    deciles: Deciles | None = absent()
+    drift: Drift | None = absent()
     # For the explorer, where a rule has several thresholds.
-    rule_settings: RuleSettings | None = _absent()
+    rule_settings: RuleSettings | None = absent()
 
     def qualified(self, key: str) -> str:
         """A figure's name in a table that has no column for the label."""
@@ -349,6 +316,17 @@ class Requirement(Record):
     confidence: float | None
     met: bool
     cases_needed: int | None = None
+    # The class that the metric is a share of, if any. `cases` and `cases_needed` are of that class, or else of all.
+    counted_class: int | None = absent()
+    cases: int | None = absent()
+
+    @property
+    def parsed_check(self) -> Check:
+        return parse_check(self.check)
+
+    @property
+    def met_by_value(self) -> bool:
+        return self.value is not None and bool(self.parsed_check.met_by(self.value, self.limit))
 
 
 class ReviewCurve(Record):
@@ -375,7 +353,7 @@ class Recommendation(RuleRecord):
     best_of_all: Alternative | None = None
     by_estimate: Alternative | None = None
     out_of_bag: float | None = None
-    review_curve: ReviewCurve | None = _absent()
+    review_curve: ReviewCurve | None = absent()
 
 
 class Winner(Record):
@@ -453,10 +431,10 @@ class Previous(Record):
     # The SHA-256 of each input behind it.
     inputs: list[str]
     # The figure reweighted to all rows, if that run's labels were selective.
-    reweighted: Estimate | None = _absent()
+    reweighted: Estimate | None = absent()
     # That run's model and its rule in words, if either differs from this run's.
-    model: str | None = _absent()
-    rule: str | None = _absent()
+    model: str | None = absent()
+    rule: str | None = absent()
 
 
 class Precedent(Record):
@@ -466,8 +444,8 @@ class Precedent(Record):
     kind: Literal["tuned", "repeated", "judged"]
     dataset: str
     run_id: str
-    period: str | None = _absent()
-    slice: SliceKey = _absent()
+    period: str | None = absent()
+    slice: SliceKey = absent()
 
 
 class Reweighted(Record):
@@ -492,23 +470,23 @@ class Gate(Record):
     value: float | None = None
     bound: float | None = None
     # The one-sided level of `bound`. It is above the run's where a failure is corrected for the number of slices.
-    confidence: float | None = _absent()
+    confidence: float | None = absent()
     limit: float | None = None
     evidence: Literal["bound", "estimate"]
     reason: str
     status: GateStatus
     method: str | None = None
     cases_needed: int | None = None
-    previous: Previous | None = _absent()
-    no_previous: NoPrevious | None = _absent()
-    reweighted: Reweighted | None = _absent()
+    previous: Previous | None = absent()
+    no_previous: NoPrevious | None = absent()
+    reweighted: Reweighted | None = absent()
     # Where the model has repeats, the one that does worst, whose figures these are.
-    repeat: str | None = _absent()
-    advisory: bool | None = _absent()
+    repeat: str | None = absent()
+    advisory: bool | None = absent()
     # Set if it does not pass, and an exception lets it through.
-    excepted: bool | None = _absent()
+    excepted: bool | None = absent()
     # The codes of the doubts that keep it from passing.
-    doubts: list[str] | None = _absent()
+    doubts: list[str] | None = absent()
 
     @property
     def blocks(self) -> bool:
@@ -545,11 +523,11 @@ class FindingRecord(Record):
     dataset: str | None = None
     model: str | None = None
     slice: SliceKey = None
-    label: str | None = _absent()
+    label: str | None = absent()
     # What it adds to the dataset's total cost under the first priority, where that can be said.
-    excess_cost: float | None = _absent()
+    excess_cost: float | None = absent()
     # Set if it is a doubt that touches a gate which has not failed.
-    doubt: DoubtStatus | None = _absent()
+    doubt: DoubtStatus | None = absent()
 
 
 class Model(Record):
@@ -561,23 +539,23 @@ class Model(Record):
     positive_when: str
     frozen_threshold: float | None
     about: dict[str, str]
-    map: dict[str, str] | None = _absent()
+    map: dict[str, str] | None = absent()
     # The column of the confidence in the class that `columns[0]` predicts. In a binary task the two give the score.
-    prediction_score: str | None = _absent()
+    prediction_score: str | None = absent()
     # Set if its scores were saved with 32 bits. A threshold is then rounded to as many before it is compared.
-    float32: bool | None = _absent()
+    float32: bool | None = absent()
     # Otherwise, the columns that had 32 bits in some of the data. Such a score counts as the decimal that it prints as.
-    float32_columns: list[str] | None = _absent()
+    float32_columns: list[str] | None = absent()
     # The class that each value in its column of predictions was read as, and the group for each in `threshold_by`.
-    prediction_values: dict[str, str] | None = _absent()
-    group_values: dict[str, str] | None = _absent()
+    prediction_values: dict[str, str] | None = absent()
+    group_values: dict[str, str] | None = absent()
     # For a model of a sweep, the config's entry that it was found in, and its own file.
-    sweep: str | None = _absent()
-    path: str | None = _absent()
+    sweep: str | None = absent()
+    path: str | None = absent()
     # Its figures are the mean over these.
-    repeats: list[str] | None = _absent()
-    repeats_differ_in: str | None = _absent()
-    run_ids: list[str] | None = _absent()
+    repeats: list[str] | None = absent()
+    repeats_differ_in: str | None = absent()
+    run_ids: list[str] | None = absent()
 
 
 class SkippedRun(Record):
@@ -643,15 +621,15 @@ class TrendPoint(Record):
     changed: list[str]
     metrics: dict[str, Estimate]
     period: str | None = None
-    title: str | None = _absent()
+    title: str | None = absent()
     # Each gate and exception of the run in words, under a name that survives a change of its limit.
-    gates: dict[str, str] | None = _absent()
+    gates: dict[str, str] | None = absent()
     # How those differ from the run before.
-    gate_changes: list[str] | None = _absent()
+    gate_changes: list[str] | None = absent()
     # How many exceptions were applied, and how many advisory gates did not pass.
-    exceptions: int | None = _absent()
-    advisories: int | None = _absent()
-    accepted: dict[str, str] | None = _absent()
+    exceptions: int | None = absent()
+    advisories: int | None = absent()
+    accepted: dict[str, str] | None = absent()
 
 
 class Trend(Record):
@@ -660,7 +638,7 @@ class Trend(Record):
     points: list[TrendPoint]
     summary: str
     # Set if the points are this run's own slices by a column of dates, and not runs from the history.
-    column: str | None = _absent()
+    column: str | None = absent()
 
 
 class Provenance(Record):
@@ -674,7 +652,7 @@ class Provenance(Record):
     seed: int
     methods: int = 1
     # The name of the config, if it was a file.
-    config_file: str | None = _absent()
+    config_file: str | None = absent()
 
 
 class ReviewContent(Record):
@@ -683,11 +661,11 @@ class ReviewContent(Record):
     format: int = FORMAT
     title: str
     # What the data covers, as it was typed.
-    period: str | None = _absent()
+    period: str | None = absent()
     verdict: Status | None
     # What to do, and then why. `headline` is its first sentence.
     verdict_reason: str
-    headline: str | None = _absent()
+    headline: str | None = absent()
     task: TaskName
     # In a binary task, the negative class and then the positive one. In a multilabel task, the labels.
     classes: list[str]
@@ -708,22 +686,22 @@ class ReviewContent(Record):
     evaluations: list[Evaluation]
     leaderboard: list[Standing] = []
     # Where there are many models, those that the report shows in detail. Only they have curves and findings.
-    featured: list[str] | None = _absent()
+    featured: list[str] | None = absent()
     # Where the rows have folds, the model that the other folds chose as the candidate for each.
-    fold_candidates: dict[str, str] | None = _absent()
-    skipped_runs: list[SkippedRun] | None = _absent()
+    fold_candidates: dict[str, str] | None = absent()
+    skipped_runs: list[SkippedRun] | None = absent()
     disparities: list[Disparity] = []
     exceptions: list[GateException] = []
     # The reason for each doubt that was raised and let through, by its code.
-    accepted: dict[str, str] | None = _absent()
-    precedents: list[Precedent] | None = _absent()
+    accepted: dict[str, str] | None = absent()
+    precedents: list[Precedent] | None = absent()
 
 
 class Result(ReviewContent):
     """Everything in results.json."""
 
     # What the history calls the review.
-    name: str | None = _absent()
+    name: str | None = absent()
     trend: Trend | None = None
     # As a data URL, so that a report can be drawn again from its results alone.
     logo: str | None = Field(None, pattern=r"^data:image/(png|jpeg|svg\+xml);base64,[A-Za-z0-9+/=]+$")

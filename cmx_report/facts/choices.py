@@ -3,30 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from cmx_report.config.checks import Check
 from cmx_report.config.schema import PriorityConfig
-from cmx_report.result import Alternative, ChoiceStatus, ReviewCurve, RuleOrigin, Series, Winner
+from cmx_report.result import Alternative, ChoiceStatus, Requirement, ReviewCurve, RuleOrigin, Series, Winner
 from cmx_report.rules import DecisionRule
-
-
-@dataclass(frozen=True)
-class RequirementOutcome:
-    """How a rule meets one check of `require` on the tuning rows."""
-
-    check: Check
-    metric: str
-    value: float | None
-    bound: float | None
-    confidence: float | None
-    is_met: bool
-    # The class that the metric is a share of, if any. The numbers of cases are of that class, or else of all.
-    counted_class: int | None
-    cases: int
-    cases_needed: int | None
-
-    @property
-    def is_met_by_value(self) -> bool:
-        return self.value is not None and bool(self.check.met_by(self.value, self.check.offset))
 
 
 @dataclass(frozen=True)
@@ -41,7 +20,7 @@ class Choice:
     # The objective on the tuning rows.
     value: float | None = None
     # At the chosen rule or, if none meets them, at the closest.
-    requirements: tuple[RequirementOutcome, ...] = ()
+    requirements: tuple[Requirement, ...] = ()
     lacks_only_data: bool = False
     # How many thresholds were on offer. None stands for all.
     n_candidates: int | None = None

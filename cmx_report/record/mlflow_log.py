@@ -13,7 +13,6 @@ from cmx_report.config.schema import MLflowConfig
 from cmx_report.data.sources.mlflow_artifacts import Artifacts
 from cmx_report.data.sources.mlflow_runs import mlflow_client
 from cmx_report.report.view import ResultView
-from cmx_report.report.wording.sections.decision import DecisionWording
 from cmx_report.result import Result, parse_result
 from cmx_report.support.errors import Error
 
@@ -91,7 +90,7 @@ def _tags(result: Result) -> dict[str, str]:
         "verdict": result.verdict or "not judged",
         "reason": result.verdict_reason,
         "candidate": result.candidate,
-        "rule": DecisionWording(ResultView(result)).candidate_rule or "none",
+        "rule": ResultView(result).rule_in_words(result.candidate) or "none",
     }
 
 

@@ -14,10 +14,11 @@ from typing import Any, TypeVar
 from pydantic_core import to_json
 
 from cmx_report.config.load import Loaded
-from cmx_report.result import Provenance, Record, ReviewContent
+from cmx_report.result import Provenance, ReviewContent
 from cmx_report.support.addresses import SHORTEST_SECRET
 from cmx_report.support.errors import Error, quoted
 from cmx_report.support.methods import METHODS
+from cmx_report.support.records import Record
 from cmx_report.support.secret_variables import with_names
 
 _LIBRARIES = ("numpy", "scipy", "polars", "weasyprint")

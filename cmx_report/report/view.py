@@ -8,6 +8,7 @@ from cmx_report import metrics
 from cmx_report.config.labels import Names
 from cmx_report.config.schema import PriorityConfig, ReportConfig
 from cmx_report.config.values import one_or_many
+from cmx_report.report.rules import full_rule
 from cmx_report.result import (
     Comparison,
     Dataset,
@@ -115,6 +116,11 @@ class ResultView:
     def decision_rule(self, model: str) -> DecisionRule | None:
         point = self.point(model)
         return with_costs(point.decision_rule(model), self.cost_matrix(self.primary)) if point else None
+
+    def rule_in_words(self, model: str) -> str | None:
+        """The model's rule, exactly enough to apply it."""
+        rule = self.decision_rule(model)
+        return full_rule(rule, self.models[model], self.result.classes) if rule else None
 
     def cost_matrix(self, priority: PriorityRecord) -> list[list[float]]:
         """A multiclass priority's costs, by actual class and then by the class that is named."""

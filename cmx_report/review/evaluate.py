@@ -19,6 +19,7 @@ from cmx_report.review.selection import Selection
 from cmx_report.review.slice_curves import SliceCurves
 from cmx_report.review.subsets import Subset
 from cmx_report.rules import ByFold, DecisionRule, HighestScore, Threshold
+from cmx_report.rules.record import rule_fields
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.costs import AS_OBSERVED
 from cmx_report.stats.estimators.multilabel import MultilabelTable
@@ -174,13 +175,13 @@ def _point(context: ReviewContext, table: ContingencyTable, rule: DecisionRule, 
     else:
         cells = {"counts": counts(numbers(np.array(table.counts())))}
     return result.Point(
-        **result.rule_fields(rule),
+        **rule_fields(rule),
         chosen_for=chosen_for,
         metrics={},
         priorities={},
         **cells,
         reviewed=numbers(table.reviewed()) if table.has_review else None,
-        folds={fold: result.FoldRule(model=own.model, **result.rule_fields(own)) for fold, own in rule.folds}
+        folds={fold: result.FoldRule(model=own.model, **rule_fields(own)) for fold, own in rule.folds}
         if isinstance(rule, ByFold)
         else None,
     )

@@ -50,7 +50,7 @@ def _to_collect(context: ReviewContext, dataset: str, cases: float) -> float:
 
 def _more_for_requirements(context: ReviewContext, choice: Choice) -> int | None:
     """The mix of the classes is taken to stay."""
-    unmet = [one for one in choice.requirements if not one.is_met]
+    unmet = [one for one in choice.requirements if not one.met]
     growths = [one.cases_needed / one.cases for one in unmet if one.cases_needed and one.cases]
     if not growths or len(growths) < len(unmet):
         return None

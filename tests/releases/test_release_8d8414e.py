@@ -15,7 +15,7 @@ from cmx_report.record.stored import stored_results
 from cmx_report.record.verify import verify
 from cmx_report.record.verify.report_pdf import ReportPdf
 from cmx_report.record.verify.words import _absent_facts
-from cmx_report.report.wording import rules
+from cmx_report.report.rules import __init__ as rules
 from cmx_report.report.wording.terms import VERDICTS
 from cmx_report.result import parse_result
 

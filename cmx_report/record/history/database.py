@@ -19,7 +19,6 @@ from cmx_report.config.periods import parse_period
 from cmx_report.facts.comparable import obstacles
 from cmx_report.report.view import ResultView
 from cmx_report.report.wording.gate_changes import gates_in_words
-from cmx_report.report.wording.sections.decision import DecisionWording
 from cmx_report.result import Basis, Result, TrendPoint, flat_slice, parse_result
 from cmx_report.review.sketches import DatasetSketch
 from cmx_report.stats.summaries.row_sketch import RowSketch
@@ -157,7 +156,7 @@ class History:
         sketches: Iterable[DatasetSketch] = (),
     ) -> Iterator[Callable[[], None]]:
         """Writes the run in one transaction. It is kept only if the body calls the function that this yields."""
-        rule = DecisionWording(ResultView(result)).candidate_rule
+        rule = ResultView(result).rule_in_words(result.candidate)
         facts = (result.provenance.run_id, result.provenance.created, result.title, result.verdict, result.candidate)
         facts_of_rule = (rule, result.measured_on, result.basis.model_dump_json(), headline.model_dump_json())
         packed = gzip.compress(result.to_json(), 6, mtime=0)

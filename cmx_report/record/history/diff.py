@@ -11,7 +11,6 @@ from cmx_report.report.view import ResultView
 from cmx_report.report.wording import history as say
 from cmx_report.report.wording.exceptions import status_in_words
 from cmx_report.report.wording.gate_changes import gates_in_words
-from cmx_report.report.wording.sections import SectionWording
 from cmx_report.report.wording.terms import VERDICTS, slice_name
 from cmx_report.report.writers.columns import aligned
 from cmx_report.result import Result
@@ -33,7 +32,7 @@ def diff_lines(before: Result, after: Result) -> Iterator[str]:
             [say.TIME, before.provenance.created, after.provenance.created],
             [say.VERDICT, VERDICTS[before.verdict], VERDICTS[after.verdict]],
             [say.CANDIDATE, before.candidate, after.candidate],
-            [say.RULE, *(say.rule_or_none(SectionWording(view).rule(view.result.candidate)) for view in (old, new))],
+            [say.RULE, *(say.rule_or_none(view.rule_in_words(view.result.candidate)) for view in (old, new))],
             [say.MEASURED_ON, say.measured_sample(before), say.measured_sample(after)],
         ]
     )
@@ -58,7 +57,7 @@ def _metric_rows(old: ResultView, new: ResultView, model: str) -> list[list[str]
     was, now = (
         {key: found for key in keys if (found := view.estimate(view.measured(model), key))} for view in (old, new)
     )
-    rules = [SectionWording(view).rule(model) for view in (old, new)]
+    rules = [view.rule_in_words(model) for view in (old, new)]
     confidences = old.result.confidence, new.result.confidence
     tested = {key: found for key, found in now.items() if is_comparable(old.result.basis, new.result.basis, key)}
     significant = beyond_chance(was, tested, confidences)

@@ -14,7 +14,7 @@ from cmx_report.record.verify.report_pdf import ReportPdf
 from cmx_report.record.verify.signatures import check_signatures
 from cmx_report.record.verify.words import PAGE_ONE_FACTS, check_words
 from cmx_report.report.view import ResultView
-from cmx_report.report.wording.sections.decision import DecisionWording
+from cmx_report.report.wording.terms import VERDICTS
 from cmx_report.result import NewerFormat, Result, parse_result
 from cmx_report.support.errors import Error
 
@@ -69,13 +69,12 @@ def audit_report(path: Path, data: Path | None, trust: Sequence[Path], requires_
 
 def _decision_lines(result: Result) -> list[str]:
     try:
-        say = DecisionWording(ResultView(result))
-        rule = say.candidate_rule
+        rule = ResultView(result).rule_in_words(result.candidate)
     except (LookupError, StopIteration, ValueError):
         # Comparing the words reports results that contradict themselves.
         return []
     return [
-        f"  verdict  {say.verdict.upper()}: {result.verdict_reason}",
+        f"  verdict  {VERDICTS[result.verdict].upper()}: {result.verdict_reason}",
         f"  model    {result.candidate}",
         f"  rule     {rule or 'none'}",
     ]

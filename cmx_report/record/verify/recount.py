@@ -28,9 +28,7 @@ from cmx_report.result import (
     Previous,
     Recommendation,
     Result,
-    RuleRecord,
     SliceKey,
-    rule_fields,
 )
 from cmx_report.review.compare import compare
 from cmx_report.review.context import Priority, ReviewContext
@@ -42,6 +40,7 @@ from cmx_report.review.selection import Folds, Rules, Selection
 from cmx_report.review.subsets import narrowed, subset_of
 from cmx_report.review.tuning.fixed import fixed_rule
 from cmx_report.rules import ByFold, DecisionRule
+from cmx_report.rules.record import RuleRecord, rule_fields
 from cmx_report.support import text
 from cmx_report.support.errors import Error, quoted
 

@@ -2,10 +2,11 @@
 
 from cmx_report import metrics
 from cmx_report.config.multilabel import label_objective
-from cmx_report.facts.choices import Choice, PriorityOutcome, RequirementOutcome
+from cmx_report.facts.choices import Choice, PriorityOutcome
 from cmx_report.facts.review import ReviewFacts
 from cmx_report.report.wording.terms import named, sentences, vocabulary
 from cmx_report.report.wording.vocabulary import Vocabulary
+from cmx_report.result import Requirement
 from cmx_report.rules import Threshold
 from cmx_report.support import text
 
@@ -28,7 +29,7 @@ def choice_reason(review: ReviewFacts, priority: PriorityOutcome, choice: Choice
             )
             return f"Its {objective.phrase} is undefined{why}."
         case "requirements_unmet":
-            unmet = [requirement for requirement in choice.requirements if not requirement.is_met]
+            unmet = [requirement for requirement in choice.requirements if not requirement.met]
             none = f"none of {among}" if choice.n_candidates else "no threshold"
             if is_fixed:
                 fault = f"its rule {'cannot be shown to' if choice.lacks_only_data else 'does not'} meet"
@@ -52,8 +53,8 @@ def choice_reason(review: ReviewFacts, priority: PriorityOutcome, choice: Choice
     return f"Of {among}{proviso}, {best} {does} on {dataset}{smoothed}. There {outcome}."
 
 
-def _unmet(requirement: RequirementOutcome, words: Vocabulary, unit: str | None) -> str:
-    check, metric = requirement.check, words.metric(requirement.metric)
+def _unmet(requirement: Requirement, words: Vocabulary, unit: str | None) -> str:
+    check, metric = requirement.parsed_check, words.metric(requirement.metric)
 
     def show(value: float | None) -> str:
         if value is None:
@@ -62,7 +63,7 @@ def _unmet(requirement: RequirementOutcome, words: Vocabulary, unit: str | None)
 
     asked = f"it must be {text.COMPARISONS[check.comparison]} {text.limit(check.offset, metric.is_percent)}"
     measured = f"{metric.phrase} is {show(requirement.value)}"
-    if not requirement.is_met_by_value:
+    if not requirement.met_by_value:
         return f"{measured}, and {asked}."
     if requirement.bound is None:
         return f"{measured}, but it fell short at the stricter thresholds that have to pass first, and {asked}."
@@ -72,7 +73,7 @@ def _unmet(requirement: RequirementOutcome, words: Vocabulary, unit: str | None)
     )
 
 
-def _cases_needed(requirement: RequirementOutcome, words: Vocabulary) -> str:
+def _cases_needed(requirement: Requirement, words: Vocabulary) -> str:
     of_class, label = requirement.counted_class, metrics.split_key(requirement.metric)[1]
     words = words.of_label(label) if label and words.task.labels else words
     noun = words.case if of_class is None else words.positive if of_class == words.task.positive else words.negative

@@ -3,9 +3,10 @@
 import json
 
 from cmx_report.report.deployed import DeployedRule
-from cmx_report.report.wording.rules import full_rule
-from cmx_report.result import Result, rule_fields
+from cmx_report.report.rules import full_rule
+from cmx_report.result import Result
 from cmx_report.rules import Abstention, MinExpectedCost
+from cmx_report.rules.record import rule_fields
 
 
 def rule_json(result: Result, deployed: DeployedRule) -> bytes:

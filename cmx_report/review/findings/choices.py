@@ -53,7 +53,7 @@ def assumed_costs(inputs: CheckInputs) -> Iterator[Finding]:
 
 
 def tight_gate(inputs: CheckInputs) -> Iterator[Finding]:
-    required = {(requirement.metric, requirement.check.offset) for requirement in inputs.choice.requirements}
+    required = {(requirement.metric, requirement.limit) for requirement in inputs.choice.requirements}
     for outcome in inputs.measured.gates:
         if outcome.status == "inconclusive" and (outcome.metric, outcome.observed.limit) in required:
             yield TightGate(outcome.gate.check, severity="note")

@@ -64,7 +64,7 @@ def tune_abstention(
     levels = {check: level_after_search(alpha) if check.metric == UNSTEADY else alpha for check in checks}
 
     def meets(check: Check, rule: DecisionRule) -> bool:
-        return at_rule(context, priority, rule, check, alpha).is_met
+        return at_rule(context, priority, rule, check, alpha).met
 
     def loss(rule: DecisionRule) -> float:
         return priority.sign * context.tuning.at_rules(rule).statistic(priority.rule_objective, priority.costs).value

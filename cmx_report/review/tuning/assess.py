@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from cmx_report.config.checks import Check
-from cmx_report.facts.choices import Choice, RequirementOutcome
+from cmx_report.facts.choices import Choice
 from cmx_report.metrics import Counts
-from cmx_report.result import RuleOrigin
+from cmx_report.result import Requirement, RuleOrigin
 from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.tuning.requirements import judge_requirement
 from cmx_report.review.tuning.result import TuningResult, sort_keys
@@ -20,9 +20,7 @@ from cmx_report.stats.summaries.contingency import ContingencyTable
 from cmx_report.stats.summaries.sorted_scores import ThresholdSweep
 
 
-def at_rule(
-    context: ReviewContext, priority: Priority, rule: DecisionRule, check: Check, alpha: float
-) -> RequirementOutcome:
+def at_rule(context: ReviewContext, priority: Priority, rule: DecisionRule, check: Check, alpha: float) -> Requirement:
     statistic = context.tuning.at_rules(rule).statistic(context.key(check), priority.costs)
     return judge_requirement(
         context, check, each_repeat(statistic), alpha if priority.config.evidence == "bound" else None
@@ -40,8 +38,8 @@ def assess_rule(
     requirements = tuple(at_rule(context, priority, rule, check, levels[check]) for check in priority.config.require)
     choice = Choice(rule.model, origin, "chosen", rule, requirements=requirements)
     unused = replace(choice, rule=rule if origin == "fixed" else None)
-    if not all(requirement.is_met for requirement in requirements):
-        lacks_only_data = all(requirement.is_met_by_value for requirement in requirements)
+    if not all(requirement.met for requirement in requirements):
+        lacks_only_data = all(requirement.met_by_value for requirement in requirements)
         return TuningResult(replace(unused, cause="requirements_unmet", lacks_only_data=lacks_only_data))
     objective = context.tuning.at_rules(rule).statistic(priority.rule_objective, priority.costs)
     if math.isnan(objective.value):

@@ -56,7 +56,7 @@ class BandSearch:
         def holds(places: Array, level: float) -> Array:
             tables = tuning.tables_at(self._model, thresholds[order[places]].tolist())
             found = (tuning.decisions(table).statistic(check.metric, self._priority.costs) for table in tables)
-            return np.array([judge_requirement(self._context, check, each_repeat(one), level).is_met for one in found])
+            return np.array([judge_requirement(self._context, check, each_repeat(one), level).met for one in found])
 
         passed = order[: monotone_sequence(holds, len(order), alpha)]
         # A reviewed positive is caught, so only the lower threshold decides which are missed.

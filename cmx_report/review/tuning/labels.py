@@ -20,7 +20,7 @@ def tune_labels(
     """The model has a rule only if every label has a threshold."""
     labels = {label: _of_label(context, priority, model, origin, alpha, label) for label in context.task.labels}
     requirements = tuple(
-        replace(outcome, metric=metrics.class_key(outcome.metric, label))
+        outcome.model_copy(update={"metric": metrics.class_key(outcome.metric, label)})
         for label, choice in labels.items()
         for outcome in choice.requirements
     )

@@ -45,11 +45,11 @@ def best_within_bounds(
         before = dict(margins)
         if found := search(margins):
             result = results[found.rule] = assess_rule(context, priority, found.rule, origin, levels)
-            for outcome in (outcome for outcome in result.choice.requirements if outcome.check in checks):
-                check, judged = outcome.check, outcome.value if outcome.bound is None else outcome.bound
+            for outcome in (outcome for outcome in result.choice.requirements if outcome.parsed_check in checks):
+                check, judged = outcome.parsed_check, outcome.value if outcome.bound is None else outcome.bound
                 side, value = 1 if check.is_floor else -1, found.values[check]
                 gap = 0.0 if judged is None else side * (value - judged)
-                if not outcome.is_met:
+                if not outcome.met:
                     too_small[check] = max(too_small[check], side * (value - check.offset))
                     margins[check] = gap if gap < too_large[check] else (too_small[check] + too_large[check]) / 2
                 elif too_small[check] < gap < margins[check]:
@@ -72,7 +72,7 @@ def without_rule(
 ) -> TuningResult:
     """What to report when the search found no rule: how the requirements stand at one that comes near."""
     choice = assess_rule(context, priority, nearest, origin, levels).choice
-    is_undefined = all(outcome.is_met for outcome in choice.requirements)
+    is_undefined = all(outcome.met for outcome in choice.requirements)
     return TuningResult(
         replace(choice, rule=None, value=None, cause="objective_undefined" if is_undefined else choice.cause)
     )

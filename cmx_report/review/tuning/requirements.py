@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from cmx_report import metrics
 from cmx_report.config.checks import Check
-from cmx_report.facts.choices import RequirementOutcome
+from cmx_report.result import Requirement
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import finite
 from cmx_report.review.tuning.search import ThresholdSearch, bound_of
@@ -20,7 +19,7 @@ from cmx_report.stats.intervals.statistic import Statistic, growth_to_settle, ro
 
 def judge_requirement(
     context: ReviewContext, check: Check, repeats: Sequence[Statistic], alpha: float | None
-) -> RequirementOutcome:
+) -> Requirement:
     """With no `alpha`, the value alone decides. It has to hold for each of the model's repeats."""
     statistic = worst_of_repeats(repeats, check.is_floor)
     bound = None if alpha is None else bound_of(statistic, check, alpha)
@@ -31,13 +30,14 @@ def judge_requirement(
         context.tuning.class_cases,
     )
     cases = context.tuning.labelled_cases if counted_class is None else class_cases[counted_class]
-    return RequirementOutcome(
-        check=check,
+    return Requirement(
+        check=check.text,
+        limit=check.offset,
         metric=context.key(check),
         value=finite(statistic.value),
         bound=None if bound is None else finite(bound),
         confidence=None if alpha is None else 1 - alpha,
-        is_met=is_met,
+        met=is_met,
         counted_class=counted_class,
         cases=cases,
         cases_needed=_cases_needed(check, statistic, alpha, cases, counted_class) if alpha and lacks_data else None,
@@ -53,7 +53,7 @@ def _cases_needed(check: Check, statistic: Statistic, alpha: float, cases: int, 
     return None if growth is None else round_up(growth * cases)
 
 
-def at_index(context: ReviewContext, search: ThresholdSearch, index: int) -> tuple[RequirementOutcome, ...]:
+def at_index(context: ReviewContext, search: ThresholdSearch, index: int) -> tuple[Requirement, ...]:
     """The requirements at one threshold of the search."""
     return tuple(
         judge_requirement(
@@ -66,7 +66,7 @@ def at_index(context: ReviewContext, search: ThresholdSearch, index: int) -> tup
     )
 
 
-def at_closest(context: ReviewContext, search: ThresholdSearch) -> tuple[RequirementOutcome, ...]:
+def at_closest(context: ReviewContext, search: ThresholdSearch) -> tuple[Requirement, ...]:
     """The requirements at the threshold whose worst shortfall is least."""
     closest = _least_short(search.checks, search.values)
     hopeful = np.flatnonzero(np.all(search.by_value, axis=0))
@@ -77,7 +77,7 @@ def at_closest(context: ReviewContext, search: ThresholdSearch) -> tuple[Require
     found = at_index(context, search, closest)
     # A bound can meet its limit at a threshold that no sequence of tests reached, and it then shows nothing.
     return tuple(
-        replace(outcome, is_met=False, bound=None) if outcome.is_met and not meets[closest] else outcome
+        outcome.model_copy(update={"met": False, "bound": None}) if outcome.met and not meets[closest] else outcome
         for outcome, meets in zip(found, search.meets, strict=True)
     )
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from cmx_report import rules
-from cmx_report.facts.choices import CostStability, RequirementOutcome
-from cmx_report.result import Winner
+from cmx_report.facts.choices import CostStability
+from cmx_report.result import Requirement, Winner
 from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.tuning.result import TuningResult, sort_keys
 from cmx_report.review.tuning.search import shortest_threshold
@@ -144,7 +144,7 @@ def _tuned_again(context: ReviewContext, priority: Priority, result: TuningResul
     assert grouping
     drawn, left_out = optimum.resampled(context.tuning.sample.table([grouping], _GROUPS), tried, context.config.seed)
     met = [
-        requirement.check.met_by(priority.costs.along(drawn, requirement.metric), _limit_in_effect(requirement))
+        requirement.parsed_check.met_by(priority.costs.along(drawn, requirement.metric), _limit_in_effect(requirement))
         for requirement in result.choice.requirements
     ]
     keys, costs = np.array(sort_keys(context, priority, drawn)), priority.costs.along(left_out, "cost")
@@ -157,7 +157,7 @@ def _tuned_again(context: ReviewContext, priority: Priority, result: TuningResul
     return best_keys, best_costs
 
 
-def _limit_in_effect(requirement: RequirementOutcome) -> float:
+def _limit_in_effect(requirement: Requirement) -> float:
     """Under a bound, the value had to clear the limit by the bound's distance from it."""
     value, bound = requirement.value, requirement.bound
-    return requirement.check.offset + (0 if value is None or bound is None else value - bound)
+    return requirement.limit + (0 if value is None or bound is None else value - bound)

@@ -2,10 +2,10 @@
 
 from cmx_report import metrics
 from cmx_report.metrics import Metric
+from cmx_report.report.rules import full_rule, short_rule
 from cmx_report.report.view import ResultView
 from cmx_report.report.wording.costs import counted_in
 from cmx_report.report.wording.metrics import meaning
-from cmx_report.report.wording.rules import full_rule, short_rule
 from cmx_report.report.wording.terms import named
 from cmx_report.report.wording.terms import sentences as sentences
 from cmx_report.report.wording.vocabulary import Vocabulary

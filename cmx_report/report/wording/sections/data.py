@@ -1,6 +1,6 @@
 """The section on the data and its provenance."""
 
-from cmx_report.report.wording.rules import score_definition
+from cmx_report.report.rules import score_definition
 from cmx_report.report.wording.sections import SectionWording
 from cmx_report.report.wording.terms import all_named, named, sentences
 from cmx_report.result import (

@@ -10,9 +10,9 @@ from cmx_report.facts.gates import UNMET, WORST_FIRST
 from cmx_report.report.confusions import confusions, weakest_class
 from cmx_report.report.facts.finding_groups import finding_for_page_one
 from cmx_report.report.facts.gate_groups import GateGroup, gate_groups
+from cmx_report.report.rules import Instruction, instruction
 from cmx_report.report.standings import rival_of_candidate
 from cmx_report.report.wording.exceptions import exception_in_full, exception_in_words
-from cmx_report.report.wording.instructions import Instruction, instruction
 from cmx_report.report.wording.metrics import in_counts, in_counts_or_share, share_of
 from cmx_report.report.wording.priorities import requirements, requirements_statement
 from cmx_report.report.wording.sections.effect import EffectWording
