@@ -8,7 +8,9 @@ from cmx_report import metrics
 from cmx_report.config.labels import Names
 from cmx_report.config.schema import PriorityConfig, ReportConfig
 from cmx_report.config.values import one_or_many
+from cmx_report.report.charts.palette import UNFEATURED, Look, look
 from cmx_report.report.rules import full_rule
+from cmx_report.report.wording.vocabulary import Vocabulary
 from cmx_report.result import (
     Comparison,
     Dataset,
@@ -37,6 +39,22 @@ class ResultView:
     @cached_property
     def options(self) -> ReportConfig:
         return ReportConfig.model_validate(self.result.config.get("report", {}))
+
+    @cached_property
+    def words(self) -> Vocabulary:
+        return Vocabulary(self.options.words, self.label, self.task, self.periods)
+
+    @property
+    def actual_rows(self) -> bool:
+        """Whether the rows of a confusion matrix are the actual classes."""
+        return self.options.orientation == "actual_rows"
+
+    def look(self, model: str) -> Look:
+        """The colour, dashes and marker that stand for a model in every chart."""
+        if model not in self.models:
+            return UNFEATURED
+        # The first look is a baseline's grey dashes, which a lone model has no use for.
+        return look(list(self.models).index(model) + (len(self.models) == 1))
 
     @property
     def label(self) -> str:
@@ -156,6 +174,16 @@ class ResultView:
     @property
     def recommended_model(self) -> str | None:
         return next((name for name in self.models if self.recommendation(name).best), None)
+
+    @cached_property
+    def rival(self) -> str | None:
+        """The baseline or, where the candidate is the baseline, the best of the other models."""
+        if self.result.candidate != self.result.baseline:
+            return self.result.baseline
+        sign = metrics.ALL[self.primary.objective].sign
+        others = [self.recommendation(name) for name in self.models if name != self.result.candidate]
+        best = min(others, key=lambda record: (record.value is None, sign * (record.value or 0)), default=None)
+        return best.model if best else None
 
     def estimate(
         self, evaluation: Evaluation | None, key: str, priority: PriorityRecord | None = None

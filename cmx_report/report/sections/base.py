@@ -5,12 +5,85 @@ from typing import ClassVar, Generic, TypeVar
 
 from markupsafe import Markup
 
-from cmx_report.report.charts.palette import UNFEATURED, Look, look
+from cmx_report import metrics
+from cmx_report.metrics import Metric
+from cmx_report.report.rules import short_rule
 from cmx_report.report.view import ResultView
+from cmx_report.report.wording.costs import counted_in
+from cmx_report.report.wording.metrics import meaning
 from cmx_report.report.wording.sections import SectionWording
-from cmx_report.result import Result
+from cmx_report.report.wording.terms import named
+from cmx_report.result import Point, PriorityRecord, Result
+from cmx_report.support import text
 
 Wording = TypeVar("Wording", bound=SectionWording)
+
+
+class ReportPart:
+    """A section or a part of one. It holds the result, the user's vocabulary and the phrases that parts share."""
+
+    def __init__(self, view: ResultView) -> None:
+        self.view, self.result, self.words = view, view.result, view.words
+        self.confidence = text.level(view.result.confidence)
+
+    def metric(self, key: str) -> Metric:
+        return self.words.metric(key)
+
+    def meaning(self, key: str) -> str:
+        return meaning(key, self.words)
+
+    @property
+    def measured_on(self) -> str:
+        return f"the dataset “{self.result.measured_on}”"
+
+    def range_note(self, where: str) -> str:
+        """What an interval means. On rows that chose, it covers the truth less often than its level says."""
+        if self.view.has_chosen_here:
+            return f"For each figure, {where} is too hopeful, since these {self.words.case.many} also made the choice."
+        if self.view.has_rough_intervals:
+            return f"For each figure, {where} allows for chance, but only roughly."
+        return f"With {self.confidence} confidence, each true figure lies in {where}."
+
+    @property
+    def failure(self) -> str | None:
+        """Why the candidate failed, if it did, as in "failed a condition"."""
+        if self.result.verdict != "fail":
+            return None
+        failed = {
+            (gate.check, *(gate.slice or ())) for gate in self.result.gates if gate.status == "fail" and gate.blocks
+        }
+        if not failed:
+            return "does not meet the requirements"
+        return "failed a condition" if len(failed) == 1 else f"failed {len(failed)} conditions"
+
+    def costs_are(self, priority: PriorityRecord) -> str | None:
+        """A sentence that says what the priority's costs are counted in."""
+        if not priority.has_costs:
+            return None
+        scale = (
+            f"in {priority.unit}"
+            if priority.unit
+            else counted_in(self.view.priority_config(priority).costs, self.words)
+        )
+        return scale and f"Costs are {scale}."
+
+    def filter(self, dataset: str) -> str:
+        """The dataset's `where` as a clause, such as "split is “test”"."""
+
+        def clause(column: str, condition: list[str] | dict[str, str]) -> str:
+            if isinstance(condition, list):
+                return f"{column} is {text.listed(map(named, condition), 6, 'or')}"
+            ends = {"at least": condition.get("from"), "below": condition.get("before")}
+            return f"{column} is {' and '.join(f'{side} {named(end)}' for side, end in ends.items() if end)}"
+
+        return " and ".join(clause(*item) for item in self.view.dataset_config(dataset).get("where", {}).items())
+
+    def shown(self, key: str, value: float | None) -> str:
+        """A value, with the unit if it is a cost."""
+        return metrics.lookup(key).show(value, unit=self.view.primary.unit)
+
+    def short_rule(self, model: str, point: Point | None) -> str:
+        return short_rule(point.decision_rule(model) if point else None, self.view.models[model])
 
 
 class DrawingView(ResultView):
@@ -19,18 +92,6 @@ class DrawingView(ResultView):
     def __init__(self, result: Result) -> None:
         super().__init__(result)
         self._charts: dict[Hashable, Markup] = {}
-
-    @property
-    def actual_rows(self) -> bool:
-        """Tells whether the rows of a confusion matrix are the actual classes."""
-        return self.options.orientation == "actual_rows"
-
-    def look(self, model: str) -> Look:
-        """Gives the colour, dashes and marker that stand for a model in every chart."""
-        if model not in self.models:
-            return UNFEATURED
-        # The first look is a baseline's grey dashes, which a lone model has no use for.
-        return look(list(self.models).index(model) + (len(self.models) == 1))
 
     def drawn_once(self, key: Hashable, draw: Callable[[], Markup]) -> Markup:
         """Gives the chart that is cached under `key`, and draws it the first time."""

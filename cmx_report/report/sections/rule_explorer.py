@@ -1,21 +1,24 @@
-"""This module has the explorer of a rule with several thresholds, which takes the place of the usual one."""
+"""The explorer of a rule with several thresholds, which takes the place of the usual one."""
 
 import json
 
 from markupsafe import Markup
 
 from cmx_report.report.confusions import cells_apart
-from cmx_report.report.sections.base import DrawingView
-from cmx_report.report.standings import rival_of_candidate
-from cmx_report.report.wording.sections.rule_explorer import RuleExplorerWording
-from cmx_report.result import RuleSettings
+from cmx_report.report.sections.base import ReportPart
+from cmx_report.report.view import ResultView
+from cmx_report.report.wording.costs import ERROR, REVIEW
+from cmx_report.report.wording.terms import named, sentences
+from cmx_report.result import RuleSetting, RuleSettings
+from cmx_report.support import text
 
 
-class RuleExplorer:
-    """This gives rule_explorer.js a control for each threshold, and the figures to set beside the reader's own."""
+class RuleExplorer(ReportPart):
+    """Gives rule_explorer.js a control for each threshold, and the figures to set beside the reader's own."""
 
-    def __init__(self, view: DrawingView, stored: RuleSettings) -> None:
-        self.view, self.say, self.stored = view, RuleExplorerWording(view), stored
+    def __init__(self, view: ResultView, stored: RuleSettings) -> None:
+        super().__init__(view)
+        self.stored = stored
 
     @property
     def keys(self) -> list[str]:
@@ -23,7 +26,7 @@ class RuleExplorer:
 
     @property
     def rival(self) -> str | None:
-        name = rival_of_candidate(self.view)
+        name = self.view.rival
         return name if name and self.view.has_matrix(self.view.point(name)) else None
 
     def _totals(self, model: str) -> dict[str, float | None]:
@@ -46,3 +49,41 @@ class RuleExplorer:
             "fallback": point.threshold,
         }
         return Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"))
+
+    @property
+    def lead(self) -> str:
+        return (
+            f"Move the thresholds of {named(self.result.candidate)}, and see what would change on {self.measured_on}. "
+            "Nothing that you do here changes the verdict or the recommendation."
+        )
+
+    needs_script = "This section needs JavaScript. The rest of the report can be read without it."
+
+    def control(self, setting: RuleSetting) -> str:
+        if setting.name is not None:
+            return f"Threshold for {self.words.class_name(setting.name) if setting.kind == 'label' else setting.name}"
+        if setting.kind == "review_from":
+            return "Review from"
+        return "Flag from" if self.view.task.has_threshold else "Review if the highest score is below"
+
+    def figure(self, key: str) -> str:
+        if key == "cost":
+            return self.metric(key).title + (f", in {self.view.primary.unit}" if self.view.primary.unit else "")
+        noun = {"fn": self.words.miss, "fp": self.words.false_alarm, "errors": ERROR, "reviewed": REVIEW}[key]
+        return text.capital(noun.many)
+
+    @property
+    def note(self) -> str:
+        return sentences(
+            "This section shows no margins of error.",
+            self.view.has_review and f"A reviewed {self.words.case.one} counts as decided rightly.",
+            self.view.dataset.labelled not in (None, self.view.dataset.cases)
+            and "Labels are pending, so the counts are estimates.",
+            self.view.primary.prevalence is not None and "Only the cost is restated for the stated prevalence.",
+            self.result.fold_candidates is not None and "Your setting applies one rule to every fold.",
+        )
+
+    freezing = (
+        "To review this setting, put these keys in the model’s entry of the config. "
+        "A rule that was picked by looking at this data has to be judged on other data."
+    )
