@@ -1,0 +1,110 @@
+"""Runs the R calls of the manual as they are printed, and compares their results with ours."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+from support import FROZEN, ROOT, cells, point, review, scored
+
+pytestmark = pytest.mark.full
+
+SPANS = re.findall(r"(R(?::|'s)\s)?`([^`\n]+)`", (ROOT / "docs/methods.md").read_text("utf-8"))
+# The code that names a package's function, or that the text introduces as R's.
+CALLS = [code for introduction, code in SPANS if introduction or "::" in code]
+RUN = (
+    "binom.test(x",
+    "binom.test(b",
+    "p.adjust(",
+    "PropCIs::scoreci.mp(",
+    "pROC::var(",
+    "pROC::cov(",
+    "survey::svyciprop(",
+)
+NOT_RUN = ("auRoc::", "cta::", "asht::")
+
+DATA = scored(400, gaps={"s": 1.5, "t": 1.9, "u": 1.2})
+DATA |= {"s": DATA["s"].round(1), "t": (DATA["s"] + DATA["t"]) / 2}
+MODELS = {name: {"score": name, "threshold": 0.45} for name in "stu"}
+
+
+def call(start):
+    (found,) = (code for code in CALLS if code.startswith(start))
+    return found
+
+
+def in_r(expression, setup="", rows=None):
+    """The numbers that an expression gives. R has `rows` as a data frame."""
+    program = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
+    assert program, "Rscript is missing. `make test-full` installs it, and RSCRIPT can name another."
+    if rows is not None:
+        pl.DataFrame(rows).write_csv("rows.csv")
+        setup = f"rows <- read.csv('rows.csv'); {setup}"
+    script = f"{setup}\ncat(sprintf('%.17g', {expression}))"
+    done = subprocess.run([program, "--vanilla", "-"], input=script, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return [float(number) for number in done.stdout.split()]
+
+
+def test_every_call_of_the_manual_is_accounted_for():
+    assert [code for code in CALLS if not code.startswith(RUN + NOT_RUN)] == []
+
+
+@pytest.mark.parametrize(("x", "n"), [(0, 12), (37, 50), (20, 20)])
+def test_a_proportion_has_the_interval_of_binom_test(x, n):
+    ours = point(review(cells(x, 5, n - x, 5), models=FROZEN)).metrics["recall"]
+    assert [ours.low, ours.high] == approx(in_r(f"{call('binom.test(x')}$conf.int", f"x <- {x}; n <- {n}"))
+
+
+@pytest.mark.parametrize(("metric", "classes"), [("recall", [1]), ("fpr", [0]), ("accuracy", [0, 1])])
+def test_a_paired_difference_has_tangos_interval_and_mcnemars_test_with_holms_correction(metric, classes):
+    def counted(model):
+        flagged = DATA[model] >= 0.45
+        return (flagged == DATA["y"] if metric == "accuracy" else flagged)[np.isin(DATA["y"], classes)]
+
+    result = review(DATA, models=MODELS, baseline="s", priorities={"p": {"maximize": "accuracy"}})
+    comparisons, p_values = result.comparisons, []
+    for comparison in comparisons:
+        old, new, ours = counted("s"), counted(comparison.model), comparison.differences[metric]
+        setup = f"b <- {np.sum(old & ~new)}; c <- {np.sum(new & ~old)}; n <- {len(old)}"
+        *ends, p = in_r(f"c({call('PropCIs::scoreci.mp(')}$conf.int, {call('binom.test(b')}$p.value)", setup)
+        # PropCIs stops its search at about this accuracy.
+        assert [ours.low, ours.high] == approx(ends, abs=1e-6) and ours.p_value == approx(p)
+        p_values.append(p)
+    adjusted = in_r(call("p.adjust("), f"p <- c{tuple(p_values)}")
+    assert [one.differences[metric].p_adjusted for one in comparisons] == approx(adjusted)
+
+
+def test_the_standard_errors_of_auroc_and_its_difference_are_those_of_proc():
+    setup = "roc <- pROC::roc(rows$y, rows$s, direction='<'); other <- pROC::roc(rows$y, rows$t, direction='<')"
+    variance = call("pROC::var(")
+    figures = f"c(roc$auc, {variance}, with(list(roc=other), {variance}), {call('pROC::cov(')}, pROC::ci.auc(roc))"
+    area, own, other, covariance, low, _, high = in_r(figures, setup, DATA)
+    result = review(DATA, models=MODELS, baseline="s")
+    ours, (gap,) = result.measured("s").metrics["auroc"], (one for one in result.comparisons if one.model == "t")
+    assert (ours.value, ours.standard_error**2) == approx((area, own))
+    assert ours.value + np.array([-1.959964, 1.959964]) * ours.standard_error == approx([low, high])
+    assert gap.differences["auroc"].standard_error ** 2 == approx(own + other - 2 * covariance)
+
+
+@pytest.mark.parametrize(
+    ("config", "design"),
+    [
+        ({"weight": "w"}, "ids=~1, weights=~w"),
+        ({"cluster": "c"}, "ids=~c, weights=~1"),
+        ({"weight": "w", "cluster": "c"}, "ids=~c, weights=~w"),
+    ],
+)
+def test_with_weights_or_clusters_a_proportion_is_close_to_korn_and_graubards(config, design):
+    random, cluster = np.random.default_rng(0), np.arange(1200) // 12
+    hit = (random.random(1200) < random.beta(8, 2, 100)[cluster]).astype(int)
+    y = random.integers(2, size=1200)
+    rows = {"y": y, "s": np.where(hit, y, 1 - y), "hit": hit, "w": random.lognormal(0, 0.6, 1200), "c": cluster}
+    setup = f"design <- survey::svydesign({design}, data=rows); found <- {call('survey::svyciprop(')}"
+    value, low, high = in_r("c(found, confint(found))", setup, rows)
+    ours = point(review(rows, models=FROZEN, **config)).metrics["accuracy"]
+    assert ours.value == approx(value) and [ours.low, ours.high] == approx([low, high], abs=0.002 * (high - low))
