@@ -5,12 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 from cmx_report.metrics import undefined
 from cmx_report.stats.arrays import Array, distinct, merged, remaining_total, running_total
 from cmx_report.stats.estimators.score_column import ScoreColumn, Steps
-from cmx_report.stats.intervals.roots import root
 from cmx_report.stats.intervals.statistic import Bounds, Undefined
 from cmx_report.stats.summaries.influence import InfluenceStatistic, Term
 from cmx_report.stats.summaries.lookup import Ranker
@@ -49,7 +48,11 @@ class RankStatistic(InfluenceStatistic):
                 return (truth - value) ** 2 - z**2 * self.variance_at(truth, *sizes)
 
             start = min(1 - 1e-15, max(1e-15, value))
-            return root(excess, start, end, 1e-14) if excess(start) < 0 < excess(end) else value
+            return (
+                optimize.brentq(excess, start, end, xtol=1e-15, maxiter=500)
+                if excess(start) < 0 < excess(end)
+                else value
+            )
 
         # Heavy ties can also leave a variance so small that one more case would outweigh it.
         step = 1 / (min(sizes) + 1)

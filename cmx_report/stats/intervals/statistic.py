@@ -1,6 +1,7 @@
 """A statistic is a value that can say how far it might be from the truth."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -115,13 +116,9 @@ def growth_to_settle(statistic: Statistic, limit: float, alpha: float, power: fl
         bound = statistic.bounds(stricter, growth)[side]
         return bound > limit if side == 0 else bound < limit
 
-    low, high = 0.0, math.log(MOST_GROWTH)
-    if not settles(math.exp(high)):
-        return None
-    for _ in range(9):
-        middle = (low + high) / 2
-        low, high = (low, middle) if settles(math.exp(middle)) else (middle, high)
-    return math.exp(high)
+    # A sample size is given to two digits, so factors that are 2% apart are fine enough.
+    factors = [math.exp(math.log(MOST_GROWTH) * step / 512) for step in range(1, 513)]
+    return factors[bisect_left(factors, True, hi=511, key=settles)] if settles(factors[-1]) else None
 
 
 def round_up(cases: float) -> int:

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy import optimize, special
 
 from cmx_report.stats.arrays import Array, thinned
 from cmx_report.stats.intervals.proportions import cases_to_show
@@ -80,7 +81,9 @@ def level_after_search(alpha: float) -> float:
 
     It is Miller and Siegmund's (1982) correction for a maximally selected statistic, over the middle 90% of the cases.
     """
-    z = 3.0
-    for _ in range(20):
-        z = math.sqrt(2 * math.log(((z - 1 / z) * math.log(19**2) + 4 / z) / (2 * alpha * math.sqrt(2 * math.pi))))
-    return math.erfc(z / math.sqrt(2)) / 2
+
+    def two_sided_level(z: float) -> float:
+        return math.exp(-z * z / 2) / math.sqrt(2 * math.pi) * ((z - 1 / z) * math.log(19**2) + 4 / z)
+
+    # The level is over 1 at z = 1.3, and falls from there on.
+    return float(special.ndtr(-optimize.brentq(lambda z: two_sided_level(z) - 2 * alpha, 1.3, 40)))
