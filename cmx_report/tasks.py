@@ -142,11 +142,9 @@ class MulticlassTask(Task):
 
     def metric_problem(self, name: str, of_class: str | None) -> str | None:
         if of_class is not None:
-            return (
-                None
-                if name in metrics.PER_CLASS
-                else f"a class has its own {', '.join(metrics.PER_CLASS)}, and no {name}."
-            )
+            if name in metrics.PER_CLASS:
+                return None
+            return f"a class has its own {', '.join(metrics.PER_CLASS)}, and no {name}."
         if name in metrics.PER_CLASS:
             return f"in a multiclass task, say which: macro_{name}, weighted_{name}, or in a check {name}[class]."
         needed = "multilabel" if name in metrics.OF_ALL_LABELS else "binary"
@@ -184,7 +182,7 @@ class MultilabelTask(Task):
         if of_class is not None:
             return None if name in metrics.PER_LABEL else f"a label has no {name} of its own."
         if name in metrics.PER_LABEL:
-            whole = f", or for all of them macro_{name}" * (f"macro_{name}" in self.metrics)
+            whole = f", or for all of them macro_{name}" if f"macro_{name}" in self.metrics else ""
             return f"in a multilabel task, say which label, as in the check {name}[{self.classes[0]}]{whole}."
         return None if name in self.metrics else f"a multilabel task has no {name}. {suggestion(name, self.metrics)}"
 

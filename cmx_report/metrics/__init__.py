@@ -1,9 +1,11 @@
 """The registry of metrics. Config checks, statistics, tables, the glossary and the docs all read it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
-from cmx_report.metrics import formulas, undefined
+from cmx_report.metrics import undefined
 from cmx_report.metrics.definition import CELLS, REVIEWED_CELLS, Average, Cells, Counts, Margins, Metric
 
 __all__ = ["CELLS", "REVIEWED_CELLS", "Cells", "Counts", "Margins", "Metric"]
@@ -13,6 +15,47 @@ _NOT_NEGATIVE = (0.0, math.inf)
 _ANY = (-math.inf, math.inf)
 
 
+def _f_beta(beta: float) -> Callable[[Counts], Any]:
+    return lambda c: (1 + beta**2) * c.tp / ((1 + beta**2) * c.tp + beta**2 * c.fn + c.fp)
+
+
+def _youden(c: Counts) -> Any:
+    return c.tp / (c.tp + c.fn) - c.fp / (c.fp + c.tn)
+
+
+def _mcc(c: Counts) -> Any:
+    return (c.tp * c.tn - c.fp * c.fn) / ((c.tp + c.fp) * (c.tp + c.fn) * (c.tn + c.fp) * (c.tn + c.fn)) ** 0.5
+
+
+def _kappa(c: Counts) -> Any:
+    return 2 * (c.tp * c.tn - c.fp * c.fn) / ((c.tp + c.fp) * (c.fp + c.tn) + (c.tp + c.fn) * (c.fn + c.tn))
+
+
+def _multiclass_accuracy(margins: Margins) -> Any:
+    return margins.hits.sum(axis=0) / (margins.hits + margins.missed).sum(axis=0)
+
+
+def _agreement(margins: Margins) -> tuple[Any, Any, Any, Any]:
+    """Agreement beyond chance, and the chance of disagreeing: truth with decisions, and each with itself."""
+    actual, named = margins.hits + margins.missed, margins.hits + margins.wrongly_named
+
+    def apart(first: Any, second: Any) -> Any:
+        return (first * (second.sum(axis=0) - second)).sum(axis=0)
+
+    beyond_chance = apart(actual, named) - margins.missed.sum(axis=0) * actual.sum(axis=0)
+    return beyond_chance, apart(actual, named), apart(actual, actual), apart(named, named)
+
+
+def _multiclass_mcc(margins: Margins) -> Any:
+    beyond_chance, _, actual, named = _agreement(margins)
+    return beyond_chance / (actual * named) ** 0.5
+
+
+def _multiclass_kappa(margins: Margins) -> Any:
+    beyond_chance, by_chance, _, _ = _agreement(margins)
+    return beyond_chance / by_chance
+
+
 def _by_name(*metrics: Metric) -> dict[str, Metric]:
     return {metric.name: metric for metric in metrics}
 
@@ -20,10 +63,10 @@ def _by_name(*metrics: Metric) -> dict[str, Metric]:
 # fmt: off
 AT_THRESHOLD = _by_name(
     Metric("accuracy", "Accuracy", "Share of all cases decided correctly.",
-           cells=Cells("tp tn", "fp fn"), multiclass_formula=formulas.multiclass_accuracy,
+           cells=Cells("tp tn", "fp fn"), multiclass_formula=_multiclass_accuracy,
            with_fewer_false_alarms="rises", has_mcnemar_test=True),
     Metric("balanced_accuracy", "Balanced accuracy", "Mean of recall and specificity.",
-           formula=lambda c: (1 + formulas.youden(c)) / 2, undefined_when=undefined.ONE_CLASS,
+           formula=lambda c: (1 + _youden(c)) / 2, undefined_when=undefined.ONE_CLASS,
            ignores_prevalence=True, with_fewer_false_alarms="rises"),
     Metric("recall", "Recall", "Share of actual positives that are flagged. Also called sensitivity.",
            cells=Cells("tp", "fn"), undefined_when=undefined.NO_POSITIVES,
@@ -48,20 +91,20 @@ AT_THRESHOLD = _by_name(
     Metric("false_omission_rate", "False omission rate", "Share of unflagged cases that are misses.",
            better="lower", cells=Cells("fn", "tn"), undefined_when=undefined.ALL_FLAGGED),
     Metric("f1", "F1", "One score for precision and recall together (their harmonic mean): 1 is perfect.",
-           is_percent=False, formula=formulas.f_beta(1), undefined_when="there are no positives, actual or flagged",
+           is_percent=False, formula=_f_beta(1), undefined_when="there are no positives, actual or flagged",
            undefined_for_class_when="the class neither occurs nor is predicted", with_fewer_false_alarms="rises"),
     Metric("f2", "F2", "Like F1, with a miss counting as four false alarms.",
-           is_percent=False, formula=formulas.f_beta(2), undefined_when="there are no positives, actual or flagged",
+           is_percent=False, formula=_f_beta(2), undefined_when="there are no positives, actual or flagged",
            with_fewer_false_alarms="rises"),
     Metric("mcc", "Matthews correlation", "Correlation of decisions with the truth: 1 is perfect, 0 is chance.",
-           range=_SIGNED, is_percent=False, is_eponym=True, formula=formulas.mcc,
-           multiclass_formula=formulas.multiclass_mcc, undefined_when="the labels or the decisions are all the same"),
+           range=_SIGNED, is_percent=False, is_eponym=True, formula=_mcc,
+           multiclass_formula=_multiclass_mcc, undefined_when="the labels or the decisions are all the same"),
     Metric("kappa", "Cohen’s kappa", "Agreement with the truth beyond what chance gives: 1 is perfect, 0 is chance.",
-           range=_SIGNED, is_percent=False, is_eponym=True, formula=formulas.kappa,
-           multiclass_formula=formulas.multiclass_kappa,
+           range=_SIGNED, is_percent=False, is_eponym=True, formula=_kappa,
+           multiclass_formula=_multiclass_kappa,
            undefined_when="the labels and the decisions are all one class"),
     Metric("youden", "Youden’s J", "Recall minus the false positive rate: 1 is perfect, 0 is chance.",
-           range=_SIGNED, is_percent=False, is_eponym=True, formula=formulas.youden, undefined_when=undefined.ONE_CLASS,
+           range=_SIGNED, is_percent=False, is_eponym=True, formula=_youden, undefined_when=undefined.ONE_CLASS,
            ignores_prevalence=True, with_fewer_false_alarms="rises"),
     Metric("lr_positive", "Positive likelihood ratio",
            "How many times as often a positive is flagged as a negative is. Higher is better, and 1 is guessing.",

@@ -11,7 +11,6 @@ Array = NDArray[Any]
 # Temporaries of this many values stay in the processor's cache.
 _BLOCK = 1 << 16
 _FEW_CODES = 16
-_SEARCHED_TOGETHER = 4096
 
 
 def blocks(length: int, size: int = _BLOCK) -> Iterator[slice]:
@@ -51,17 +50,6 @@ def count_codes(codes: Array, size: int) -> Array:
     if size <= _FEW_CODES and codes.itemsize == 1:
         return np.array([np.count_nonzero(codes == code) for code in range(size)], np.intp)
     return np.bincount(codes, minlength=size)
-
-
-def places_of(rising: Array, ascending: Array) -> Array:
-    """`np.searchsorted`, twice as fast for many values: each block searches only the stretch that it spans."""
-    if len(rising) <= _SEARCHED_TOGETHER:
-        return ascending.searchsorted(rising)
-    places = np.empty(len(rising), np.intp)
-    for block in blocks(len(rising), _SEARCHED_TOGETHER):
-        start, end = np.searchsorted(ascending, rising[block][[0, -1]])
-        places[block] = start + np.searchsorted(ascending[start:end], rising[block])
-    return places
 
 
 def thinned(length: int, most: int) -> Array:

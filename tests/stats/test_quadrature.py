@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from cmx_report.stats.summaries.quadrature import condensed
+from cmx_report.stats.summaries.sorted_scores import condensed
 
 RANDOM = np.random.default_rng(0)
 SCORES = {

@@ -28,10 +28,8 @@ def action_term(
     if metrics.ALL[key].with_review or (task.positive is None and not table.has_review):
         return ActionTerm(rule, factor * cells.gradient(metrics.ALL[key], costs), {})
     if table.has_review:
-        decided, price = (
-            action_term(task, table.decided, rule, key, costs, factor),
-            (key == "cost") * (costs.review or 0),
-        )
+        decided = action_term(task, table.decided, rule, key, costs, factor)
+        price = (costs.review or 0) if key == "cost" else 0
         of_reviews = factor * price * cells.gradient(metrics.ALL["review_rate"], costs)
         of_amounts = {name: with_review_column(slopes) for name, slopes in decided.by_amount.items()}
         return ActionTerm(rule, with_review_column(decided.slopes) + of_reviews, of_amounts)

@@ -157,8 +157,10 @@ def average(metric: Metric, is_weighted: bool, margins: Margins, squares: Margin
     slopes, bias = [], 0.0
     for (name, margin), squared in zip(margins._asdict().items(), squares, strict=True):
         slope = np.where(is_defined, by_class(margins._replace(**{name: margin + step * 1j})).imag / step, 0) * shares
-        # Where classes count by their size, one more case also changes its class's share.
-        slopes.append((slope + is_defined * (values - value) * (is_weighted and name != "wrongly_named")) / total)
+        if is_weighted and name != "wrongly_named":
+            # One more case also changes its class's share of the average.
+            slope += is_defined * (values - value)
+        slopes.append(slope / total)
         # The jackknife's estimate of the bias, which is what small classes add to a ratio such as F1.
         unit = squared / margin
         fewer = margins._replace(**{name: (margin - unit).clip(0)})

@@ -9,9 +9,9 @@ from scipy import special
 from cmx_report import metrics
 from cmx_report.metrics import undefined
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.estimators.probability import EPSILON
+from cmx_report.stats.estimators.probability import EPSILON, skewed_statistic
 from cmx_report.stats.estimators.score_column import ScoreColumn
-from cmx_report.stats.intervals.skewed import SkewedStatistic, skewed_statistic
+from cmx_report.stats.intervals.skewed import SkewedStatistic
 from cmx_report.stats.intervals.statistic import Undefined
 from cmx_report.stats.summaries.sorted_scores import SortedScores
 

@@ -46,11 +46,9 @@ class DecisionMetrics:
         if function is None or math.isnan(share.value):
             return share
         value = function(share.value)
-        return (
-            Transformed(share, function, value, share.method)
-            if math.isfinite(value)
-            else Undefined(self._undefined_when(key))
-        )
+        if not math.isfinite(value):
+            return Undefined(self._undefined_when(key))
+        return Transformed(share, function, value, share.method)
 
     def difference(self, key: str, costs: CostMatrix, factor: float = 1) -> Statistic:
         """The first rule's metric minus `factor` times the second's."""

@@ -88,16 +88,8 @@ class OneAgainstRest:
             value = float(formula.function(totals))
         method = "score" if self.table.is_plain else "score, approximate"
         design = self._design(formula, unseen_weights)
-        return CellStatistic(
-            value if math.isfinite(value) else math.nan,
-            formula,
-            totals,
-            squares,
-            unseen_weights,
-            limits,
-            design,
-            method,
-        )
+        value = value if math.isfinite(value) else math.nan
+        return CellStatistic(value, formula, totals, squares, unseen_weights, limits, design, method)
 
     def _design(self, formula: Formula, unseen_weights: Array) -> Design:
         table = self.table

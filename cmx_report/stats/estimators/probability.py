@@ -1,19 +1,49 @@
 """Metrics that read scores as probabilities and are sums over the cases: the losses, and observed over expected."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from cmx_report import metrics
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.estimators.score_column import ScoreColumn
-from cmx_report.stats.intervals.skewed import PerCase, SkewedStatistic, skewed_statistic
-from cmx_report.stats.intervals.statistic import Undefined
+from cmx_report.stats.intervals.skewed import SkewedStatistic
+from cmx_report.stats.intervals.statistic import Bounds, Undefined
+from cmx_report.stats.summaries.influence import Term
 from cmx_report.stats.summaries.sorted_scores import SortedScores
 
 # Probabilities are kept this far from 0 and 1 before a logarithm is taken, as scikit-learn does.
 EPSILON = float(np.finfo(np.float64).eps)
+
+# From whether some cases are positive, and their scores, a value for each.
+PerCase = Callable[[bool, Array], Array]
+
+
+def skewed_statistic(
+    name: str, value: float, influences: Sequence[tuple[ScoreColumn, PerCase]], unseen: Bounds
+) -> SkewedStatistic:
+    """Each case has its influence under one of the scores, and 0 under the others."""
+    variance = cumulant = 0.0
+    for score, influence in influences:
+        for is_positive, of_class in zip((False, True), score.sorted_scores.classes, strict=True):
+            second, third = of_class.moments(partial(influence, is_positive))
+            variance, cumulant = variance + second, cumulant + third
+    return SkewedStatistic(
+        value=value,
+        terms=[Term(score.key, _in_float64(influence)) for score, influence in influences],
+        variance=variance,
+        jump=max(unseen),
+        limits=metrics.ALL[name].range,
+        method=influences[0][0].method("Hall"),
+        skew=cumulant / variance if variance else 0.0,
+        unseen=unseen,
+    )
+
+
+def _in_float64(influence: PerCase) -> PerCase:
+    return lambda is_positive, scores: influence(is_positive, scores.astype(np.float64, copy=False))
 
 
 def _step(scores: SortedScores) -> float:

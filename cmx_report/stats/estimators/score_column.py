@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cmx_report.stats.arrays import Array, places_of, starts_run
+from cmx_report.stats.arrays import Array, starts_run
 from cmx_report.stats.summaries.sorted_scores import ScoreKey, SortedScores
 
 Found = TypeVar("Found")
@@ -35,10 +35,10 @@ class Steps:
         is_blurred[1::2] = tops > marks
         above = np.nextafter(tops, sorted_scores.typed([np.inf]))
         # Each mark's place among the negatives. Only where one ties with it is a second search needed.
-        of_negatives = np.repeat(below := places_of(marks, negatives.scores), 2)
+        of_negatives = np.repeat(below := negatives.scores.searchsorted(marks), 2)
         if len(negatives.scores):
             tied = np.flatnonzero(negatives.scores.take(below, mode="clip") == marks)
-            of_negatives[2 * tied + 1] = places_of(above[tied], negatives.scores)
+            of_negatives[2 * tied + 1] = negatives.scores.searchsorted(above[tied])
         places = of_negatives, np.repeat(np.append(starts, len(positives.scores)), 2)[1:-1]
 
         def by_step(values: Array | None, others: Array | None) -> Array:

@@ -74,12 +74,9 @@ class ScoreMetrics:
             return False
 
         def term(key: ScoreKey, factor: float) -> Term:
-            found = (
-                rank_term(self._column(key))
-                if own.depends_on_order_alone
-                else Term(key, lambda _, scores: scores.astype(float))
-            )
-            return found._replace(factor=factor)
+            if own.depends_on_order_alone:
+                return rank_term(self._column(key))._replace(factor=factor)
+            return Term(key, lambda _, scores: scores.astype(float), factor)
 
         own_keys, other_keys = (dict.fromkeys(term.key for term in statistic.terms) for statistic in (own, other))
         gaps = [[term(first, 1), term(second, -1)] for first, second in zip(own_keys, other_keys, strict=False)]

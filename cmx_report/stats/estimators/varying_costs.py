@@ -93,15 +93,11 @@ def varying_cost(table: ContingencyTable, costs: CostMatrix, factor: float | Non
         squares = squares + 2 * fixed * used * table.amounts[name].cross + used**2 * table.amounts[name].squares
     sizes = np.divide(squares, by_cell, out=np.zeros(len(squares)), where=by_cell != 0) * scale
     second = float(squares @ scale**2)
-    skew = (
-        2 * float((squares * scale**2) @ sizes.clip(-jump, jump)) / second * min(1, by_rows / second)
-        if second > 0
-        else 0.0
-    )
+    third = 2 * float((squares * scale**2) @ sizes.clip(-jump, jump))
+    skew = third / second * min(1, by_rows / second) if second > 0 else 0.0
     drop, rise = effects.max(axis=1).clip(0).tolist()
-    return VaryingCost(
-        value, by_rows, skew, (drop, rise), limits, design, "gamma" if table.is_plain else "gamma, approximate"
-    )
+    method = "gamma" if table.is_plain else "gamma, approximate"
+    return VaryingCost(value, by_rows, skew, (drop, rise), limits, design, method)
 
 
 def _unseen_effects(table: ContingencyTable, costs: CostMatrix, factor: float | None, centres: Array) -> Array:
@@ -113,10 +109,8 @@ def _unseen_effects(table: ContingencyTable, costs: CostMatrix, factor: float | 
     if table.has_review:
         least, most = (with_review_column(prices, costs.review or 0) for prices in (least, most))
     own = slice(table.n_actions[0])
-    lowest, highest = (
-        least[:, own] - (factor or 0) * most.max(axis=1, keepdims=True),
-        most[:, own] - (factor or 0) * least.min(axis=1, keepdims=True),
-    )
+    lowest = least[:, own] - (factor or 0) * most.max(axis=1, keepdims=True)
+    highest = most[:, own] - (factor or 0) * least.min(axis=1, keepdims=True)
     ends = np.array([centres[:, np.newaxis] - lowest, highest - centres[:, np.newaxis]])
     return np.asarray((ends * table.unseen_weights).max(axis=2))
 

@@ -125,10 +125,8 @@ def _solved(problems: Sequence[_Problem]) -> list[Bounds]:
     def stacked(of: Callable[[CellStatistic], Array | float]) -> Array:
         return np.repeat(np.array(list(map(of, statistics))).T, 2, axis=-1)
 
-    totals, squares = (
-        stacked(lambda one: one.totals),
-        stacked(lambda one: one.squares) * stacked(lambda one: max(one.design.inflation, one.design.unit)) / growths,
-    )
+    totals = stacked(lambda one: one.totals)
+    squares = stacked(lambda one: one.squares * max(one.design.inflation, one.design.unit)) / growths
     units = np.divide(squares, totals, out=np.ones(totals.shape), where=squares > 0)
     z = -special.ndtri(np.repeat([one.design.alpha(alpha, growth) for one, alpha, growth in problems], 2))
     is_bounded = np.isfinite(z)

@@ -1,20 +1,10 @@
 """Statistics that are sums over the cases, with Hall's (1992) correction for skewness."""
 
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
-import numpy as np
-
-from cmx_report import metrics
-from cmx_report.stats.arrays import Array
-from cmx_report.stats.estimators.score_column import ScoreColumn
 from cmx_report.stats.intervals.statistic import Bounds
-from cmx_report.stats.summaries.influence import InfluenceStatistic, Term
-
-# From whether some cases are positive, and their scores, a value for each.
-PerCase = Callable[[bool, Array], Array]
+from cmx_report.stats.summaries.influence import InfluenceStatistic
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,28 +38,3 @@ def _hall(z: float, skewness: float) -> float:
     if abs(skewness) < 1e-8:
         return z
     return 3 / skewness * (1 - math.cbrt(1 - skewness * (z + skewness / 6)))
-
-
-def skewed_statistic(
-    name: str, value: float, influences: Sequence[tuple[ScoreColumn, PerCase]], unseen: Bounds
-) -> SkewedStatistic:
-    """Each case has its influence under one of the scores, and 0 under the others."""
-    variance = cumulant = 0.0
-    for score, influence in influences:
-        for is_positive, of_class in zip((False, True), score.sorted_scores.classes, strict=True):
-            second, third = of_class.moments(partial(influence, is_positive))
-            variance, cumulant = variance + second, cumulant + third
-    return SkewedStatistic(
-        value=value,
-        terms=[Term(score.key, _in_float64(influence)) for score, influence in influences],
-        variance=variance,
-        jump=max(unseen),
-        limits=metrics.ALL[name].range,
-        method=influences[0][0].method("Hall"),
-        skew=cumulant / variance if variance else 0.0,
-        unseen=unseen,
-    )
-
-
-def _in_float64(influence: PerCase) -> PerCase:
-    return lambda is_positive, scores: influence(is_positive, scores.astype(np.float64, copy=False))

@@ -96,11 +96,9 @@ class Design:
         """The normal tail that is as wide as Student's for this many clusters."""
         if math.isinf(self.degrees_of_freedom):
             return alpha
-        return (
-            float(special.ndtr(special.stdtrit(self.degrees_of_freedom * growth, alpha)))
-            if self.degrees_of_freedom
-            else 0.0
-        )
+        if not self.degrees_of_freedom:
+            return 0.0
+        return float(special.ndtr(special.stdtrit(self.degrees_of_freedom * growth, alpha)))
 
 
 INDEPENDENT = Design()

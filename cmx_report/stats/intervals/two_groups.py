@@ -65,7 +65,8 @@ def _of_cells(own: Proportion, reference: Proportion, formula: Formula, value: f
     unseen = np.array([np.array(share.steps[::-1]) * share.design.unit for share in groups]).ravel()
     correction = 1 + 1 / max(1.0, float(sizes.sum()) / 2 - 1)
     design = Design(correction, correction, min(share.design.degrees_of_freedom for share in groups))
-    method = "Miettinen-Nurminen" + ", approximate" * any(share.method.endswith("approximate") for share in groups)
+    is_approximate = any(share.method.endswith("approximate") for share in groups)
+    method = "Miettinen-Nurminen, approximate" if is_approximate else "Miettinen-Nurminen"
     return CellStatistic(value, formula, totals, totals / sizes, unseen, limits, design, method)
 
 

@@ -110,10 +110,8 @@ class PairedDifference:
         if self.is_same:
             low, high = sorted((1 - factor) * end if factor != 1 else 0.0 for end in (low, high))
             return low, high
-        (other_low, other_high), errors = (
-            other.bounds(alpha, growth),
-            (own.standard_error, factor * other.standard_error),
-        )
+        other_low, other_high = other.bounds(alpha, growth)
+        errors = own.standard_error, factor * other.standard_error
         product = 2 * errors[0] * errors[1]
         correlation = (
             min(1, max(-1, (errors[0] ** 2 + errors[1] ** 2 - self.standard_error**2) / product)) if product else 0

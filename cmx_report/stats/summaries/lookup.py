@@ -59,10 +59,8 @@ class Ranker:
 
     def _bucketed(self) -> tuple[int, int, Array]:
         # No score reaches NaN, so stepping stops at the end.
-        self._ended, bits = (
-            np.append(self._thresholds, self._thresholds.dtype.type(np.nan)),
-            ordered_bits(self._thresholds),
-        )
+        self._ended = np.append(self._thresholds, self._thresholds.dtype.type(np.nan))
+        bits = ordered_bits(self._thresholds)
         # A few outlying thresholds, such as 0 or infinity, would stretch the buckets. But many scores can lie among
         # the others that are far out, so those keep their buckets unless that doubles the range.
         inner, outer = ((int(bits[margin]), int(bits[-1 - margin])) for margin in (2 + len(bits) // 5000, 2))

@@ -8,8 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cmx_report.metrics import Counts
-from cmx_report.stats.arrays import Array, blocks, distinct, merged, places_of, remaining_total, running_total
-from cmx_report.stats.summaries.quadrature import condensed
+from cmx_report.stats.arrays import Array, blocks, distinct, merged, remaining_total, running_total
+
+# Runs of the first length that are too wide are tried again at the next.
+_RUN_LENGTHS = (512, 16)
+# A run is condensed if it spans at most this share of its distance from 0 and from 1.
+_WIDEST = 1e-3
+_FEWEST_TO_CONDENSE = 100_000
 
 
 class ScoreKey(NamedTuple):
@@ -78,7 +83,7 @@ class ClassScores:
 
     def between(self, thresholds: Array, values: Array | None) -> Array:
         """Sums of `values` below the first rising threshold, between neighbours, and from the last one up."""
-        return self.between_places(places_of(thresholds, self.scores), values)
+        return self.between_places(self.scores.searchsorted(thresholds), values)
 
     def between_places(self, places: Array, values: Array | None) -> Array:
         """The same, given how many scores lie below each threshold."""
@@ -90,6 +95,43 @@ class ClassScores:
         if len(values):
             sums[sizes > 0] = np.add.reduceat(values, edges[:-1][sizes > 0], dtype=np.float64)
         return sums
+
+
+def condensed(scores: Array, weights: Array | None) -> tuple[Array, Array | None]:
+    """Nodes and their weights, with None for ones.
+
+    A narrow run of scores becomes two nodes that have its weight, mean and variance. Only its skew is lost, so the
+    error is of the order of its relative width cubed, which keeps a sum within 1e-10 of its size.
+    """
+    if len(scores) < _FEWEST_TO_CONDENSE:
+        return scores, weights
+    nodes, shares = [], []
+    for length in _RUN_LENGTHS:
+        whole = len(scores) // length * length
+        runs = scores[:whole].reshape(-1, length)
+        of_runs = None if weights is None else weights[:whole].reshape(-1, length)
+        low, high = runs[:, 0].astype(np.float64), runs[:, -1].astype(np.float64)
+        is_narrow = high - low <= _WIDEST * np.minimum(low, 1 - high)
+        for block in blocks(len(runs), (1 << 16) // length):
+            if is_narrow[block].any():
+                moments = _moments(runs[block], None if of_runs is None else of_runs[block])
+                total, mean, spread = moments[:, is_narrow[block]]
+                nodes += [mean - spread, mean + spread]
+                shares += [total / 2] * 2
+        scores = np.r_[runs[~is_narrow].ravel(), scores[whole:]]
+        weights = None if weights is None or of_runs is None else np.r_[of_runs[~is_narrow].ravel(), weights[whole:]]
+    shares.append(np.ones(len(scores)) if weights is None else weights)
+    return np.concatenate([*nodes, scores]), np.concatenate(shares)
+
+
+def _moments(runs: Array, weights: Array | None) -> Array:
+    """Each run's weight, mean and standard deviation. They are taken about its first score, so as to lose no digits."""
+    first = runs[:, :1].astype(np.float64)
+    gaps = runs - first
+    weighted = gaps if weights is None else gaps * weights
+    total = np.full(len(runs), float(runs.shape[1])) if weights is None else weights.sum(axis=1)
+    mean, square = (sums / total.clip(1e-300) for sums in (weighted.sum(axis=1), np.einsum("ij,ij->i", weighted, gaps)))
+    return np.array([total, first[:, 0] + mean, np.sqrt((square - mean**2).clip(0))])
 
 
 def _summed(terms: Callable[[Array], Sequence[Array]], scores: Array, weights: Array | None) -> Array:
@@ -181,10 +223,8 @@ class SortedScores:
         """On a grid, it is exact only at thresholds that lie in no bin's interior."""
 
         def split(of_negatives: Array | None, of_positives: Array | None) -> Counts:
-            negative, positive = (
-                self.negatives.between(thresholds, of_negatives),
-                self.positives.between(thresholds, of_positives),
-            )
+            negative = self.negatives.between(thresholds, of_negatives)
+            positive = self.positives.between(thresholds, of_positives)
             both = np.stack([positive, negative])
             flagged, left = remaining_total(both), running_total(both)
             return Counts(tp=flagged[0, 1:-1], fp=flagged[1, 1:-1], fn=left[0, 1:-1], tn=left[1, 1:-1])

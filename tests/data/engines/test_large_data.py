@@ -17,7 +17,7 @@ from support import assert_same, codes, costs, counts, refusal, review, review_f
 from cmx_report.data import cells, chunks
 from cmx_report.data.engines.local import sample
 from cmx_report.data.sources import files
-from cmx_report.stats import arrays, threads
+from cmx_report.stats import threads
 from cmx_report.stats.estimators import action_terms
 from cmx_report.stats.search import optimum
 from cmx_report.stats.summaries import lookup
@@ -59,12 +59,6 @@ def test_a_joint_table_gives_the_leaderboard_that_each_cases_influence_does(monk
     monkeypatch.setattr(action_terms, "_MOST_JOINT_CELLS", 0)
     assert_same(by_table, review(DATA, **config), ["leaderboard"])
     assert by_table.leaderboard[1].gap_to_best.high > by_table.leaderboard[1].gap_to_best.value
-
-
-def test_searching_by_blocks_equals_one_search():
-    random = np.random.default_rng(0)
-    rising, ascending = (np.sort(random.integers(top, size=10_000)) for top in (900, 500))
-    np.testing.assert_array_equal(arrays.places_of(rising, ascending), np.searchsorted(ascending, rising))
 
 
 def test_threads_chunks_and_a_temporary_file_change_nothing(monkeypatch):
