@@ -1,4 +1,4 @@
-"""Reads a column as its role asks: as numbers or as text."""
+"""Parses a column as text, as categories, as numbers or as dates."""
 
 import re
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ def as_text(column: pl.Series) -> pl.Series:
 
 
 def factorize(column: pl.Series) -> tuple[Array, pl.Series]:
-    """Returns each row's index into the distinct values, and those values as text."""
+    """Dictionary-encodes a column. Returns each row's code, of shape (rows,), and the distinct values as text."""
     if not (column.dtype.is_integer() or column.dtype.is_float()):
         column = column if column.dtype == pl.String else as_text(column)
     if not column.dtype.is_float() and not column.has_nulls() and (few := _of_few_values(column)):
@@ -51,9 +51,9 @@ def factorize(column: pl.Series) -> tuple[Array, pl.Series]:
 
 
 def _of_few_values(column: pl.Series) -> tuple[Array, pl.Series] | None:
-    """Labels, above all, have so few values that comparing with each beats hashing every row.
+    """Factorizes a column such as the labels by comparing it with each value, which is faster than hashing.
 
-    It returns None unless the first rows hold every value, and those are few.
+    Returns None unless there are only a few distinct values, and all of them occur in the first rows.
     """
     values = column.head(_FIRST_ROWS).unique(maintain_order=True)
     if len(values) > _FEW_VALUES:
@@ -68,9 +68,9 @@ def _of_few_values(column: pl.Series) -> tuple[Array, pl.Series] | None:
 
 
 def as_numbers(chunk: RawChunk, columns: Sequence[str], decimal: str | None) -> dict[str, Array]:
-    """Returns the columns as floats, with NaN where a value is missing.
+    """Returns each column as floats of shape (rows,), with NaN where a value is missing.
 
-    One column's decimal mark settles another's that is in doubt.
+    Where a value such as 1,250 is ambiguous, its column takes the decimal mark that the other columns use.
     """
     read: dict[str, pl.Series] = {}
     doubtful: dict[str, dict[str, pl.Series]] = {}
@@ -115,6 +115,7 @@ def _joined(column: pl.Series) -> Array:
 
 
 def _plain_numbers(column: pl.Series) -> pl.Series | None:
+    """Returns the column as floats if a plain cast reads every value, and otherwise None."""
     written = column if column.dtype == pl.String else as_text(column)
     numbers = written.cast(pl.Float64, strict=False)
     return numbers if numbers.null_count() == written.null_count() else None
@@ -127,7 +128,7 @@ def without_absent(column: pl.Series) -> pl.Series:
 
 
 def _readings(chunk: RawChunk, name: str, decimal: str | None) -> dict[str, pl.Series]:
-    """Parses the column under each decimal mark that makes sense of all of it."""
+    """Returns the column parsed under each decimal mark that fits all of its values, keyed by that mark."""
     written = (
         without_absent(chunk.frame[name]).str.replace_all("−", "-").str.replace(r"^([-+]?)\p{Sc}\s*|\s*\p{Sc}$", "${1}")
     )

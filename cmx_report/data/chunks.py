@@ -31,20 +31,20 @@ Place = Callable[[int], str]
 
 @dataclass(frozen=True)
 class RawChunk:
-    """A raw chunk is some rows of the selected columns, as they were read, with a way to name each row's place."""
+    """A chunk holds some unparsed rows of the selected columns, and can name the file and line of each."""
 
     frame: pl.DataFrame
     place: Place
 
     def take(self, rows: Array) -> "RawChunk":
-        """Returns the rows at these indices, which keep their places."""
+        """Returns the rows at these indices. Each still names its original file and line."""
         place = self.place
         return RawChunk(self.frame[rows], lambda row: place(int(rows[row])))
 
 
 @dataclass
 class Origin:
-    """An origin is the provenance of one input. A reader fills it in as it goes."""
+    """An origin records the provenance of one input. A reader fills it in as it goes."""
 
     name: str
     kind: Literal["file", "query", "frame", "table"] = "file"
@@ -75,6 +75,7 @@ class ColumnSelection:
     header_names: set[str] = field(default_factory=set, compare=False)
 
     def noting_names_in(self, origin: Origin) -> "ColumnSelection":
+        """Returns a selection that records in `origin` each column that it finds in another letter case."""
         return replace(self, header_names=origin.column_names)
 
     def chunk_rows(self) -> int:
@@ -95,10 +96,10 @@ class ColumnSelection:
         return len(self.required) - len(self.absent(header))
 
     def positions(self, header: Sequence[str], source: str) -> dict[str, int]:
-        """Returns the index in the header of each column to read. An absent column is refused.
+        """Returns the index in the header of each column to read, and refuses an absent one.
 
-        A path gives the column at which it starts, and a repeated column gives each copy under a marked name.
-        `selected_columns` then turns what was read into what was selected.
+        A nested path selects the column at which it starts. Further copies of a repeated column get `REPEAT_MARK` and a
+        number after their name. `selected_columns` later follows the paths and drops the copies.
         """
         names = [tidy(name) for name in header]
         exact: dict[str, list[int]] = {}
@@ -170,7 +171,7 @@ def _bytes_text(value: bytes) -> str:
 
 
 def _json_value(value: Any) -> Any:
-    """Stands in for a value that JSON lacks. NumPy would round the elements of an array that it printed whole."""
+    """Converts a value that `json` cannot write. Arrays go element by element, since printing one would round it."""
     if isinstance(value, np.ndarray):
         return list(value) if value.ndim else value[()]
     return cell_text(value)

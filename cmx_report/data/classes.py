@@ -26,7 +26,7 @@ def _looks_absent(spelling: str) -> bool:
 
 @dataclass(frozen=True)
 class Classes:
-    """This holds the classes that labels may name and, in a binary task, the index of the positive one."""
+    """This holds the class names that a label may have and, in a binary task, the index of the positive one."""
 
     # Every class that a label may name.
     known: list[str]
@@ -34,13 +34,14 @@ class Classes:
 
     @property
     def names(self) -> list[str]:
-        """These are the task's classes. A binary task has the negative one and then the positive one."""
+        """These are the task's classes. In a binary task, the negative one comes first."""
         if self.positive is None:
             return self.known
         positive = self.known[self.positive]
         return [self.known[1 - self.positive] if len(self.known) == 2 else f"not {positive}", positive]
 
     def _find(self, spellings: Spellings) -> dict[str, int | None]:
+        """Returns each spelling's index into `names`, `MISSING` for one such as NA, or None if it names no class."""
         names, truths = Names(self.known), [TRUTH.get(loose(name)) for name in self.known]
         # 1 in one file and true in another are the same class, but 0 beside -1 is a third one.
         may_cross = set(truths) == {False, True} and len(truths) == 2
@@ -76,7 +77,7 @@ class Classes:
         return self.of_labels(spellings, self._remedy_for_predictions(spellings)), False
 
     def _remedy_for_predictions(self, spellings: Spellings) -> str:
-        """Spells out the `map` for names such as LABEL_0. Only classes that are numbers show which is which."""
+        """Suggests a `map` for names such as LABEL_0. Its classes are filled in only if they are those numbers."""
         numbered = sorted((int(found[1]), found[0]) for found in map(_NUMBERED.fullmatch, spellings) if found)
         if not numbered:
             return _FIX_A_PREDICTION

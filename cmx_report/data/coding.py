@@ -1,4 +1,4 @@
-"""Gives each spelling of a label, a prediction or a slice its integer code, alike in every dataset and engine."""
+"""Encodes labels, predictions, slices and folds as integers that are the same in every dataset and engine."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -22,7 +22,7 @@ class Spelling(NamedTuple):
 
 
 class HasSpellings(Protocol):
-    """This is a dataset whose categorical columns have been read, and not yet interpreted."""
+    """This is a dataset whose categorical columns have been read, but not yet encoded."""
 
     name: str
 
@@ -44,9 +44,9 @@ class Coding:
     minus_one_read_as: dict[str, str] = field(default_factory=dict)
 
     def meanings(self, once_pooled: Mapping[str, list[str]]) -> dict[Key, dict[str, str]]:
-        """Returns the class or the slice that each spelling stands for, in each column of predictions or of a slice.
+        """Maps each spelling to its class or slice, for every column of predictions and every slice column.
 
-        It leaves out the slices whose names are not among those that the samples have `once_pooled`.
+        `once_pooled` has each column's slices after pooling. The spellings of any other slice are left out.
         """
         found = {key: self._named(key, self.classes) for key in self.codes if key[0] == "decision"}
         for column, names in self.slice_names.items():

@@ -11,7 +11,7 @@ from cmx_report.support.errors import Error
 
 
 def concat_places(places: list[Place], sizes: list[int]) -> Place:
-    """Returns the `Place` of rows that were stacked from chunks of these sizes."""
+    """Returns the `Place` for the concatenation of chunks of these sizes."""
     starts = [0, *itertools.accumulate(sizes)]
 
     def place(row: int) -> str:

@@ -16,8 +16,8 @@ def positive_score(
     As floats, 1 - 0.7 is just above 0.3 and 1 - 0.9 is just below 0.1, which would put them on the wrong side of those
     thresholds. So a confidence that is a short decimal is subtracted as a decimal. Any other loses no digit.
 
-    `confidence` has 64 bits. If it was saved with 32, `to_float32` rounds a value to that precision. `where` is the
-    engine's form of `numpy.where`.
+    `is_positive` and `confidence` have one value a row, and `confidence` is float64. If it was saved as float32,
+    `to_float32` rounds a value to that precision. `where` is the engine's form of `numpy.where`.
     """
     scale, as_saved = (1e6, to_float32) if to_float32 else (1e15, lambda values: values)
     digits = nearest_whole(confidence * scale)

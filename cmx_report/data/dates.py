@@ -53,12 +53,13 @@ def as_times(chunk: RawChunk, name: str, date_format: str | None) -> pl.Series:
 
 
 def _with_month_numbers(values: pl.Series) -> pl.Series:
+    """Replaces the names of months with their numbers."""
     named = values.str.contains(f"(?i){MONTH_NAME}").arg_true()
     return values.clone().scatter(named, pl.Series(map(with_month_number, values[named]), dtype=pl.String))
 
 
 def _first_days(values: pl.Series) -> pl.Series:
-    """Writes each week, month or quarter, as pandas prints its periods, as its first day."""
+    """Replaces each week, month or quarter, as pandas prints a period, with the date of its first day."""
     values = values.str.replace(PERIODS["week"], "${1}").str.replace(PERIODS["month"], "${1}-01")
     for quarter in range(4):
         values = values.str.replace(rf"^(\d{{4}})-?Q{quarter + 1}$", f"${{1}}-{3 * quarter + 1}-01")
@@ -66,7 +67,7 @@ def _first_days(values: pl.Series) -> pl.Series:
 
 
 def _fields(values: pl.Series) -> pl.DataFrame:
-    """Splits each value into the groups of `_DATE`, which are null if it is no date."""
+    """Returns a column for each capture group of `_DATE`, named "1" to "7". They are null where a value is no date."""
     values = values.str.to_uppercase().str.replace(_ZONE_NAME, "${1}")
     values = values.str.replace(_COMPACT, "${1}-${2}-${3}${4}").str.replace(_COMPACT_TIME, "T${1}:${2}:${3}")
     return values.str.extract_groups(_DATE).struct.unnest()
@@ -79,6 +80,7 @@ def _without_zone(times: pl.Series) -> pl.Series:
 
 
 def _times_from_fields(fields: pl.DataFrame, year: str, month: str, day: str) -> pl.Series:
+    """Builds times from the output of `_fields`, given the names of the groups that hold the year, month and day."""
     date = pl.when(pl.col(year).str.len_chars() == 4).then(pl.concat_str(year, month, day, separator="-"))
     zone = pl.col("7").fill_null("+00")
     written = pl.concat_str(date, pl.lit(" "), pl.col("4").fill_null("00:00"), pl.col("5").fill_null(":00"), zone)

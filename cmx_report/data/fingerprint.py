@@ -14,9 +14,9 @@ _SPARK_SEED = 42
 
 
 def fingerprint_keys(keys: Iterable[Key], model: str) -> list[Key]:
-    """Returns the keys of the columns that are hashed for a model, in order.
+    """Returns the keys of the columns that `Sample.fingerprint` hashes for a model, in order.
 
-    Rows are still the same ones once more of their pending labels are in, so those are left out.
+    Labels that may be pending are left out, so that the fingerprint stays the same as more of them arrive.
     """
     keys = list(keys)
     shared = [WEIGHT] if LABELLED_KEY in keys else [LABEL, WEIGHT]
@@ -25,12 +25,15 @@ def fingerprint_keys(keys: Iterable[Key], model: str) -> list[Key]:
 
 
 def sketch_keys(keys: Iterable[Key], model: str) -> list[Key]:
-    """Returns those of `Sample.sketch`. A case is the same one whatever its weight."""
+    """Returns the keys that `Sample.sketch` hashes. The weight is left out, as a reweighted case is the same case."""
     return [key for key in fingerprint_keys(keys, model) if key != WEIGHT]
 
 
 def xxhash64(columns: Sequence[Array]) -> Array:
-    """Hashes each row as Spark's `xxhash64` does for float columns, where each value's hash seeds the next."""
+    """Hashes each row as Spark's `xxhash64` does for float columns, where each value's hash seeds the next.
+
+    Each column has the shape (rows,), and so does the uint64 result.
+    """
     first, second, third, _, fifth = _PRIMES
     hashes = np.full(len(columns[0]), _SPARK_SEED, np.uint64)
     for column in columns:

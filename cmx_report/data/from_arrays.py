@@ -31,7 +31,7 @@ _FEW_INTEGERS = 10
 def config_and_data(
     y: Any, models: Any, costs: Any, keywords: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
-    """Gives the arguments of `cmx_report.run` that do what `compare` was asked for."""
+    """Returns the `config` and `data` arguments with which `cmx_report.run` does what `compare` was asked for."""
     _refuse_unknown_keys(keywords, [*Config.model_fields, "costs"], "compare")
     config = {key: value for key, value in keywords.items() if value is not None}
     if taken := config.keys() & {"label", "datasets"}:
@@ -65,7 +65,7 @@ def config_and_data(
 
 
 def _refuse_unknown_keys(given: Iterable[Any], known: Iterable[str], what: str) -> None:
-    """Is called before the config is validated, where a large array under a mistyped key would only be too large."""
+    """Refuses a mistyped key early. The config's own validation would only say that the array under it is too large."""
     known = list(known)
     for key in given:
         if key not in known:
@@ -73,7 +73,7 @@ def _refuse_unknown_keys(given: Iterable[Any], known: Iterable[str], what: str) 
 
 
 class _Table:
-    """This collects the frame's columns, each under a name that no other has."""
+    """This collects the frame's columns, and gives each a unique name."""
 
     def __init__(self) -> None:
         self.reader = ArrayReader()
@@ -96,6 +96,7 @@ class _Table:
 
 
 def _slices(table: _Table, given: Any) -> list[dict[str, Any]]:
+    """Adds each slice's array to the table, and returns the config's `slices`."""
     if hasattr(given, "columns"):
         return [{"column": table.add(column, column.name)} for column in table.reader.columns(given, "slices")]
     if not isinstance(given, Mapping):
@@ -113,7 +114,7 @@ def _slices(table: _Table, given: Any) -> list[dict[str, Any]]:
 
 
 def _priorities(table: _Table, given: Any, costs: Any) -> Any:
-    """Gives `costs` to each priority that has none of its own."""
+    """Returns the config's `priorities`, with `costs` given to each one that has none of its own."""
     if given is not None and not isinstance(given, Mapping):
         return given
     shared, is_used, priorities = _costs(table, costs, "costs"), False, {}
@@ -129,7 +130,7 @@ def _priorities(table: _Table, given: Any, costs: Any) -> Any:
 
 
 def _costs(table: _Table, given: Any, what: str) -> Any:
-    """Moves each cost that varies by case into a column."""
+    """Returns the costs, with each array of per-case costs replaced by the name of a new column."""
     if given is None:
         return None
     if not isinstance(given, Mapping):
@@ -146,20 +147,20 @@ def _costs(table: _Table, given: Any, what: str) -> Any:
 
 
 def _sorted_values(column: pl.Series) -> list[str]:
-    """Gives the distinct values as text, in the order of scikit-learn's `classes_`, without the missing ones."""
+    """Returns the distinct values as text, in the order of scikit-learn's `classes_`, without the missing ones."""
     spellings = as_text(column.unique().sort()).drop_nulls()
     return list(dict.fromkeys(spelling for spelling in spellings if spelling.casefold() not in ABSENT))
 
 
 def _find_all(spellings: Iterable[str], names: list[str]) -> list[int] | None:
-    """Gives the position of each spelling among the names, or None if one is not there."""
+    """Returns the position of each spelling among the names, or None if one is not there."""
     index = Names(names)
     found = [index.find(spelling) for spelling in spellings]
     return None if None in found else [position for position in found if position is not None]
 
 
 class _Target:
-    """This is what the labels, `classes`, `positive` and the names of the models' columns say about the classes."""
+    """This infers the classes from the labels, `classes`, `positive` and the names of the models' columns."""
 
     def __init__(self, labels: pl.Series, config: Mapping[str, Any], entries: Iterable["_Entry"]) -> None:
         self.has_boolean_labels = labels.dtype == pl.Boolean
@@ -195,13 +196,13 @@ class _Target:
 
     @cached_property
     def classes(self) -> Classes:
-        """These are the classes as the review will settle them."""
+        """These are the classes that `find_classes` will find when the review runs."""
         names = self.names if len(self.names) > 1 else None
         config = Config.model_construct(label="y", classes=names, positive=self._positive, models={}, datasets={})
         return find_classes(config, {name: lambda: "y" for name in self.occurring}, {})
 
     def has_classes(self, spellings: list[str]) -> bool:
-        """Whether each spelling names a class. As in a file, 1 is true, but -1 is only ever itself."""
+        """Tells whether every spelling names a class. As in a file, 1 matches true. Here, -1 matches only -1."""
         if "-1" in spellings and "-1" not in map(loose, self.names):
             return False
         try:
@@ -211,7 +212,7 @@ class _Target:
         return True
 
     def is_negative(self, spelling: str) -> bool:
-        """Whether the task is binary, and the spelling names a class that is not the positive one."""
+        """Tells whether the task is binary, and the spelling names a class other than the positive one."""
         if self.classes.positive is None or not self.has_classes([spelling]):
             return False
         return self.classes.of_labels({spelling: lambda: ""})[spelling] == 0
@@ -252,17 +253,17 @@ class _Entry:
 
     @property
     def header(self) -> list[str] | None:
-        """These are the names of its columns, unless it has none or Polars made them up."""
+        """These are the names of its columns, or None if it has none or only Polars' default ones."""
         names = [column.name for column in self._columns]
         return names if any(names) and names != [f"column_{index}" for index in range(len(names))] else None
 
     @property
     def is_numbered(self) -> bool:
-        """Whether its columns are 0, 1 and so on, which may be classes or only the names that pandas made up."""
+        """Whether its columns are named 0, 1 and so on, which may be classes or only pandas' default names."""
         return self.header == list(map(str, range(len(self._columns))))
 
     def config(self, table: _Table, target: _Target) -> dict[str, Any]:
-        """Adds its columns to the table, and gives its entry in the config."""
+        """Adds its columns to the table, and returns its entry in the config."""
         if not self._columns:
             return self._keys
         if self._confidence is not None:
@@ -278,7 +279,7 @@ class _Entry:
         return self._keys | {"score": table.add(by_class[target.names[positive]], self._name)}
 
     def _vector_role(self, target: _Target) -> str:
-        """Tells scores from decisions."""
+        """Returns "score" or "prediction" for an output of one column, and refuses one that could be either."""
         (column,), classes = self._columns, target.classes
         if column.dtype == pl.Boolean and not target.has_boolean_labels and target.is_negative("true"):
             raise self._in_doubt(["true", "false"])
@@ -315,7 +316,7 @@ class _Entry:
         )
 
     def _holds_decisions(self, values: list[str], target: _Target) -> bool:
-        """Whether these numbers are decisions, and every other reading of them would flag the same cases."""
+        """Tells whether these distinct numbers are predicted classes, however else they could be interpreted."""
         classes, is_float = target.classes, self._columns[0].dtype.is_float()
         if is_float and self._is_matrix and values == ["1"]:
             # This is also the `predict_proba` of a model that was trained on one class, whichever that was.
@@ -363,7 +364,7 @@ class _Entry:
         return dict(zip(names, self._columns, strict=True))
 
     def _require_probabilities(self) -> None:
-        """Refuses a matrix of which one column would not do, as one of two logits does not."""
+        """Refuses rows that do not sum to 1. One of two logits, say, is not the positive class's score."""
         sums = sum(column.cast(pl.Float64).to_numpy() for column in self._columns)
         if (np.abs(sums - 1) > PROBABILITY_SUM_TOLERANCE).any():
             raise Error(

@@ -1,4 +1,4 @@
-"""Pools small slices, crosses slice columns and finds the reference groups, alike for both engines.
+"""Pools small slices, crosses slice columns and finds the reference groups, once for both engines.
 
 This is the last step of loading. No sample that it returns has a slice or a fold that is named after a pooled group.
 """
@@ -18,15 +18,16 @@ from cmx_report.stats.summaries.sample import FOLD, Regrouping, Sample, by_slice
 from cmx_report.support import limits
 from cmx_report.support.errors import Error, quoted, suggestion
 
-# No key of `thresholds` can be this, as it could be "(other)".
+# What `threshold_by` sees for a pooled group. Unlike "(other)", it cannot be a key of `thresholds`.
 _UNNAMED = "\0pooled"
+# The index of a slice in each of some columns.
 Combination = tuple[int, ...]
 Sizes = Mapping[Combination, float]
 
 
 @dataclass
 class _Datasets:
-    """Every dataset, whose slices are regrouped together so that they keep the same names."""
+    """This regroups the slices of all the datasets together, so that they have the same names in each."""
 
     config: Config
     loaded: dict[str, LoadedDataset]
@@ -38,7 +39,7 @@ class _Datasets:
         return next(iter(self.loaded.values())).sample.slice_names[column]
 
     def _sizes(self, dataset: LoadedDataset, columns: Sequence[str]) -> tuple[Sizes, Sizes]:
-        """Returns the cases that count in each combination that occurs, and the cases that were dropped from it."""
+        """Returns the number of evaluated cases and of dropped cases in each combination of the columns' slices."""
         if self.methods < 4:
             return _cases([dataset.split_from or dataset.sample, dataset.unlabelled], columns), {}
         dropped = _cases([dataset.own_unlabelled, dataset.incomplete], columns)
@@ -46,7 +47,10 @@ class _Datasets:
         return dict.fromkeys([*dropped, *of_other_side], 0.0) | _cases([dataset.sample], columns), dropped
 
     def _large(self, sizes: Mapping[str, Sizes], least: int) -> dict[str, set[Combination]]:
-        """Returns the combinations that each dataset shows. One that is small wherever it is judged is hidden."""
+        """Returns the combinations that each dataset keeps unpooled, because they have at least `least` cases there.
+
+        One that is too small in every evaluated dataset is pooled in the tuning data too.
+        """
         large = {name: {key for key, size in own.items() if size >= least} for name, own in sizes.items()}
         if self.methods < 4:
             hidden = {key for name in sizes for key in sizes[name].keys() - large[name]}
@@ -56,7 +60,7 @@ class _Datasets:
         return {name: own - hidden for name, own in large.items()}
 
     def regroup(self, slicing: Slicing, least: int) -> int:
-        """Names each combination of at least so many cases, and pools the others. Returns the number that it named."""
+        """Keeps each combination of at least `least` cases as a slice, and pools the rest. Returns how many it kept."""
         names, pool = list(map(self.names, slicing.columns)), slicing.pool
 
         def name_of(key: Combination) -> str:
@@ -82,7 +86,7 @@ class _Datasets:
         return len(kept)
 
     def _withheld(self, slicing: Slicing, by_slice: Mapping[str, float]) -> Iterable[WithheldSlice]:
-        """Yields each slice that is a pool, or a part of one, and is itself below the limit."""
+        """Yields each slice that is, or is crossed with, the "(other)" pool and has fewer cases than `pool_below`."""
         limit_of = {column: pool_limit(self.config, column) for column in slicing.columns}
         for name, cases in by_slice.items() if self.methods >= 4 else ():
             conditions = slicing.conditions(name)
@@ -91,7 +95,7 @@ class _Datasets:
                 yield WithheldSlice(conditions, cases, least)
 
     def rename(self, column: str, source: str, new_name: Callable[[str], str], only: str | None = None) -> None:
-        """Makes a slice column from another's slices, in every dataset or in `only` one."""
+        """Sets the slice column `column` to the renamed slices of `source`, in every dataset or in `only` one."""
         renamed = list(map(new_name, self.names(source)))
         places = {name: place for place, name in enumerate(dict.fromkeys(renamed))}
         groups: dict[Combination, int] = {(old,): places[name] for old, name in enumerate(renamed)}
@@ -100,6 +104,7 @@ class _Datasets:
 
 
 def _cases(samples: Iterable[Sample | None], columns: Sequence[str]) -> dict[Combination, float]:
+    """Counts the samples' cases in each combination of the columns' slices."""
     sizes = Counter[Combination]()
     for sample in filter(None, samples):
         table = sample.table(by_slices(sample, columns), groups=1)
@@ -122,7 +127,7 @@ def _regrouped(dataset: LoadedDataset, regrouping: Regrouping) -> LoadedDataset:
 def group_slices(
     config: Config, loaded: dict[str, LoadedDataset], tuning: str, methods: int
 ) -> tuple[dict[str, LoadedDataset], list[Slicing]]:
-    """Returns the datasets with their slices pooled and crossed, and each way in which they are sliced."""
+    """Returns the datasets with their slices pooled and crossed, and a `Slicing` for each entry of `slices`."""
     datasets, references = _Datasets(config, dict(loaded), config.tune_on and tuning, methods), {}
     for spec in config.all_slices:
         every_name = datasets.names(spec.column)
@@ -160,7 +165,7 @@ def _pool(datasets: _Datasets, spec: SliceConfig, least: int) -> None:
 
 
 def _rename_pooled_folds(datasets: _Datasets, column: str) -> None:
-    """Where each group is a fold, a pooled one stays a fold of its own, under a number."""
+    """Hides the names of pooled groups that are also folds. Each stays a separate fold, such as "(other) 1"."""
     config = datasets.config
     same = (spec.column for spec in config.all_slices if column_key(spec.column) == column_key(column))
     named = set(map(value_key, datasets.names(next(same))))
@@ -178,6 +183,7 @@ def _cross(datasets: _Datasets, slicing: Slicing, least: int) -> None:
 
 
 def _reference(spec: SliceConfig, least: int, every_name: list[str], kept: list[str]) -> str:
+    """Returns the slice that `reference` names, and refuses one that is pooled or does not exist."""
     wanted, at = value_key(spec.reference or ""), f"slices: the reference {quoted(spec.reference)}"
     if found := next((name for name in kept if value_key(name) == wanted), None):
         return found

@@ -24,7 +24,7 @@ Progress = Callable[[str, float | None], None]
 
 @dataclass(frozen=True)
 class Inputs:
-    """This is what a run reads from besides its config: a folder, given frames and ways to find files and runs."""
+    """This holds what a run reads besides its config: the base folder, given frames, and how to find files and runs."""
 
     folder: Path
     frames: Mapping[str, Any] = field(default_factory=dict)
@@ -75,7 +75,7 @@ class Inputs:
         selection: ColumnSelection,
         origins: list[Origin],
     ) -> Iterator[RawChunk]:
-        """Does the same for files that have been found. `location` is what led to them."""
+        """Yields the chunks of the files that were found at `location`, and appends an `Origin` for each file."""
         rows, parts = 0, Parts(files, replace(selection, reads_merges=self.methods >= 4), options)
         for index, file in enumerate(files):
             origins.append(origin := Origin(file.name, source=public_location(location)))

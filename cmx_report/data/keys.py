@@ -1,4 +1,4 @@
-"""The keys under which both engines hold a dataset's columns, whatever the user has named them."""
+"""Defines the keys under which both engines hold a dataset's columns, whatever the user has named them."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""What is said of each case in a list of cases. It is written once, in terms that both engines implement."""
+"""Defines the columns and the order of `case_list`, once for both engines."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,26 +21,30 @@ Values = Any
 
 
 class ListedCases(Cases[Values], Protocol):
-    """Some cases in an engine, with what it takes to print them."""
+    """These are an engine's cases, with the operations that a list needs. Every `Values` has one value a case."""
 
     @property
     def slice_names(self) -> Mapping[str, list[str]]: ...
 
     def values(self, key: Key) -> Values | None:
-        """The column under this key, if there is one."""
+        """Returns the column under this key, if there is one."""
 
-    def top_score(self, model: str) -> Values: ...
+    def top_score(self, model: str) -> Values:
+        """Returns each case's highest class score."""
 
-    def numbers_at(self, numbers: Sequence[float], index: Values) -> Values: ...
+    def numbers_at(self, numbers: Sequence[float], index: Values) -> Values:
+        """Returns `numbers[index]` for each case."""
 
-    def names_at(self, names: Sequence[str | None], index: Values) -> Values: ...
+    def names_at(self, names: Sequence[str | None], index: Values) -> Values:
+        """Returns `names[index]` for each case."""
 
-    def replaced(self, values: Values, where: Values, by: str | None) -> Values: ...
+    def replaced(self, values: Values, where: Values, by: str | None) -> Values:
+        """Returns `by` for the cases in the mask `where`, and `values` for the others."""
 
 
 @dataclass(frozen=True)
 class PooledColumn:
-    """A column of `case_list` whose own values could name a pooled group."""
+    """This is a column of `case_list` that has to be masked, since its values could name a pooled group."""
 
     # Each slice column, with the name of its pool, in which a case shows no value of its own.
     pools: Sequence[tuple[str, str]]
@@ -48,7 +52,7 @@ class PooledColumn:
     named_by: str | None
 
     def shown(self, cases: ListedCases, values: Values) -> Values:
-        """Returns "(other)" for a pooled case or, in a column of numbers or dates, no value."""
+        """Returns the values, with each pooled case's replaced by "(other)", or by null among numbers or dates."""
         in_pools = (cases.slice_index(column) == cases.slice_names[column].index(pool) for column, pool in self.pools)
         if self.named_by:
             values = cases.names_at(cases.slice_names[self.named_by], cases.slice_index(self.named_by))
@@ -57,7 +61,7 @@ class PooledColumn:
 
 @dataclass(frozen=True)
 class Listing:
-    """The models of one binary or multiclass task, with the rules and the costs that their cases are listed by."""
+    """A listing holds the decision rules and the costs by which a binary or multiclass task's cases are listed."""
 
     classes: Sequence[str]
     # By the name that samples know each model or repeat by. None stands where no rule meets the requirements.
@@ -69,7 +73,7 @@ class Listing:
     pooled: Mapping[str, PooledColumn]
 
     def kinds(self, cases: ListedCases) -> dict[str, Values]:
-        """Returns which cases are of each kind. A case that is sent to review counts as decided rightly."""
+        """Returns a mask of the cases of each kind, such as "false_negative". A case sent to review is no error."""
         own, base = (self._is_wrong(cases, model) for model in (self.candidate, self.baseline))
         if own is None:
             return {}
@@ -86,7 +90,7 @@ class Listing:
         return (action != cases.values(LABEL)) & (action != cases.classes) & (_is_labelled(cases) == 1)
 
     def erring(self, kind: str) -> str:
-        """Returns the model whose errors a kind of case lists."""
+        """Returns the model that is wrong about this kind of case."""
         return self.baseline if kind == "fixed" else self.candidate
 
     def cost(self, cases: ListedCases, model: str) -> Values:
@@ -104,7 +108,10 @@ class Listing:
         return total
 
     def confidence(self, cases: ListedCases, model: str) -> Values:
-        """Returns how sure the model was: its highest score, or how far its one score is from the threshold."""
+        """Returns the key that sorts errors from the most confident.
+
+        That is the highest class score or, in a binary task, how far the score lies on the wrong side of the threshold.
+        """
         rule, label = self.rules[model], cases.values(LABEL)
         if rule is None or model not in self.with_scores:
             return cases.numbers_at([0] * len(self.classes), label)
@@ -116,7 +123,7 @@ class Listing:
         )
 
     def columns(self, cases: ListedCases, costed: str) -> dict[str, Values]:
-        """Returns the label, each model's score and decision, and the cost under one model's rule."""
+        """Returns the label, each model's score and decision, and the cost under the rule of the model `costed`."""
         size, is_labelled = len(self.classes), _is_labelled(cases)
         found = {"label": cases.names_at([None] * size + [*self.classes], is_labelled * size + cases.values(LABEL))}
         for model, rule in self.rules.items():
@@ -131,7 +138,7 @@ class Listing:
     def with_users_columns(
         self, cases: ListedCases, ours: dict[str, Values], theirs: Mapping[str, Values]
     ) -> dict[str, Values]:
-        """Returns our columns and then those of `case_list`, renamed where they have a name that a list uses."""
+        """Appends the columns of `case_list` to the built-in ones. A name that clashes gets the suffix "(data)"."""
         found = dict(ours)
         for name, values in theirs.items():
             shown = self.pooled[name].shown(cases, values) if name in self.pooled else values
@@ -140,7 +147,7 @@ class Listing:
 
 
 def _is_labelled(cases: ListedCases) -> Values:
-    """1 for a case that has a label, and 0 for one whose label is pending."""
+    """Returns 1 for a case that has a label, and 0 for one whose label is pending."""
     if LABELLED in cases.slice_names:
         return cases.numbers_at(
             [name == HAS_LABEL[1] for name in cases.slice_names[LABELLED]], cases.slice_index(LABELLED)
@@ -153,10 +160,10 @@ ORDER = ("\0cost", "\0confidence")
 
 
 class CaseLister(Protocol):
-    """An engine's way to list cases. Each list starts with `id` or `row`."""
+    """This is the interface by which an engine lists cases. Each list's first column is `id` or `row`."""
 
     def worst(self, source: str, sample: Sample, listing: Listing, top: int) -> dict[str, pl.DataFrame]:
-        """Returns the costliest and most confident cases of each kind. `source` is the dataset that was read."""
+        """Returns the `top` cases of each kind, by cost and then by confidence. `source` names their dataset."""
 
     def every(self, source: str, sample: Sample, listing: Listing, constants: Mapping[str, str | None]) -> Any:
         """Returns all the cases as the engine's own frame, with these constant columns after the first."""

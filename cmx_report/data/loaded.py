@@ -1,4 +1,4 @@
-"""These are the records that the data layer hands to the review."""
+"""Defines the records that the data layer hands to the review."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ from cmx_report.support.methods import METHODS
 
 @dataclass(frozen=True)
 class WithheldSlice:
-    """This is a pool, or its part of a crossed slice, that has fewer cases than `pool_below` and shows no figures."""
+    """This is an "(other)" slice, alone or crossed, whose figures are withheld as it is smaller than `pool_below`."""
 
     conditions: dict[str, str]
     cases: float
@@ -41,7 +41,7 @@ class LoadedDataset:
     sample: Sample
     origins: list[Origin]
     rows_read: int
-    # Rows by the key that left them out.
+    # The number of rows that were left out, by the config key that caused it.
     left_out: dict[str, int]
     is_weighted: bool
     clusters: int | None
@@ -63,9 +63,9 @@ class LoadedDataset:
     ids_digest: str | None = None
     # The whole dataset, if this is one side of it.
     split_from: Sample | None = None
-    # For each cost that varies, the whole dataset's amounts in both classes, as [class, (rows, sum, sum of squares)].
+    # For each cost that varies, the whole dataset's count, sum and sum of squares in each class, of shape (2, 3).
     amount_moments: dict[str, Array] = field(default_factory=dict)
-    # The columns that came with 32 bits.
+    # The columns that were saved as float32.
     float32: set[Key] = field(default_factory=set)
 
     def withholding(self, conditions: Mapping[str, str] | None) -> WithheldSlice | None:
@@ -106,22 +106,22 @@ class Slicing:
 
     @property
     def column(self) -> str:
-        """The slice column under which samples hold it."""
+        """This is the name of the slice column in a `Sample`."""
         return crossed_name(self.columns)
 
     @property
     def pool(self) -> str:
-        """The name that samples give its pool."""
+        """This is the name of the pooled slice in a `Sample`."""
         return crossed_name([OTHER] * len(self.columns))
 
     def conditions(self, name: str) -> dict[str, str]:
-        """Returns the value in each column, from the name that samples give one of its slices."""
+        """Returns a slice's value in each column, given its name in a `Sample`."""
         values = json.loads(name) if self.columns[1:] else [name]
         return dict(zip(self.columns, values, strict=True))
 
 
 def crossed_name(parts: Sequence[str]) -> str:
-    """Returns the one name by which samples know several columns, or a value of each."""
+    """Joins several columns' names, or a value of each, into the single name that a `Sample` uses."""
     return json.dumps(list(parts)) if parts[1:] else parts[0]
 
 

@@ -1,4 +1,4 @@
-"""Says what the cells of one-hot labels, and of a multilabel task's, mean, once for both engines."""
+"""Interprets the 0 and 1 cells of one-hot and multilabel label columns, once for both engines."""
 
 from collections.abc import Callable, Iterable, Mapping
 
@@ -24,7 +24,7 @@ UNKNOWN_LABEL = Problem(
 
 
 def flags_of(spellings: Iterable[str | None], cell: Callable[[int], str]) -> list[bool]:
-    """Says whether each distinct value of a column marks its class. `cell` names the place of the value at an index."""
+    """Returns whether each distinct value of a column is true. `cell` names where the value at an index occurs."""
     flags = []
     for index, spelling in enumerate(spellings):
         if (flag := _IS_SET.get(loose(spelling or ""))) is None:

@@ -10,7 +10,7 @@ OTHER = "(other)"
 
 
 def column_key(name: str) -> str:
-    """Returns the form in which `site` and `Site`, or `meta.site` and `meta["site"]`, are equal."""
+    """Normalises a column's name, so that `site` equals `Site`, and `meta.site` equals `meta["site"]`."""
     *_, (root, steps) = splits(name)
     return folded(root.strip() + "".join(map(str, steps)))
 

@@ -14,7 +14,7 @@ from cmx_report.support.errors import Error, quoted, suggestion
 
 @dataclass(frozen=True)
 class ColumnRoles:
-    """This gives the user's name for the column under each key, with numeric and categorical columns apart."""
+    """This maps each column key to the user's name for that column, with numeric and categorical columns apart."""
 
     numeric: dict[Key, str] = field(default_factory=dict)
     categorical: dict[Key, str] = field(default_factory=dict)
@@ -81,7 +81,7 @@ def model_roles(config: Config, name: str) -> ColumnRoles:
 
 
 def output_columns(config: Config, name: str) -> list[str]:
-    """Returns the columns that a model's rule rests on, with any column of predictions first."""
+    """Returns the columns that a model's decision rule reads, with any column of predictions first."""
     roles = model_roles(config, name)
     return roles.columns if config.has_scores(name) else list(roles.categorical.values())
 
@@ -119,7 +119,7 @@ def label_roles(config: Config, dataset: str, key: Key = LABEL) -> ColumnRoles:
 
 
 def model_label_roles(config: Config, model: str, dataset: str, key: Key) -> ColumnRoles:
-    """Returns the labels to look for in a model's file. There are none if it ignores them, or outputs by that name."""
+    """Returns the label columns to compare in a model's file. There are none if it ignores or outputs that name."""
     labels, spec = label_roles(config, dataset, key), config.models[model]
     ignored = set(map(folded, spec.ignore))
     is_other = any(column in spec.columns or folded(column) in ignored for column in labels.columns)

@@ -1,4 +1,4 @@
-"""Turns the columns that a reader found into those that the config names."""
+"""Turns the columns that a reader found into those that the config names, by following nested paths."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -22,6 +22,7 @@ def selected_columns(chunks: Iterable[RawChunk], selection: ColumnSelection) -> 
 
 
 def _without_repeats(chunk: RawChunk, selection: ColumnSelection) -> RawChunk:
+    """Keeps one copy of a repeated column. Copies that differ are refused, or dropped if no column is required."""
     copies = [name for name in chunk.frame.columns if REPEAT_MARK in name]
     unwanted = set(copies)
     for copy in copies:
@@ -65,7 +66,7 @@ def _with_paths(chunk: RawChunk, selection: ColumnSelection) -> RawChunk:
 
 
 def _refused_unless_empty(chunk: RawChunk, column: pl.Series) -> pl.Series:
-    """Refuses a whole list or record, since every role needs one plain value a row."""
+    """Refuses a column of lists or records, since every role needs one plain value a row. An all-null one is kept."""
     for row in column.is_not_null().arg_true().head(1):
         problem = remedy(column.name, column.slice(row, 1).to_list()[0]) or f"holds {column.dtype}."
         raise Error(f"{chunk.place(row)}, column {quoted(column.name)}: this {problem}")

@@ -27,7 +27,7 @@ def bin_names(edges: list[float]) -> list[str]:
 
 
 def slice_codes(chunk: RawChunk, spec: SliceConfig, dataset: DatasetConfig) -> tuple[Array, pl.Series]:
-    """Returns each row's index into the chunk's slice names, and those names."""
+    """Returns each row's index into the chunk's slice names, of shape (rows,), and those names."""
     if spec.bins:
         values = as_numbers(chunk, [spec.column], dataset.decimal)[spec.column]
         codes = np.searchsorted(np.array(spec.bins, values.dtype), values, "right").astype(np.int16)
@@ -76,7 +76,7 @@ def slice_order(spec: SliceConfig, spellings: Iterable[str | None]) -> tuple[lis
 
 
 def by_slice(names: Iterable[str], values: Mapping[str, float], fallback: float) -> list[float]:
-    """Returns the value for each slice, whose name may be spelt otherwise among the keys of `values`."""
+    """Looks up each slice's name in `values`, allowing for other spellings. A name that is absent gets `fallback`."""
     known = {value_key(name): value for name, value in values.items()}
     return [known.get(value_key(name), fallback) for name in names]
 
@@ -87,12 +87,12 @@ def rule_column(column: str) -> str:
 
 
 def read_by_rules(column: str, present: Container[str]) -> str:
-    """Returns the slice column, of those that are present, that tells apart the groups of `threshold_by`."""
+    """Returns the slice column that `threshold_by` reads: the unpooled copy if `present` has one, or else `column`."""
     return rule_column(column) if rule_column(column) in present else column
 
 
 def fold_order(column: str, spellings: Iterable[str]) -> tuple[list[str], dict[str | None, int]]:
-    """Does the same for folds. A spelling such as NA is no fold, but a missing value."""
+    """Returns the folds' names in order, and each spelling's index among them. A spelling such as NA is left out."""
     present = [spelling for spelling in spellings if spelling.casefold() not in ABSENT]
     if (folds := len(set(map(value_key, present)))) > limits.FOLDS:
         raise Error(
@@ -103,7 +103,7 @@ def fold_order(column: str, spellings: Iterable[str]) -> tuple[list[str], dict[s
 
 
 def _natural(name: str) -> tuple[bool, float, list[str]]:
-    """Returns a sort key under which 9 comes before 10, and week 9 before week 10."""
+    """Returns a natural sort key, under which 9 comes before 10, and week 9 before week 10."""
     number = float(name) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", name) else np.inf
     return (
         name == EMPTY,

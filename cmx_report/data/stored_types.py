@@ -1,4 +1,4 @@
-"""Turns the special types of Parquet and Arrow into text or times, as a clean file would hold them."""
+"""Converts Arrow's extension types, bytes and offset time zones to plain text or times."""
 
 import json
 import os
@@ -64,7 +64,7 @@ def plain(column: pl.Series) -> pl.Series:
 
 
 def from_extension(stored: pl.Series, extension: str, metadata: str | bytes | None) -> pl.Series:
-    """Returns what the stored values of an Arrow extension type stand for."""
+    """Decodes the storage of pandas' period and interval types as text. Any other storage is returned as it is."""
     if extension == "pandas.period":
         frequency, ordinals = json.loads(metadata or "{}").get("freq", ""), stored.drop_nulls().unique()
         names = pl.Series([_period(ordinal, frequency, stored.name) for ordinal in ordinals], dtype=pl.String)
@@ -97,7 +97,7 @@ def _period(ordinal: int, frequency: str, name: str) -> str:
 
 
 def _from_bytes(column: pl.Series) -> pl.Series:
-    """Polars keeps no mark of Parquet's UUID type, so a UUID is known by its 16 bytes, which are not printable."""
+    """Decodes bytes as UUIDs or as text. Polars drops Parquet's UUID type, so 16 unprintable bytes count as one."""
     if (column.bin.size() == 16).all():
         digits = column.bin.encode("hex")
         if not digits.str.contains(r"^(?:[2-7].)*$").all():

@@ -44,7 +44,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class ValueCheck(Problem):
-    """A check is a problem with a predicate that is true for the rows that have it."""
+    """A check is a problem with a predicate, `fails`, that is true for the rows that have it."""
 
     fails: Callable[..., Values]
 
@@ -87,7 +87,7 @@ def number_checks(config: Config, key: Key, is_float32: bool) -> Iterator[ValueC
 
 
 def nearest_whole(values: Values) -> Values:
-    """Rounds numbers from 0 to 2**52."""
+    """Rounds numbers between 0 and 2**52 to the nearest integer, by arithmetic alone."""
     # Floats from 2**52 up are whole. NumPy's `% 1` is several times slower.
     return values + 2.0**52 - 2.0**52
 
@@ -147,7 +147,7 @@ EXTRA_IDS = Problem("some of this file's ids are in no dataset", "Check that it 
 
 
 class RowMasks(NamedTuple):
-    """These masks say what becomes of each row. A row whose weight or count is 0 is neither labelled nor unlabelled."""
+    """These masks of shape (rows,) classify the rows. A row whose weight or count is 0 is in none of the last three."""
 
     # The row lacks a value, and is counted as left out.
     is_dropped: Values
@@ -160,7 +160,7 @@ class RowMasks(NamedTuple):
 
 
 def row_masks(is_missing: Mapping[Key, Values], columns: Any) -> RowMasks:
-    """Works out what becomes of each row, from a mask of each column's missing values and the columns by key."""
+    """Classifies the rows, given a mask of each column's missing values and the columns themselves, both by key."""
     lacks_label = is_missing[LABEL]
     lacks_other = reduce(or_, (mask for key, mask in is_missing.items() if key != LABEL))
     zeros = [~is_missing[key] & (columns[key] == 0) for key in (COUNT, WEIGHT) if key in columns]

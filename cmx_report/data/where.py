@@ -25,7 +25,7 @@ class RowFilter:
         self._seen: dict[str, list[str]] = {}
 
     def keeps(self, chunk: RawChunk) -> Array:
-        """Returns a mask of the rows that meet every condition."""
+        """Returns a mask, of shape (rows,), of the rows that meet every condition."""
         kept = np.ones(chunk.frame.height, bool)
         # Ranges come last, so that rows which a value rules out need not hold a date.
         for name, condition in sorted(self._dataset.where.items(), key=lambda item: isinstance(item[1], Between)):

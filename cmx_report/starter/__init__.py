@@ -1,7 +1,7 @@
 """Guesses the config of `cmx-report init`, which runs as it is and has every guess marked.
 
-`peek` samples the file, and `columns`, `names`, `groups` and `relations` describe what it holds. From that,
-`label_evidence`, `layout` and `models` guess in turn, and `writing` gives the YAML.
+`sampling` samples the file, and `names`, `columns` and `relations` describe its columns. Then `label`, `layout` and
+`models` guess in turn. `models` and `scores` fill in a `proposal`, which `writing` turns into YAML.
 """
 
 import os
@@ -86,7 +86,7 @@ def _guessed(table: Table, stated: str | None, path: str) -> Starter:
 
 
 def _seen_from(folder: Path, path: str) -> str:
-    """Returns the location that a config in `folder` has to give, for a file at `path` from the current folder."""
+    """Rewrites a path that is relative to the current folder as one relative to `folder`, where the config lies."""
     if is_address(path) or path.startswith(MLFLOW_PREFIXES) or os.path.isabs(os.path.expanduser(path)):
         return path
     # Links among the folders are followed first, since `..` leads out of a link's target.

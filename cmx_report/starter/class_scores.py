@@ -55,7 +55,7 @@ def _is_class_scores(classes: ProposedClasses, group: Group) -> bool:
 
 
 def take_class_scores(reading: Reading, group: Group) -> None:
-    """Adds a group as a model. In a binary task, only the positive class's column is needed."""
+    """Adds a group of per-class scores as a model. A binary task needs only the positive class's column."""
     for other in () if group.sums_to_one else reading.groups:
         if (other.largest == group.largest).mean() > 0.995:
             reading.pass_over(group.columns, f"the same model as {quoted(other.name)}, on another scale")

@@ -16,7 +16,7 @@ BY_AGREEMENT = "by how they agree with the label"
 
 
 class ProposedClasses:
-    """These are the label's classes, with any that a model knows and no row has."""
+    """These are the label's classes, with any that occur only in a model's outputs."""
 
     def __init__(self, label: Label, columns: Sequence[Column], groups: Sequence[Group]) -> None:
         self.label = label
@@ -30,7 +30,7 @@ class ProposedClasses:
         return len(self.names)
 
     def direction(self, column: Column) -> float:
-        """Returns how well high values go with the second of two classes, from -1 to 1."""
+        """Returns `relations.direction` for the second of two classes, from -1 to 1."""
         return relations.direction(column.ranks, self.truth)
 
     def named_in(self, column: Column) -> tuple[str, str] | None:
@@ -62,9 +62,9 @@ class ProposedClasses:
         return found if len(found) == len(set(found)) == len(self) and group.columns[0].words else None
 
     def paired(self, spellings: list[str], codes: Array, is_in_order: bool) -> tuple[list[str], str]:
-        """Returns the class that each of some other names stands for, and how that was settled.
+        """Matches a model's own class names to the classes. Returns the class of each, and how they were matched.
 
-        `codes` has the index of the name that a model chose in each row.
+        `codes` has the index into `spellings` that the model predicted in each row, or -1, with the shape (rows,).
         """
         size = len(self)
         sides = [names.polarity(loose(name)) for name in self.names]
@@ -87,6 +87,7 @@ class ProposedClasses:
 
 
 def _unseen(label: Label, columns: Sequence[Column], groups: Sequence[Group]) -> list[str]:
+    """Returns the classes that a model's outputs name, and no label has."""
     if label.is_one_hot:
         return []
     keys, size = label.keys, len(label.values)

@@ -1,4 +1,4 @@
-"""Profiles one column: its distinct values, its numbers and the words of its name."""
+"""Profiles each column's values and name, and finds the groups of columns that sum to 1 or share a stem."""
 
 import re
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _FLAGS = {"0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0}
 
 @dataclass(eq=False)
 class Column:
-    """This is one column of the rows that were kept, with the properties from which its role is guessed."""
+    """This is one column of the sample, with the properties from which its role is guessed."""
 
     name: str
     # The words of its name. There are none if the file has no header.
@@ -52,11 +52,12 @@ class Column:
 
     @cached_property
     def keys(self) -> set[str]:
+        """These are the distinct values in `loose` form."""
         return set(map(loose, self.values))
 
     @cached_property
     def codes(self) -> Array:
-        """This has each row's index into `values`, or -1 where it has none."""
+        """This has each row's index into `values`, or -1 where it has none, with the shape (rows,)."""
         indices = {loose(value): index for index, value in enumerate(self.values)}
         by_spelling = {spelling: indices.get(loose(spelling), -1) for spelling in self.counts}
         if not by_spelling:
@@ -71,7 +72,7 @@ class Column:
 
     @cached_property
     def numbers(self) -> Array:
-        """This has each row's number, or NaN where it has none. A column that is not numeric has none at all."""
+        """This has each row's number or NaN, with the shape (rows,). A column that is not numeric is all NaN."""
         if self.is_flag:
             return np.array([*(_FLAGS[loose(value)] for value in self.values), np.nan])[self.codes]
         # A glance at the first rows spares parsing a whole column of prose.

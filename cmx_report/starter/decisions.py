@@ -39,7 +39,7 @@ def _indices(classes: ProposedClasses, column: Column) -> list[int] | None:
 
 
 def take_confidences(reading: Reading, decisions: list[Column]) -> None:
-    """Joins each confidence to its decision, unless that model's scores are there too."""
+    """Adds a model for each predicted class that has a confidence column, unless its full scores are there too."""
     classes = reading.classes
     for score in [column for column in reading.left if column.is_probability]:
         if group := next((group for group in reading.groups if relations.is_maximum_of(score, group)), None):
@@ -60,7 +60,7 @@ def take_confidences(reading: Reading, decisions: list[Column]) -> None:
 
 
 def _is_better_alone(classes: ProposedClasses, score: Column, decision: Column) -> bool:
-    """Tells another model's score that stays above a half from a confidence, which says more beside its decision."""
+    """Tells whether a column predicts the label better alone, as a score, than as the confidence in `decision`."""
     together = relations.direction(ranked(relations.as_score(score, decision)), classes.truth)
     shares_a_word = not set(score.words.split()).isdisjoint(decision.words.split())
     return not shares_a_word and abs(classes.direction(score)) > abs(together) + 0.1
@@ -90,7 +90,7 @@ def take_decision(reading: Reading, column: Column) -> None:
 
 
 def _source_of(reading: Reading, decision: Column) -> str | None:
-    """Says which model's scores a decision follows from, if any."""
+    """Returns the reason to pass over a decision that is derived from a model's scores, or None if it is not."""
     for score in reading.scores:
         is_never_flagged = len(decision.values) == 1 and score.is_within_unit
         is_cut = len(decision.values) == 2 and not score.is_flag and relations.separates(score.numbers, decision.codes)

@@ -25,6 +25,7 @@ class Group:
 
     @cached_property
     def matrix(self) -> Array:
+        """This has the numbers, with the shape (rows, columns)."""
         return np.column_stack([column.numbers for column in self.columns])
 
     @cached_property
@@ -36,7 +37,7 @@ class Group:
 
     @cached_property
     def largest(self) -> Array:
-        """This has the index of each row's largest column, or -1 where one is missing."""
+        """This has each row's argmax over the columns, or -1 where one is missing, with the shape (rows,)."""
         return np.where(np.isnan(self.matrix).any(axis=1), -1, self.matrix.argmax(axis=1))
 
     @cached_property
@@ -117,6 +118,7 @@ def _sharing_a_stem(columns: Sequence[Column]) -> Iterator[Group]:
 
 
 def _adjacent_summing(columns: Sequence[Column]) -> Iterator[Group]:
+    """Yields each run of neighbouring columns that sums to 1."""
     within = [column for column in columns if column.is_within_unit]
     start = 0
     while start < len(within):

@@ -1,4 +1,7 @@
-"""Describes a column of true classes, or some one-hot columns that stand for one."""
+"""Finds the column of true classes, or the one-hot columns that stand for one.
+
+Each candidate gets points for its name, its values and how well the other columns predict it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,7 +45,7 @@ class Label:
 
     @property
     def has_common_classes(self) -> bool:
-        """Whether its classes are such as 0 and 1, which a feature may well have too."""
+        """Whether its classes are generic ones, such as 0 and 1 or yes and no, which a feature may have too."""
         return self.keys in PAIRS or self.keys == {"y", "n"} or all(key.isdigit() for key in self.keys)
 
     def is_namesake_of(self, column: Column) -> bool:
@@ -55,7 +58,7 @@ class Label:
         return any(pattern.search(rest) for pattern in (names.OUTPUT, names.SCORE, names.DECISION))
 
     def is_copied_by(self, column: Column) -> bool:
-        """Says whether a column is only this label under other names, such as its classes' numbers."""
+        """Says whether a column is a one-to-one recoding of this label, such as its classes' numbers."""
         if not column.is_categorical or column.is_named(names.OUTPUT, names.DECISION, names.SCORE):
             return False
         return len(self.codes) >= 20 and relations.are_renamed(self.codes, column.codes)

@@ -72,7 +72,7 @@ def _name_points(words: str) -> float:
 
 
 class _Evidence:
-    """This holds the candidates, and the columns that may be a model's output, against which each is weighed."""
+    """This scores the candidates for the label against the columns that may be a model's output."""
 
     def __init__(self, columns: Sequence[Column], groups: Sequence[Group]) -> None:
         self._named = [column for column in columns if column.is_named(names.OUTPUT, names.SCORE, names.DECISION)]
@@ -97,7 +97,7 @@ class _Evidence:
         return list(dict.fromkeys([*by_name[:_MOST_COMPARED], *namesakes, *labels[-3:]]))
 
     def weigh(self, label: Label) -> float:
-        """Returns the points of a candidate that is no decision."""
+        """Returns the points of a candidate that is not among `decisions`."""
         decisions = [other for other in self.decisions if len(other.values) <= len(label.values) + 1]
         groups = [group for group in self._groups if group.columns != label.columns]
         return (
@@ -128,7 +128,7 @@ class _Evidence:
         return max(measured, default=0.0)
 
     def _shares_classes(self, label: Label, decisions: list[Label], groups: list[Group]) -> float:
-        """Returns how strongly it counts that an output holds the candidate's classes, or is named for them."""
+        """Returns 1 if an output holds the candidate's classes or is named for them, 0.5 if those are generic, or 0."""
         spelt = set(map(names.words, label.values))
         is_shared = any(other.keys <= label.keys for other in decisions) or any(
             spelt <= set(map(names.words, group.endings)) for group in groups
@@ -148,6 +148,7 @@ class _Evidence:
         return None
 
     def _decision_because(self, label: Label) -> str | None:
+        """Returns the reason to take a candidate as a model's predicted class, or None if there is none."""
         column = label.columns[0]
         if names.DECISION.search(label.words) or names.PROBABILITY.search(label.words):
             return "its name says so"
@@ -178,7 +179,7 @@ class _Evidence:
 
 
 def _could_be_truth_for(other: Label, decision: Label, needed: float) -> bool:
-    """Says whether a candidate is named as the truth, has a decision's classes, or agrees with it by over `needed`."""
+    """Says whether `other` is named as the truth, has the decision's classes, or has a kappa above `needed` with it."""
     if other is decision or not len(decision.values) <= len(other.values) <= 2 * len(decision.values) - 2:
         return False
     if names.DECISION.search(other.words):

@@ -111,7 +111,7 @@ def _distinct(frame: pl.DataFrame, columns: Sequence[Column]) -> int:
 
 
 def _is_decided_by(frame: pl.DataFrame, columns: Sequence[Column], by: Sequence[Column]) -> bool:
-    """Says whether rows that agree in the columns `by` also agree in `columns`."""
+    """Says whether `columns` are functionally dependent on `by`: rows that agree in `by` also agree in them."""
     return _distinct(frame, [*by, *columns]) == _distinct(frame, by)
 
 
@@ -193,6 +193,7 @@ def _refuse_rows_by_class(table: Table, label: Label, case: Column, by: Sequence
 
 
 def _name_the_roles(layout: Layout, frame: pl.DataFrame, by: list[Column]) -> None:
+    """Assigns the columns that tell a case's rows apart to `repeats` and `one_for_each`, and pins any others."""
     by.sort(key=lambda column: (not _is_variant(column), -len(column.counts)))
     # Beside a column of models, one of runs counts their repeats.
     runs = [c for c in by if len(by) > 1 and re.fullmatch(r"(run|trial|iter\w*)( id)?", c.words)]
@@ -232,7 +233,7 @@ def _find_copies(layout: Layout, table: Table, label: Label, columns: Sequence[C
 
 
 def _has_copies(layout: Layout, table: Table, label: Label, column: Column, is_in_any_order: bool) -> bool:
-    """Says whether the same labels come under each of a column's values."""
+    """Says whether each of a column's values has the same sequence of labels, or nearly the same counts of them."""
 
     def first_of_each(rows: pl.DataFrame) -> pl.DataFrame:
         return rows.filter(pl.int_range(pl.len()).over(pl.nth(rows.columns.index(column.name))) < _ROWS_COMPARED)
@@ -266,7 +267,7 @@ def _find_cluster(layout: Layout, table: Table, label: Label, ids: Sequence[Colu
 
 
 def _find_count(layout: Layout, table: Table, columns: Sequence[Column]) -> None:
-    """Finds the counts of a table that has been grouped, so that no two of its rows are otherwise alike."""
+    """Finds the count column of an aggregated table, in which the other columns make every row unique."""
     for column in columns:
         if names.COUNT.fullmatch(column.words) and column.is_numeric and not column.is_fractional:
             rest = [other for other in table.columns if other is not column]

@@ -1,4 +1,7 @@
-"""Finds the models among the columns, given the label, and says why each other column is not one."""
+"""Finds the models among the columns, given the label, and says why each other column is not one.
+
+Predicted classes and their confidences are found here, and scores in `scores`.
+"""
 
 from collections.abc import Sequence
 
@@ -18,7 +21,7 @@ _MOST_MODELS = 30
 
 
 def find_models(label: Label, layout: Layout, all_columns: Sequence[Column]) -> Reading:
-    """Takes the columns in turn, from the plainest kind of output to the most doubtful."""
+    """Assigns the columns in turn: per-class scores, confidences, single scores and then predicted classes."""
     taken = {*label.columns, *layout.columns}
     columns = [column for column in all_columns if column not in taken]
     groups = find_groups(columns)

@@ -46,7 +46,7 @@ class _ByPosition(ColumnSelection):
 class Table:
     """A table is a random sample of a file's rows, in their order, with counts of the values in the whole file.
 
-    The sample also has the first row of each value that could be a class, and of each kind of gap in a column.
+    The sample also has the first row of each value that could be a class, and of each kind of missing value.
     """
 
     def __init__(self, path: str, options: ReaderOptions) -> None:
@@ -82,9 +82,9 @@ class Table:
     def gather(
         self, columns: Sequence[str], where: Mapping[str, list[str]], reduce: Callable[[pl.DataFrame], pl.DataFrame]
     ) -> pl.DataFrame:
-        """Goes through the whole file again, and returns the text of the rows that `reduce` keeps of those in `where`.
+        """Reads the whole file again, and returns as text the rows that match `where` and that `reduce` keeps.
 
-        `reduce` is given the rows that it has kept so far, followed by some more.
+        `reduce` is called for each chunk, with the rows kept so far followed by that chunk's.
         """
         wanted = list(dict.fromkeys([*columns, *where]))
         kept = pl.DataFrame([self.sample[name] for name in (ROW, *wanted)]).clear()
@@ -130,6 +130,7 @@ class Table:
             yield column
 
     def _sampled(self) -> pl.DataFrame:
+        """Draws a reservoir sample, by giving each row a random key and keeping those with the lowest."""
         random, kept = np.random.default_rng(0), pl.DataFrame()
         for frame in self._frames():
             self.rows += frame.height
@@ -145,7 +146,7 @@ class Table:
         return kept.drop(_LOT)
 
     def _telling_rows(self, column: pl.Series) -> Array:
-        """Counts a column's values, and returns the rows that show something that earlier rows did not."""
+        """Counts a column's values. Returns the indices of the rows with a new value or a new kind of missing one."""
         rows: list[int] = []
         counts = self._counts[column.name]
         if counts is not None and column.head(2 * limits.CLASSES).n_unique() <= limits.CLASSES + 1:
@@ -178,7 +179,7 @@ def within(frame: pl.DataFrame, where: Mapping[str, list[str]]) -> pl.DataFrame:
 
 
 def _drawn(frame: pl.DataFrame, most: int) -> pl.DataFrame:
-    """Returns the rows with the lowest lots, and every row whose lot is negative."""
+    """Returns the `most` rows with the lowest random keys, and every row whose key is negative."""
     lots = frame[_LOT].to_numpy()
     if len(lots) <= most:
         return frame

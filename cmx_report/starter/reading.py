@@ -1,4 +1,4 @@
-"""Records what each column was taken for, while the models are being found."""
+"""Records what `init` proposes once it has a label: the classes, the models and why other columns are unused."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class ProposedModel:
 
 @dataclass
 class Reading:
-    """A reading is what the columns mean, once the label is known."""
+    """A proposal collects the role of each column while the models are being found."""
 
     classes: ProposedClasses
     # Every column but the label's and those that lay the table out.

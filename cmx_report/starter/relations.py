@@ -1,4 +1,7 @@
-"""Measures how columns relate: whether one predicts another, or is worked out from it."""
+"""Measures how columns relate: whether one predicts another, or is derived from it.
+
+Arrays of numbers, ranks or codes have the shape (rows,). A missing number is NaN, and a missing code is -1.
+"""
 
 from collections.abc import Sequence
 
@@ -16,7 +19,7 @@ _DOUBT = 2
 
 
 def direction(ranks: Array, codes: Array) -> float:
-    """Returns 2 AUROC - 1 of a score's ranks for the code 1, moved towards 0 by what chance could give."""
+    """Returns Somers' D (2 AUROC - 1) of a score's ranks for the code 1, shrunk towards 0 by two standard errors."""
     is_ranked = ~np.isnan(ranks)
     positives, negatives = ranks[is_ranked & (codes == 1)], ranks[is_ranked & (codes >= 0) & (codes != 1)]
     if not len(positives) or not len(negatives):
@@ -27,13 +30,13 @@ def direction(ranks: Array, codes: Array) -> float:
 
 
 def cross_table(first: Array, second: Array, size: int) -> Array:
-    """Counts the rows by two codes below `size`, and leaves out those that lack either."""
+    """Returns the contingency table of two codes, of shape (size, size), without the rows that lack either."""
     rows = (first >= 0) & (second >= 0)
     return np.bincount(first[rows] * size + second[rows], minlength=size * size).reshape(size, size)
 
 
 def best_matching(table: Array) -> list[int]:
-    """Returns the column of a square table to pair with each row, so that they agree in the most cases."""
+    """Returns the column to pair with each row of a square table, by the assignment that maximises agreement."""
     from scipy.optimize import linear_sum_assignment
 
     # Agreement is counted beyond chance, or a model that rarely flags would be matched to the commonest class.
@@ -42,7 +45,7 @@ def best_matching(table: Array) -> list[int]:
 
 
 def kappa(table: Array) -> float:
-    """Returns Cohen's kappa of a square table, less what chance could give."""
+    """Returns Cohen's kappa of a square table less two standard errors, and at least 0."""
     cases = max(1, table.sum())
     expected = table.sum(axis=0) @ table.sum(axis=1) / cases**2
     if expected >= 1:
@@ -68,7 +71,10 @@ def separates(numbers: Array, codes: Array) -> bool:
 
 
 def is_cut_from(numbers: Array, codes: Array) -> bool:
-    """Tells a decision, which has scores close to both sides of its threshold, from the label of a perfect model."""
+    """Says whether the codes are the numbers at a threshold, with numbers close to it on both sides.
+
+    A perfect model's scores separate the label too, but leave a gap.
+    """
     if len(numbers) < FEWEST_ROWS or not separates(numbers, codes):
         return False
     low, high = sorted((numbers[(codes == code) & ~np.isnan(numbers)] for code in (0, 1)), key=np.mean)
@@ -76,7 +82,7 @@ def is_cut_from(numbers: Array, codes: Array) -> bool:
 
 
 def are_renamed(first: Array, second: Array) -> bool:
-    """Says whether two codes are the same but for the names of their values."""
+    """Says whether two arrays of codes map one to one onto each other."""
     size = int(first.max()) + 1
     if size != second.max() + 1 or not size:
         return False
@@ -89,7 +95,7 @@ def is_thresholded(decision: Column, score: Column) -> bool:
 
 
 def is_largest_of(decision: Column, group: Group) -> bool:
-    """Says whether a column always names a largest column of the group, under some pairing of the two."""
+    """Says whether a column is always the group's argmax, under some pairing of its values with the columns."""
     size = len(group.columns)
     rows = (decision.codes >= 0) & (group.largest >= 0)
     if not 1 <= len(decision.values) <= size or decision in group.columns or not rows.any():
@@ -104,7 +110,7 @@ def is_maximum_of(column: Column, group: Group) -> bool:
 
 
 def ranks_alike(first: Column, second: Column) -> bool:
-    """Says whether two scores order the rows alike, but for rounding, as a logit and its probability do."""
+    """Says whether one score is a non-decreasing function of the other, as a rounded probability is of its logit."""
     rows = ~np.isnan(first.numbers + second.numbers)
     ordered = second.numbers[rows][np.lexsort((second.numbers[rows], first.numbers[rows]))]
     return (
@@ -130,7 +136,7 @@ def as_score(confidence: Column, decision: Column) -> Array:
 
 
 def owner_of(confidence: Column, decisions: Sequence[Column]) -> Column:
-    """Returns the column whose classes a confidence is most likely about."""
+    """Returns the column of predicted classes that a confidence most likely belongs to."""
 
     def likelihood(column: Column) -> tuple[float, ...]:
         shared = len(set(column.words.split()) & set(confidence.words.split()))

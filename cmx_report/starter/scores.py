@@ -1,4 +1,4 @@
-"""Finds a binary task's class to detect, and the models that saved a single score for it."""
+"""Finds the models that saved a single score or a score for each class, and a binary task's positive class."""
 
 from collections.abc import Sequence
 
@@ -34,7 +34,7 @@ def is_plainly_score(classes: ProposedClasses, column: Column) -> bool:
 
 
 def choose_positive(reading: Reading, groups: Sequence[Group], decisions: Sequence[Column]) -> tuple[str, str | None]:
-    """Returns the class to detect, and the reason if a config has to name that class."""
+    """Returns the positive class, and the reason for it unless a config need not name it."""
     classes = reading.classes
     sides = [names.polarity(loose(name)) for name in classes.names]
     if set(map(loose, classes.names)) in PAIRS:
@@ -61,7 +61,7 @@ def choose_positive(reading: Reading, groups: Sequence[Group], decisions: Sequen
 
 
 def take_scores(reading: Reading, decisions: Sequence[Column]) -> None:
-    """Adds the columns that are plainly scores, and then those that only behave like one."""
+    """Adds the columns that are named as scores, and then those that only predict the label about as well."""
     classes, numeric = reading.classes, []
     targets = [Label.of_column(column) for column in reading.columns if _could_be_a_target(column)]
     for column in reading.left:
@@ -92,13 +92,13 @@ def take_scores(reading: Reading, decisions: Sequence[Column]) -> None:
 
 
 def _gives(score: Column, decision: Column) -> bool:
-    """Says whether a decision is a column at a threshold, as it is of the score and of no mere feature."""
+    """Says whether a decision is a likely score at some threshold, which it would not be of a mere feature."""
     is_likely = score.is_probability or score.is_named(names.SCORE, names.OUTPUT)
     return is_likely and len(decision.values) == 2 and relations.separates(score.numbers, decision.codes)
 
 
 def _doubtful(columns: list[Column], has_model: bool, has_decision: bool) -> list[Column]:
-    """Returns the likeliest kind of column that there is. The surer another model is, the more it takes to be one."""
+    """Returns the columns that may be scores though not named as such. It is stricter if a model is already known."""
     probabilities = [column for column in columns if column.is_probability]
     if has_model:
         return [column for column in probabilities if column.is_named(names.SCORE, names.OUTPUT)]

@@ -1,4 +1,4 @@
-"""Writes the guesses as YAML, in which each is marked and the user's text stays text."""
+"""Writes the config as YAML, with a comment on each guess and with the user's text quoted where needed."""
 
 import re
 import textwrap
@@ -25,6 +25,7 @@ _MOST_LISTED = 12
 
 
 def _key(text: str) -> str:
+    """Writes text as a YAML scalar, in quotes unless every parser would read it as text."""
     if _PLAIN.fullmatch(text) and not _TYPED.fullmatch(text):
         return text
     escaped = ("\\" + sign if sign in '"\\' else sign if sign.isprintable() else f"\\U{ord(sign):08x}" for sign in text)

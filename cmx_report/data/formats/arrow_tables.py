@@ -40,7 +40,10 @@ def _column(values: Any, metadata: dict[bytes, bytes], name: str) -> pl.Series:
 
 
 def read_with_pyarrow(stream: IO[bytes], source: str, selection: ColumnSelection) -> pl.DataFrame | None:
-    """Reads a Parquet or Arrow file whole, or gives None if PyArrow is not installed or cannot read it either."""
+    """Reads what Polars cannot: repeated names, 256-bit decimals and some extension types. The file is read whole.
+
+    Returns None if PyArrow fails too, or is not installed. It is no dependency, but is usually there with such files.
+    """
     try:
         import pyarrow.ipc
         import pyarrow.parquet

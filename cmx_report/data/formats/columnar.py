@@ -1,4 +1,4 @@
-"""Reads typed tables: Parquet, Arrow, and the frames and arrays that the Python API takes."""
+"""Reads typed tables: Parquet and Arrow files, and the data frames that the Python API takes."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
@@ -135,7 +135,7 @@ def _typed_lists(column: Any) -> pl.Series | None:
 
 
 def array_column(array: Any, what: str) -> pl.Series:
-    """Returns an array as one column. With more than one dimension, each of its cells is a list."""
+    """Converts an array of shape (rows, ...) to one column. With further dimensions, each cell is a list."""
     flat = _from_numpy(array.reshape(-1), what)
     return flat.reshape(array.shape) if array.ndim > 1 else flat
 
@@ -155,7 +155,7 @@ def _from_mapping(arrays: Mapping[Any, Any], source: str, selection: ColumnSelec
 
 
 class ArrayReader:
-    """This turns arrays, lists and series into typed columns, and refuses those that are not of the same cases.
+    """This converts arrays, lists and series to typed columns, and refuses any whose length or pandas index differs.
 
     Each method takes `what`, which names the values in a message.
     """
@@ -165,14 +165,14 @@ class ArrayReader:
         self._first_index: tuple[str, Any] | None = None
 
     def column(self, values: Any, what: str) -> pl.Series:
-        """Reads one value for each case. A matrix of one column will do."""
+        """Reads values of shape (cases,) or (cases, 1)."""
         columns = self.columns(values, what)
         if len(columns) != 1:
             raise Error(f"{what}: this has {len(columns):,} columns. Give one value for each case.")
         return columns[0]
 
     def nested(self, values: Any, what: str) -> pl.Series:
-        """Reads values that a path leads into. A matrix or a frame gives a list for each case."""
+        """Reads a column that a nested path selects from. Values of shape (cases, n) give each case a list of n."""
         if isinstance(values, pl.Series):
             column = values
         elif len(getattr(values, "shape", ())) == 2:
@@ -185,7 +185,7 @@ class ArrayReader:
         return column
 
     def columns(self, values: Any, what: str) -> list[pl.Series]:
-        """Reads a vector, a matrix or a frame. The columns of a frame keep their names, and others have none."""
+        """Reads values of shape (cases,) or (cases, columns). Only a data frame's columns get names."""
         columns = _columns(values, what)
         self._check_cases(values, len(columns[0]) if columns else 0, what)
         return columns
@@ -227,7 +227,7 @@ def _plain(column: pl.Series, what: str) -> pl.Series:
 
 
 def _as_array(values: Any, what: str) -> Any:
-    """Gives an array of one or two dimensions, in which what was masked or missing still is."""
+    """Returns an array of shape (cases,) or (cases, columns), in which masked and missing values are preserved."""
     if _is_pandas(values) and not isinstance(getattr(values, "dtype", None), np.dtype):
         plain = getattr(getattr(values, "dtype", None), "numpy_dtype", np.dtype(object))
         # Left to pandas, whole numbers beside a missing value would become floats.
@@ -264,7 +264,7 @@ def _from_numpy(array: Any, what: str) -> pl.Series:
 
 
 def _from_objects(objects: list[Any], what: str) -> pl.Series:
-    """Gives booleans, integers or floats if every value is of that kind, and otherwise text."""
+    """Returns booleans, integers or floats if every value is of that kind, and otherwise text."""
     cells: list[Any] = [cell if type(cell) is str else _plain_value(cell, what) for cell in objects]
     kinds = set(map(type, cells)) - {type(None)}
     if kinds == {bool}:

@@ -1,4 +1,7 @@
-"""Reads CSV and its relatives. The `csv` module defines what a file means; Polars reads blocks where both agree."""
+"""Reads CSV and other delimited text, and sniffs its separator, its header and its way of escaping quotes.
+
+The `csv` module defines what a file means. Polars, which is faster, reads the blocks on which both agree.
+"""
 
 import csv
 import itertools
@@ -51,6 +54,7 @@ def _next_block(stream: TextIO) -> str:
 
 
 def _without_footer(block: str) -> str:
+    """Removes the comment lines that NumPy's `savetxt` writes after the rows."""
     end = len(block.rstrip("\n"))
     while block.startswith("# ", start := block.rfind("\n", 0, end) + 1, end):
         block, end = block[:start], max(0, start - 1)
@@ -85,7 +89,10 @@ def _read_regular(block: str, separator: str, width: int, positions: dict[str, i
 def _read_any(
     lines: list[str], rest: TextIO, before: int, separator: str, names: list[str], source: str
 ) -> tuple[list[list[str]], list[int], int]:
-    """Returns the rows, their lines, and the last line read, which a quoted line break can put past the block."""
+    """Parses a block with the `csv` module. Returns the rows, their line numbers and the number of the last line read.
+
+    A quoted line break can carry the last row on into `rest`. `before` is the number of lines before the block.
+    """
     reader = split_lines(itertools.chain(lines, rest), separator, strict=True)
     named = max(index for index, name in enumerate(names) if name.strip()) + 1
     rows, numbers = [], []

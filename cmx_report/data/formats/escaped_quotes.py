@@ -13,7 +13,7 @@ _ESCAPE = re.compile(r'\\(["\\])')
 
 
 class _Quoting:
-    """This is one way of quoting, given the pattern of what may stand between a field's quotes."""
+    """This holds the patterns of one quoting dialect, given the pattern of what may stand between a field's quotes."""
 
     def __init__(self, inside: str, separators: str) -> None:
         within_field = rf"[^{re.escape(separators)}\n]"
@@ -55,7 +55,7 @@ class QuoteRewriter:
         return block
 
     def _check(self, block: str, quoting: _Quoting) -> tuple[str, int | None]:
-        """Reads on while the block ends inside quotes. Returns it, and the index of its first faulty quote if any."""
+        """Extends the block while it ends inside quotes. Returns it, and the index of its first faulty quote if any."""
         end = 0
         while (valid := quoting.text.match(block, end)) and (end := valid.end()) < len(block):
             is_open = len(block) - end < LONGEST_FIELD and quoting.unclosed.fullmatch(block, end)

@@ -1,4 +1,4 @@
-"""Holds what the readers of text, workbooks and arrays share about files that have no header."""
+"""Tells a header from a row of data, and checks `column_names`, for the readers of text, workbooks and arrays."""
 
 import re
 from collections.abc import Sequence
@@ -32,7 +32,8 @@ def _numeric_columns(rows: Sequence[Sequence[str]], width: int) -> list[int]:
 def _is_numbered(first: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
     """Tells whether a row is the header 0, 1, 2 that pandas gives to columns with no names.
 
-    The row 0, 1 may also be a label and a prediction, so a whole number must stand above a column that has none.
+    The row 0, 1 may also be a label and a prediction. So it counts only after pandas' empty cell for the index, or if
+    some column has no whole number below it.
     """
     cells = [cell.strip() for cell in first]
     has_index = cells[:1] == [""]

@@ -15,14 +15,17 @@ _INDEX = "index"
 
 @dataclass(frozen=True)
 class Columns:
-    """This is a table that is not a list of records: its header, and a way to get the column at an index."""
+    """This is a column-oriented table: its header, and a function that returns the column at an index."""
 
     header: Sequence[str]
     column: Callable[[int], list[Any]]
 
 
 def find_table(tree: Any, source: str, selection: ColumnSelection, names: list[str] | None) -> list[Any] | Columns:
-    """Returns a document's records, or else its columns. `names` serves only a layout that has none of its own."""
+    """Returns a document's records, or else its columns, in any of the layouts that pandas and MLflow write.
+
+    `names` is `column_names`, which is refused for a layout that has names of its own.
+    """
     if isinstance(tree, dict) and names:
         # This is MLflow's reply with bare predictions, or a pandas Series.
         lists = [value for value in tree.values() if isinstance(value, list)]
@@ -61,7 +64,7 @@ def _has_records(values: list[Any]) -> bool:
 
 
 def _of_list(rows: list[Any], source: str, selection: ColumnSelection, names: list[str] | None) -> list[Any] | Columns:
-    """Reads a list of records, of rows as in pandas' `values`, or of one column's values."""
+    """Reads a list of records, a list of rows as in pandas' orient="values", or a list of one column's values."""
     if _has_records(rows) and names:
         raise headers.has_own_names(source)
     if _has_records(rows) or not rows:
@@ -79,6 +82,7 @@ def _of_rows(header: Sequence[str], rows: list[Any], source: str) -> Columns:
 
 
 def _split(tree: dict[str, Any], source: str, selection: ColumnSelection) -> list[Any] | Columns:
+    """Reads pandas' orient="split"."""
     if _has_records(tree["data"]):
         return list(tree["data"])
     table = _of_rows([str(name) for name in tree["columns"]], tree["data"], source)
@@ -87,13 +91,14 @@ def _split(tree: dict[str, Any], source: str, selection: ColumnSelection) -> lis
 
 
 def _with_index(table: Columns, index: list[Any], selection: ColumnSelection) -> Columns:
+    """Adds pandas' index as a column named "index", if that is selected and the table has none."""
     if _INDEX not in selection.absent(table.header):
         return table
     return Columns([*table.header, _INDEX], lambda at: index if at == len(table.header) else table.column(at))
 
 
 def _keyed(tree: dict[str, dict[str, Any]], selection: ColumnSelection) -> Columns:
-    """Reads pandas' `columns` or `index`. Each is the other's transpose, so the names have to show which it is."""
+    """Reads pandas' orient="columns" or "index". Each is the other's transpose, so the keys have to show which."""
     outer, inner = list(tree), list(dict.fromkeys(key for cells in tree.values() for key in cells))
 
     def likeness_to_header(keys: list[str]) -> tuple[int, bool, int]:

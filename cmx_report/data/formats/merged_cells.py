@@ -13,14 +13,14 @@ _ODS_ROW_SPAN = re.compile(rb"""number-rows-spanned=["'](?![01]["'])""")
 
 
 class Merge(NamedTuple):
-    """A merge is a block of cells that show one value. Its rows and columns count from 0."""
+    """A merge is a range of merged cells. Its rows and columns count from 0."""
 
     rows: range
     columns: range
 
 
 class Sheet(NamedTuple):
-    """A sheet is its stored cells by row, with "" for an empty one, and its merges if the format tells of them."""
+    """A sheet holds its cells as [row][column], with "" for an empty one. `merges` is None if they are unknown."""
 
     cells: list[list[Any]]
     merges: list[Merge] | None
@@ -42,9 +42,9 @@ def read_sheet(book: CalamineWorkbook, name: str) -> Sheet:
 
 
 def as_shown(sheet: Sheet) -> list[list[Any]]:
-    """Returns the rows with each merge's value in all of its cells.
+    """Returns the rows with each merge's value copied into all of its cells.
 
-    Merges make no new case. A row that stores nothing stays empty, and a heading across a row stays one cell.
+    This adds no case: a row that stores nothing stays empty, and a heading across a row stays one cell.
     """
     shown = list(map(list, sheet.cells)) if sheet.merges else sheet.cells
     stored = [len(row) - row.count("") for row in sheet.cells] if sheet.merges else []
@@ -57,7 +57,7 @@ def as_shown(sheet: Sheet) -> list[list[Any]]:
 
 
 def refuse_gaps_of_ods_merges(stream: IO[bytes], frame: pl.DataFrame, source: str) -> None:
-    """Refuses empty cells that may be merged ones. The library does not say where an OpenDocument file's merges lie."""
+    """Refuses empty cells in an .ods file that has merged rows, since Calamine does not report where those lie."""
     if gappy := next((column.name for column in frame if column.eq_missing("").any()), None):
         with zipfile.ZipFile(stream) as archive:
             if _ODS_ROW_SPAN.search(archive.read("content.xml")):

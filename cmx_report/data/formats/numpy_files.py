@@ -66,7 +66,10 @@ def _loaded(load: Callable[[], Any], source: str) -> Any:
 
 
 def _of_array(array: Any, source: str, selection: ColumnSelection, names: list[str] | None) -> dict[str, Any]:
-    """Returns the selected columns of one array. With no names, they are numbered from 0 as pandas would."""
+    """Returns the selected columns of a structured array, or of one of shape (cases,) or (cases, columns).
+
+    Without `names`, the columns are numbered from 0, as in pandas.
+    """
     if fields := array.dtype.names:
         if names:
             raise headers.has_own_names(source)

@@ -79,6 +79,7 @@ def _decoded(content: str, source: str, first_line: int) -> Any:
 def _chunks(
     records: Iterable[tuple[int, Any]], source: str, unit: str, selection: ColumnSelection
 ) -> Iterator[RawChunk]:
+    """Yields chunks of records, each of which comes with its number. `unit` is the word for that number."""
     remaining = iter(records)
     keys: dict[str, None] = {}
     while batch := list(itertools.islice(remaining, selection.chunk_rows() // 4)):

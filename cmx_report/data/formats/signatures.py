@@ -1,4 +1,4 @@
-"""Tells from its first bytes what kind of file something is, whatever its name says."""
+"""Detects a file's format from its signature (magic bytes), whatever its name says."""
 
 import codecs
 import re

@@ -14,7 +14,7 @@ _MOST_LEVELS = 5
 
 @dataclass(frozen=True)
 class SheetHeader:
-    """This is a header that ends above the row `end`, counted from 0."""
+    """This is a sheet's header. The data starts at the row `end`, counted from 0."""
 
     end: int
     # A name for each column.
@@ -36,7 +36,10 @@ def row_texts(row: list[Any]) -> list[str]:
 
 
 def stacked_headers(sheet: Sheet, tops: list[int]) -> Iterator[SheetHeader]:
-    """Yields each header of several rows that may start in one of these rows. The first is the likeliest."""
+    """Yields each header of several rows, such as a pandas MultiIndex, that starts in one of the rows `tops`.
+
+    The first is the likeliest.
+    """
     nearby = [merge for merge in sheet.merges or () if merge.rows[0] < max(tops, default=0) + _MOST_LEVELS]
     for top in tops:
         rows = sheet.cells[top : top + _MOST_LEVELS + 2]
@@ -55,7 +58,7 @@ def stacked_headers(sheet: Sheet, tops: list[int]) -> Iterator[SheetHeader]:
 
 
 def _of_pandas(rows: list[list[Any]], merges: list[Merge]) -> tuple[int, int] | None:
-    """Returns the number of levels and of index columns, if the levels end in pandas' row for the index's names."""
+    """Returns the number of levels and of index columns, if the rows are a MultiIndex header as pandas writes it."""
     texts = list(map(row_texts, rows))
     is_merged = any(merge.rows[0] == 0 and len(merge.columns) > 1 for merge in merges)
     margin = next(column for column, text in enumerate(texts[0]) if text)
@@ -70,7 +73,7 @@ def _of_pandas(rows: list[list[Any]], merges: list[Merge]) -> tuple[int, int] | 
 
 
 def _merged_depth(rows: list[list[Any]], merges: list[Merge]) -> int:
-    """Counts the rows that merges tie together: those that one spans, and the row below one that spans columns."""
+    """Counts a merged header's rows: those that a merge spans, and the row below a merge that spans columns."""
     depth = 1
     for merge in sorted(merges, key=lambda merge: merge.rows[0]):
         if merge.rows[0] < depth and rows[merge.rows[0]][merge.columns[0]] != "":
@@ -80,7 +83,7 @@ def _merged_depth(rows: list[list[Any]], merges: list[Merge]) -> int:
 
 
 def _are_levels(rows: list[list[Any]], merges: list[Merge]) -> bool:
-    """Tells names from data. The only numbers among them are whole ones below a merge, such as a model's classes."""
+    """Tells whether rows are header levels. Their only numbers may be integers below a merge, such as classes."""
     spanned = {column for merge in merges if len(merge.columns) > 1 for column in merge.columns}
     return all(
         isinstance(value, str) or (column in spanned and (cell_text(value) or "").isdecimal())
@@ -99,7 +102,7 @@ def _paths(rows: list[list[Any]], merges: list[Merge]) -> list[list[str]]:
 
 
 def _named(end: int, paths: list[list[str]]) -> SheetHeader:
-    """Names each column by its levels, joined with dots. Its lower levels alone name it too, if no other has them."""
+    """Names each column by its levels, joined with dots. Its lower levels alone are an alias, if that is unique."""
     # What stands above every column is a title.
     is_title = len({path[0] for path in paths if path}) == 1 and all(len(path) != 1 for path in paths)
     names = [".".join(path[is_title:]) for path in paths]

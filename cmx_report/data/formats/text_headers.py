@@ -69,7 +69,7 @@ def _sample(lines: list[str], separator: str) -> list[list[str]]:
 
 
 def _even_separator(lines: list[str], separators: Sequence[str], width: int | None = None) -> str:
-    """Returns the separator of rows that have no header, which is the first that splits them evenly."""
+    """Returns the separator of rows that have no header: the first that gives most rows the same number of fields."""
 
     def fitness(separator: str) -> tuple[bool, bool, bool]:
         widths = [len(row) for row in _sample(lines, separator)]
@@ -121,6 +121,7 @@ def _named_line(head: list[str], starts: list[int], separators: Sequence[str], s
 
 
 def _most_regular(candidates: list[Header], head: list[str]) -> Header:
+    """Returns the first nearly full row under the separator that gives most rows the same number of fields."""
     shapes = {}
     for separator in dict.fromkeys(candidate.separator for candidate in candidates):
         widths = Counter(len(row) for row in split_lines(head, separator) if any(row))
@@ -137,7 +138,7 @@ def _most_regular(candidates: list[Header], head: list[str]) -> Header:
 
 
 def _has_row_names(header: Header, body: list[str]) -> bool:
-    """Detects R's row names, which have no header. Among commas, an extra field may be half a number instead."""
+    """Detects R's row names, which have no header. With commas, the extra field may come from a decimal comma."""
     lines = [line for line in body if line.strip()]
     rows = list(split_lines(lines[:20], header.separator))
     is_wider = (

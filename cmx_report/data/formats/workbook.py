@@ -1,4 +1,4 @@
-"""Reads Excel and OpenDocument workbooks."""
+"""Reads Excel and OpenDocument workbooks, with their merged cells and headers of several rows."""
 
 import itertools
 from collections.abc import Iterator
@@ -73,7 +73,7 @@ def _found_header(
 
 
 def _given_header(sheets: _Sheets, names: list[str], skip: int | None, source: str) -> tuple[str, SheetHeader]:
-    """Does the same for a workbook that has no header, and so can have only one sheet to choose from."""
+    """Returns the only sheet that has rows, and `column_names` as its header."""
     filled = [name for name, sheet in sheets.items() if any(any(row_texts(row)) for row in sheet.cells[skip:])]
     if not filled:
         raise Error(f"{source}: the workbook is empty.")
@@ -97,6 +97,7 @@ def _sample(rows: list[list[Any]]) -> tuple[int, list[list[str]]]:
 
 
 def _header(sheet: Sheet, selection: ColumnSelection, skip: int | None) -> SheetHeader | None:
+    """Returns the header of one or more rows that has the most selected columns, or None if the sheet is empty."""
     head = enumerate(map(row_texts, sheet.cells[skip or 0 : (skip or 0) + HEADER_SEARCH_ROWS]), skip or 0)
     filled = [(index, cells) for index, cells in head if any(cells)][: None if skip is None else 1]
     if not filled:

@@ -1,4 +1,4 @@
-"""Follows a path through every row of a chunk."""
+"""Follows a path through every row of a chunk: vectorised for typed columns, and cell by cell for printed text."""
 
 from collections.abc import Callable
 from functools import partial
@@ -19,7 +19,7 @@ _Cells = pl.Series | list[Any]
 
 
 class NowhereError(Error):
-    """A path leads nowhere in any row of a chunk."""
+    """A path fits no row of a chunk."""
 
 
 class PathReader:
@@ -101,7 +101,7 @@ class PathReader:
         action: Callable[[Any], Any],
         is_everywhere: bool = False,
     ) -> NoReturn:
-        """Raises the error of a typed cell, in the words that its Python value would get."""
+        """Raises the error for one row of a typed column, by applying `action` to that cell's Python value."""
         try:
             action(values.opened(cells.slice(row, 1).to_list()[0]))
             raise DeadEndError(f"holds {cells.dtype}, which the rest of the path does not fit")

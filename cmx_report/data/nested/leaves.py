@@ -32,7 +32,7 @@ def leaf_paths(frame: pl.DataFrame) -> dict[str, list[str]]:
 
 
 def remedy(name: str, cell: Any) -> str | None:
-    """Says how to name one value of a cell that holds a list or a record. Any other cell gives None."""
+    """Returns advice on how to select one value from a cell that holds a list or a record, or None for any other."""
     paths = _leaves_of(name, cell)
     if paths is None or paths == [name]:
         return None
@@ -71,7 +71,10 @@ def _leaves(path: str, value: Any) -> Iterator[str]:
 
 
 def _naming_field(records: list[Any]) -> str | None:
-    """Returns the field that tells a list's records apart. One record alone is a top class, which varies by row."""
+    """Returns the field, such as `label`, that is a unique key of a list's records.
+
+    A list of one record has none, since that record is the top class, which varies by row.
+    """
     if len(records) < 2 or not all(isinstance(record, dict) for record in records):
         return None
     for field in records[0]:

@@ -117,7 +117,7 @@ def _joined(values: list[Any]) -> Any:
 
 
 def _built(function: str, opening: str, positional: list[Any], named: dict[str, Any]) -> Any:
-    """Returns what a bracket stands for, given the name of the function before it and what it holds."""
+    """Returns the list, dict or value for a parsed bracket, given the function name before it and its arguments."""
     kinds = [type(value) for value in positional]
     if function == "SparseVector" and kinds == [str, dict]:
         size, cells = positional

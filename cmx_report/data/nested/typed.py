@@ -36,7 +36,7 @@ def _as_list(column: pl.Series) -> pl.Series:
 
 
 def take(column: pl.Series, step: Step) -> tuple[pl.Series, Array]:
-    """Returns what a step finds in each cell, and a mask of the rows in which it leads nowhere."""
+    """Applies a step to a typed column. Returns the values, and a mask of shape (rows,) of where the step fails."""
     column = _as_list(column)
     inner = _fields(column.dtype.inner) if isinstance(column.dtype, pl.List) else []
     if isinstance(step, Element) and (sizes := lengths(column)) is not None:
@@ -59,7 +59,7 @@ def take(column: pl.Series, step: Step) -> tuple[pl.Series, Array]:
 
 
 def _flattened(lists: pl.Series) -> tuple[pl.Series, Array, Array]:
-    """Returns the elements of all the lists in turn, with the row of each and its index in its list."""
+    """Explodes the lists. Returns their elements, and the row and the index in its list of each, as (elements,)."""
     sizes = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
     rows = np.repeat(np.arange(len(lists)), sizes)
     return (
@@ -77,6 +77,7 @@ def _at(lists: pl.Series, rows: Array, indices: Array) -> pl.Series:
 
 
 def _of_vector(column: pl.Series, index: int) -> pl.Series:
+    """Returns one element of each Spark ML vector, whether it is dense or sparse."""
     values, kind = column.struct.field("values"), column.struct.field("type")
     stored, rows, places = _flattened(column.struct.field("indices").cast(pl.List(pl.Int64)))
     is_wanted = (stored == index).fill_null(False).to_numpy()

@@ -1,4 +1,4 @@
-"""Takes steps into one cell's Python value, and words what is wrong when a step leads nowhere."""
+"""Applies a path's steps to one cell's Python value, and lists the paths that a cell has."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -17,11 +17,11 @@ _LONGEST_VECTOR = 1 << 24
 
 
 class DeadEndError(Exception):
-    """A step leads nowhere. The message continues a sentence that starts with the path so far."""
+    """A step does not fit a value. The message continues a sentence that starts with the path so far."""
 
 
 def opened(value: Any) -> Any:
-    """Returns a value with its text parsed, a Spark ML vector as a list, and a list of keys and values as a dict."""
+    """Returns a cell with its text parsed, a Spark ML vector as a dense list, and a missing value as None."""
     if isinstance(value, str):
         try:
             value = None if value.strip().lower() in ABSENT_CELLS else parse(value)
@@ -53,7 +53,7 @@ def field_named(name: str, fields: Iterable[Any]) -> Any:
 
 
 def take(value: Any, step: Step) -> Any:
-    """Returns what one step finds in an opened value. Inside a missing value, everything is missing."""
+    """Applies one step to a value from `opened`. Any step into a missing value gives None."""
     if value is None:
         return None
     if isinstance(value, dict) and not isinstance(step, Entry):
@@ -96,7 +96,7 @@ def _entry(records: list[Any], step: Entry) -> Any:
 
 
 def require_length(value: Any, length: int) -> None:
-    """Refuses an opened value unless it is missing, or a list with one element for each class."""
+    """Refuses a value from `opened` unless it is missing, or a list with one element for each class."""
     if value is not None and not (isinstance(value, list) and len(value) == length):
         raise DeadEndError(f"is {_kind(value)}, where a list with a score for each of the {length} classes is needed")
 

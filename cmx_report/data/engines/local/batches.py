@@ -72,7 +72,7 @@ class Store:
 
 
 class Batch:
-    """A batch is some rows of a dataset, as one array for each column key."""
+    """A batch holds some rows of a dataset, as an array of shape (size,) for each column key."""
 
     def __init__(self, store: Store, columns: Mapping[Key, Array]) -> None:
         self._store, self.size = store, len(columns[LABEL])
@@ -107,13 +107,13 @@ class Batch:
         return view
 
     def with_column(self, key: Key, values: Array) -> "Batch":
-        """Returns a batch that shares this one's arrays, and has one more or another under this key."""
+        """Returns a batch that shares this one's arrays, with the column under `key` added or replaced."""
         view = copy(self)
         view._columns = self._columns | {key: self._store.put(values)}
         return view
 
     def part(self, start: int, stop: int) -> "Batch":
-        """Returns a batch of some neighbouring rows, without reading or copying them."""
+        """Returns a view of the rows from `start` to before `stop`, without reading or copying them."""
         view = copy(self)
         view.size = min(stop, self.size) - start
         view._columns = {
@@ -139,7 +139,7 @@ class Batch:
 
 
 def select_rows(batches: list[Batch], rows_of: Callable[[Batch], Array]) -> list[Batch]:
-    """Copies some rows into new batches, merging those that would be small."""
+    """Copies the rows whose indices `rows_of` returns into new batches, merging those that would be small."""
 
     def selected(batch: Batch) -> dict[Key, Array]:
         rows = rows_of(batch)

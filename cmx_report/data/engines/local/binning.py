@@ -15,7 +15,10 @@ from cmx_report.support import limits
 
 
 def binned_scores(batches: list[Batch], scores_of: Callable[[Batch], Array], of_class: int) -> SortedScores:
-    """Summarises a score by bins, for data that is too large to sort in memory."""
+    """Summarises a score as a histogram by class, for data that is too large to sort in memory.
+
+    `scores_of` returns a batch's scores, of shape (rows,).
+    """
     edges, names = _edges(batches, scores_of, of_class), amount_names(batches[0])
     rank, bins = Ranker(edges), len(edges) + 1
     lows, highs = np.full(bins, np.inf, edges.dtype), np.full(bins, -np.inf, edges.dtype)
@@ -35,7 +38,7 @@ def binned_scores(batches: list[Batch], scores_of: Callable[[Batch], Array], of_
 
 
 def _edges(batches: list[Batch], scores_of: Callable[[Batch], Array], of_class: int) -> Array:
-    """Returns bin edges at sampled quantiles of each class, so that a rare class is divided as finely."""
+    """Returns rising bin edges at sampled quantiles of each class, so that a rare class is divided as finely."""
     quota = 1 + 4 * limits.GRID_BINS // len(batches)
     pools: tuple[list[Array], list[Array]] = ([], [])
     for batch in batches:

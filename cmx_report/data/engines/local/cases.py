@@ -15,7 +15,7 @@ from cmx_report.stats.summaries.sample import FOLD
 
 @dataclass(frozen=True)
 class BatchCases:
-    """These are the cases of one batch, with what is needed to read its arrays."""
+    """This is the local engine's `Cases`. A returned array has the shape (cases,) unless its method says otherwise."""
 
     batch: Batch
     classes: int
@@ -31,7 +31,7 @@ class BatchCases:
         return scores if self.scale(model).sign > 0 else -scores
 
     def class_scores(self, model: str) -> Array:
-        """Returns a multiclass model's scores, with a row for each class and a column for each case."""
+        """Returns a multiclass model's scores, of shape (classes, cases)."""
         return np.array([self.batch["score", model, index] for index in range(self.classes)], np.float64)
 
     def thresholds_reached(self, model: str, oriented: Sequence[float]) -> Array:
@@ -46,6 +46,7 @@ class BatchCases:
         return np.asarray(scores >= thresholds[self.batch["slice", column]], np.uint8)
 
     def labels_reached(self, model: str, oriented: Sequence[float]) -> Array:
+        """Returns 1 where a label's score reaches that label's threshold, in an array of shape (labels, cases)."""
         return np.array([_reached(self.oriented_scores(model, index), [own]) for index, own in enumerate(oriented)])
 
     def select(self, index: Array, actions: Sequence[Array | int]) -> Array:

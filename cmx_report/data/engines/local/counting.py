@@ -19,7 +19,7 @@ _LARGEST_GRAM = 2_500
 
 
 def weights_of(batch: Batch | Mapping[Key, Array]) -> tuple[Array | None, Array | None]:
-    """Returns each row's sum of weights and of squared weights. None stands for ones."""
+    """Returns each row's sum of weights and sum of squared weights, both of shape (rows,). None stands for ones."""
     count, weight = batch.get(COUNT), batch.get(WEIGHT)
     if weight is None:
         return count, count
@@ -28,7 +28,10 @@ def weights_of(batch: Batch | Mapping[Key, Array]) -> tuple[Array | None, Array 
 
 
 def _quantities(batch: Batch) -> Iterator[Array | None]:
-    """Yields the cases, then the three sums of a `Sums` for the weights and for each amount."""
+    """Yields the arrays to sum by cell, each of shape (rows,), or None for ones.
+
+    The count comes first. Then come `total`, `cross` and `squares` of a `Sums`, for the weights and for each amount.
+    """
     total, squares = weights_of(batch)
     yield from (batch.get(COUNT), total, squares, squares)
     for name in amount_names(batch):
@@ -38,12 +41,13 @@ def _quantities(batch: Batch) -> Iterator[Array | None]:
 
 
 class BatchCounts(NamedTuple):
-    """The sums of one batch, in the cells that it occupies."""
+    """This holds one batch's sums in the non-empty cells of the contingency table."""
 
+    # Each cell's flat index into the table, of shape (cells,).
     codes: Array
-    # [quantity, cell]
+    # Of shape (quantities, cells), in the order of `_quantities`.
     sums: Array
-    # For the weights and then each amount, a matrix of [group, code]. It is empty if there are no groups.
+    # For the weights and then each amount, a matrix of shape (groups, table size). It is empty if there are no groups.
     by_group: list[Any]
     amounts: list[str]
 
@@ -51,7 +55,11 @@ class BatchCounts(NamedTuple):
 def count_batch(
     batch: Batch, decisions: Sequence[Array], group: Array | None, shape: Sequence[int], groups: int
 ) -> BatchCounts:
-    """Counts a batch by its labels and decisions. `shape` is the number of classes and of each rule's actions."""
+    """Counts a batch by its labels and decisions.
+
+    Each decision has the shape (rows,), as has `group`, which gives each row's cluster or random group below `groups`.
+    `shape` is the number of classes, and then the number of each rule's actions.
+    """
     size = math.prod(shape)
     codes = batch[LABEL].astype(np.min_scalar_type(size) if size < 2**16 else np.int32 if size < 2**31 else np.int64)
     for levels, decision in zip(shape[1:], decisions, strict=True):
@@ -76,7 +84,7 @@ def count_batch(
 
 
 def joint_table(counted: Iterable[BatchCounts], shape: Sequence[int], is_raw: bool = False) -> ContingencyTable:
-    """Adds up the batches' counts. With `is_raw`, the totals of each group are kept, and not compacted."""
+    """Adds up the batches' counts. With `is_raw`, `by_cluster` keeps a row for each group, and is not compacted."""
     found_codes, found_sums, by_group, names = [], [], list[Any](), list[str]()
     for codes, sums, matrices, names in counted:  # noqa: B007 (every batch has the same names)
         found_codes.append(codes)
@@ -96,6 +104,7 @@ def joint_table(counted: Iterable[BatchCounts], shape: Sequence[int], is_raw: bo
 
 
 def _by_group(group: Array, codes: Array, values: Array | None, groups: int, size: int) -> Any:
+    """Sums `values` into a matrix of shape (groups, size), by each row's group and code. A large one is sparse."""
     if groups * size <= _DENSE_CELLS:
         cells = np.multiply(group, size, dtype=np.intp)
         cells += codes
@@ -104,6 +113,10 @@ def _by_group(group: Array, codes: Array, values: Array | None, groups: int, siz
 
 
 def _factors(by_group: list[Any], codes: Array, is_raw: bool) -> list[Any]:
+    """Returns `Sums.by_cluster` for the weights and then each amount, with a column for each of `codes`.
+
+    Where it saves rows, the totals by group are replaced with smaller factors that have the same Gram matrix.
+    """
     matrices = [
         matrix[:, codes].astype(np.float64)
         if isinstance(matrix, np.ndarray)

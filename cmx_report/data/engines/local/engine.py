@@ -27,10 +27,10 @@ from cmx_report.support import limits
 
 
 class LocalEngine:
-    """This is the `Engine` that needs nothing but this machine."""
+    """This is the `Engine` that holds the rows as NumPy arrays in this process."""
 
     def __init__(self, stated: Config, roster: Roster, inputs: Inputs, tables: LongTables) -> None:
-        """`stated` is the config as it was written, and the roster has what its entries stand for."""
+        """`stated` is the config as it was written. The roster has it with each sweep expanded into its models."""
         self._stated, self._config, self._members = stated, roster.config, roster.members
         self._inputs, self._tables, self._store = inputs, tables, Store()
         self._details: dict[str, RowDetails] = {}
@@ -84,7 +84,7 @@ class LocalEngine:
 
 
 def _sorted_bytes(config: Config, datasets: Sequence[LocalDataset]) -> int:
-    """Estimates the memory of exact `SortedScores`: each score's arrays, and some 15 the size of its positives."""
+    """Estimates the bytes of exact `SortedScores`: each score's arrays, and about 15 more as long as its positives."""
     total = 0
     for batch in (chunk.batch for dataset in datasets for chunk in dataset.chunks):
         roles = [key[0] for key in batch]

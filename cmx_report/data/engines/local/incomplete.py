@@ -1,4 +1,4 @@
-"""Fills the gaps of the rows that `missing: drop` left out, so that a gate can be judged on the rows as read."""
+"""Imputes the missing values of the rows that `missing: drop` left out, so that a gate can be judged on all rows."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from cmx_report.stats.summaries.sample import StandIns
 
 
 def fill_all_but_outputs(config: Config, incomplete: list[Batch], complete: list[Batch]) -> None:
-    """A row then counts once, has the mean weight and the largest amount, and shares one cluster with its like."""
+    """Imputes in place a count of 1, the mean weight, the largest amount, the first fold and one shared new cluster."""
     if not incomplete:
         return
 
@@ -32,7 +32,7 @@ def fill_all_but_outputs(config: Config, incomplete: list[Batch], complete: list
 
 
 def with_stand_ins(incomplete: Batch, like: Batch, stand_ins: StandIns) -> Batch:
-    """Returns the rows with every gap filled, and with the columns of `like`."""
+    """Returns the rows with the columns of `like`, and with missing labels and outputs taken from `stand_ins`."""
     columns, is_multilabel = {key: incomplete[key] for key in like}, (MARKED, 0) in like
     columns[LABEL] = np.where(incomplete[LABELLED_KEY], columns[LABEL], stand_ins.label).astype(like.dtype(LABEL))
     # A model's scores of all the classes are one output, since it takes them all to decide.

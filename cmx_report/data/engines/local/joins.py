@@ -1,4 +1,4 @@
-"""Joins a model file to a dataset's rows, by id or by position."""
+"""Concatenates chunks, and joins a model file to a dataset's rows by id or by position."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ from cmx_report.support.errors import Error, examples, quoted
 
 @dataclass
 class DatasetRows:
-    """These are a dataset's chunks, with a mask of the rows that `where` kept in each, for models to be joined to."""
+    """This is the dataset's side of a join: its chunks, and for each a mask of the rows that `where` kept."""
 
     chunks: list[RawChunk]
     kept: list[Array]
@@ -43,7 +43,7 @@ class DatasetRows:
 
     @cached_property
     def ids(self) -> pl.Series:
-        """The id of every row, as it was read."""
+        """This has the id of every row, in the type that it was read as."""
         return concat_columns([chunk.frame[self.id_column or ""] for chunk in self.chunks])
 
     @cached_property
@@ -52,7 +52,7 @@ class DatasetRows:
 
     @cached_property
     def is_needed(self) -> Array:
-        """A mask of the rows that need a partner. A row with no id is dropped or refused as missing."""
+        """This masks the rows that must have a match. A row with no id is dropped or refused as missing."""
         return np.asarray(self.is_kept & self.text_ids.is_not_null().to_numpy())
 
     @cached_property
@@ -67,24 +67,24 @@ class DatasetRows:
         return is_same and self._has_distinct_ids
 
     def positions_in(self, ids: pl.Series) -> Array:
-        """Returns the position of each row's id among these distinct texts, or -1."""
+        """Returns the position of each row's id in the distinct text `ids`, or -1, with the shape (rows,)."""
         return positions_of(self.text_ids, ids)
 
     def by_chunk(self, values: Array) -> list[Array]:
-        """Takes a value for every row, and returns those of the kept rows of each chunk that has any."""
+        """Splits values of shape (rows,) into those of each chunk's kept rows. A chunk that keeps none is skipped."""
         ends = np.cumsum([count for mask in self.kept if (count := np.count_nonzero(mask))])
         return np.split(values[self.is_kept], ends[:-1]) if len(ends) else []
 
 
 def positions_of(ids: pl.Series, among: pl.Series) -> Array:
-    """Returns the position of each id among distinct ones, or -1."""
+    """Returns the position of each of `ids` in the distinct ids `among`, or -1, with the shape (len(ids),)."""
     index = among.to_frame("id").with_row_index("row")
     rows = ids.to_frame("id").join(index, on="id", how="left", maintain_order="left")["row"]
     return rows.cast(pl.Int32).fill_null(-1).to_numpy()
 
 
 class ModelOutputs(Protocol):
-    """These are the outputs of one or more models, which are not simply columns of the dataset's rows."""
+    """These are the outputs of one or more models that have to be joined to a dataset's rows."""
 
     origins: list[Origin]
 

@@ -21,7 +21,7 @@ _AS_NUMBERS = "\0numbers of "
 
 
 class RowDetails:
-    """These are a dataset's ids and the columns that `case_list` shows. They spill to a file as its arrays do."""
+    """This holds a dataset's ids and the columns of `case_list`, in a `Store` so that they can spill to disk."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -30,7 +30,7 @@ class RowDetails:
         self.with_text, self.with_numbers = set[str](), set[str]()
 
     def add(self, rows: Array, frame: pl.DataFrame, parsed: Mapping[str, pl.Series]) -> None:
-        """Keeps the details of the rows with these rising numbers. `parsed` has its columns of text as numbers too."""
+        """Stores a frame under its rows' ascending numbers. `parsed` has numeric copies of some of its text columns."""
         for column in frame:
             own = parsed.get(column.name, column)
             if own.count():
@@ -44,7 +44,7 @@ class RowDetails:
         self._parts.append((range(rows[0], rows[-1] + 1), numbers, details))
 
     def of(self, rows: Array, numeric: Collection[str]) -> pl.DataFrame:
-        """Returns the details of the rows with these rising numbers, with the `numeric` columns as numbers."""
+        """Returns the stored rows with these ascending numbers, with the `numeric` columns as numbers."""
         found = []
         for span, numbers, details in self._parts:
             if len(own := rows[slice(*rows.searchsorted([span.start, span.stop]))]):
@@ -79,7 +79,7 @@ class LocalLister:
 
     @property
     def _numeric(self) -> set[str]:
-        """The columns that hold only numbers in every dataset. One code among them keeps all as they were written."""
+        """These columns hold only numbers in every dataset. A single value such as 007 keeps a column as text."""
         with_text = {name for own in self.details.values() for name in own.with_text}
         return {name for own in self.details.values() for name in own.with_numbers} - with_text
 
@@ -125,5 +125,6 @@ def _cases(sample: LocalSample, batch: Batch) -> _ListedBatchCases:
 
 
 def _order(sample: LocalSample, batch: Batch, listing: Listing, kind: str) -> tuple[Array, Array]:
+    """Returns the sort keys, which are each case's cost and its confidence, both of shape (cases,)."""
     cases, model = _cases(sample, batch), listing.erring(kind)
     return listing.cost(cases, model), listing.confidence(cases, model).astype(np.float64)

@@ -47,7 +47,7 @@ class LocalMultilabelSample(LocalSample):
         return MultilabelTable(*cells, truth=bits[0], flags=bits[1:])
 
     def _errors_by_slice(self, rules: Sequence[Grouping]) -> ContingencyTable:
-        """As in any `MultilabelTable`, every case is of class 0, and a rule's action is 1 if it gets a label wrong."""
+        """Counts errors by slice. Every case gets class 0, and a rule's action is 1 if it gets any label wrong."""
 
         def action(batch: Batch, rule: Grouping) -> Array:
             decided = rule.decide(self.cases(batch))
@@ -63,7 +63,7 @@ class LocalMultilabelSample(LocalSample):
         return joint_table(map(counted, self.batches), shape)
 
     def _packed(self, batch: Batch, labels: int, rules: Sequence[Grouping]) -> Array:
-        """Returns a value for each case, whose bits are its true labels and then those that each rule gives it."""
+        """Bit-packs each case's true labels, and then each rule's predicted ones, into an array of shape (cases,)."""
         truth = np.array([batch[MARKED, index] for index in range(labels)], np.uint8)
         bits = np.vstack([truth, *(rule.decide(self.cases(batch)) for rule in rules)])
         packed = np.packbits(bits, axis=0)

@@ -20,11 +20,12 @@ from cmx_report.tasks import ONE_LABEL
 
 @dataclass
 class ParsedColumns:
-    """These are some columns of one chunk, from the dataset or from a model's file."""
+    """These are some parsed columns of one chunk of a dataset or a model's file. Each array has the shape (rows,)."""
 
     arrays: dict[Key, Array] = field(default_factory=dict)
     # What the codes of each categorical column stand for.
     spellings: dict[Key, pl.Series] = field(default_factory=dict)
+    # Where each column's rows came from, and the user's name for it.
     columns: dict[Key, tuple[Place, str]] = field(default_factory=dict)
 
     def update(self, other: "ParsedColumns") -> None:
@@ -33,7 +34,7 @@ class ParsedColumns:
         self.columns |= other.columns
 
     def blank(self, is_blank: Array) -> None:
-        """Makes every value of these rows a missing one."""
+        """Sets every value of the masked rows to missing."""
         for key, values in self.arrays.items() if is_blank.any() else ():
             if key in self.spellings:
                 self.arrays[key] = np.where(is_blank, np.int32(len(self.spellings[key])), values)
@@ -66,7 +67,7 @@ def parse_columns(config: Config, raw: RawChunk, roles: ColumnRoles, decimal: st
 
 
 def _marked_classes(raw: RawChunk, columns: dict[str, str]) -> Array:
-    """Returns the index of the one-hot column that each row marks, or the number of columns if it marks none."""
+    """Returns the index of each row's hot column, or the number of columns if it has none, with the shape (rows,)."""
     names = list(columns.values())
     codes = np.full(raw.frame.height, len(names), np.int16)
     for index, name in enumerate(names):
@@ -78,6 +79,7 @@ def _marked_classes(raw: RawChunk, columns: dict[str, str]) -> Array:
 
 
 def _has_label(raw: RawChunk, column: str) -> Array:
+    """Returns a multilabel column as 0 or 1, and refuses an empty cell."""
     codes, spellings = factorize(raw.frame[column])
     is_empty = spellings.fill_null("").str.to_lowercase().is_in(ABSENT).to_numpy()
     if (row := first_true(is_empty[codes])) is not None:
@@ -92,7 +94,7 @@ def _is_marked(raw: RawChunk, column: str) -> Array:
 
 
 def _checked_numbers(config: Config, raw: RawChunk, key: Key, column: str, values: Array) -> Array:
-    """Checks a numeric column while its text is at hand to quote. Only scores keep a narrow type."""
+    """Checks a numeric column while its text can still be quoted. Only scores and confidences may stay float32."""
     values = values if key[0] in ("score", CONFIDENCE) else values.astype(np.float64, copy=False)
     # An amount is checked later, once the classes show which cases can incur it.
     if key[0] != "amount":
@@ -103,5 +105,5 @@ def _checked_numbers(config: Config, raw: RawChunk, key: Key, column: str, value
 
 
 def widened(scores: Array) -> Array:
-    """Widens each float32 to the decimal that it prints as."""
+    """Converts each float32 to the float64 nearest to its printed decimal, so that 0.1 stays 0.1."""
     return pl.Series(scores).cast(pl.String).cast(pl.Float64).to_numpy()

@@ -1,4 +1,4 @@
-"""Reads one dataset into arrays. Labels are still spellings, since the classes depend on every dataset."""
+"""Reads one dataset into arrays. Labels are not yet encoded as classes, since those depend on every dataset."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -190,7 +190,7 @@ def _parsed_chunk(config: Config, dataset: str, raw: RawChunk, roles: ColumnRole
 
 
 def _slice_by_fold(config: Config, dataset: LocalDataset) -> None:
-    """Where a long table's fold is also a slice, slices by the folds that are used, as the rows may disagree."""
+    """Where a long table's fold column is also a slice, slices by the first variant's folds, as others may differ."""
     for spec, chunk in product((spec for spec in config.all_slices if spec.column == config.fold), dataset.chunks):
         folds = chunk.spellings[FOLD_KEY].gather(chunk.batch[FOLD_KEY]).to_frame(spec.column)
         raw, key = RawChunk(folds, chunk.columns[FOLD_KEY][0]), ("slice", spec.column)

@@ -100,6 +100,7 @@ class LocalSample:
         return self._sorted_scores[key]
 
     def _sorted(self, key: ScoreKey, is_positive: bool) -> ClassScores:
+        """Returns the ascending scores of the positives or of the negatives, with their weights and amounts."""
         masks = [self.is_of_class(batch, key.of_class) == is_positive for batch in self.batches]
 
         def concatenated(arrays: Iterator[Array]) -> Array:
@@ -118,11 +119,11 @@ class LocalSample:
 
     @cached_property
     def _extras(self) -> list[Key]:
-        """The columns that have to be sorted along with a score."""
+        """These columns have to be sorted along with a score."""
         return [column for column in self.batches[0] if column in (COUNT, WEIGHT) or column[0] == "amount"]
 
     def _sorted_alone(self, key: ScoreKey) -> tuple[Array, Array]:
-        """The negatives' scores and the positives'."""
+        """Returns the ascending scores of the negatives and of the positives, where no `_extras` go with them."""
         # Positives are usually few. Sorting them to the end and cutting them off is faster than picking out the rest.
         scores, start, parts = np.empty(self.rows, self.batches[0].dtype(("score", *key))), 0, []
         for batch in self.batches:
@@ -162,6 +163,7 @@ class LocalSample:
         return table_of_thresholds(scores, oriented)
 
     def _with_random_groups(self, groups: int) -> Iterator[tuple[Batch, Array]]:
+        """Yields each batch with a random group for each row, of shape (rows,). A cluster's rows share their group."""
         random = np.random.default_rng([self.seed, 5])
         of_cluster = random.permutation(self._clusters) % groups
         for batch in self.batches:
@@ -211,11 +213,13 @@ class LocalSample:
         return by_rows, by_cluster
 
     def _of_actions(self, batch: Batch, term: ActionTerm) -> Array:
+        """Returns each row's influence through a rule's decision, with the shape (rows,)."""
         cells = batch[LABEL].astype(np.intp) * term.slopes.shape[1] + term.rule.decide(self.cases(batch))
         by_amount = (slopes.take(cells) * batch["amount", name] for name, slopes in term.by_amount.items())
         return np.asarray(sum(by_amount, term.slopes.take(cells)))
 
     def _influences(self, batch: Batch, statistics: Sequence[Sequence[Term | ActionTerm]]) -> Array:
+        """Returns each row's influence on each statistic, with the shape (statistics, rows)."""
         influences = np.zeros((len(statistics), batch.size))
         # Differences from one baseline share its terms, which are looked up once.
         uses: dict[tuple[ScoreKey, int], list[tuple[int, Term]]] = {}
@@ -264,7 +268,7 @@ class LocalSample:
         return replace(self, batches=batches)
 
     def _around(self, column: str, code: int) -> list[Batch]:
-        """The rows of a slice and of its neighbours. Slices are asked for in order, so these serve several of them."""
+        """Returns the rows of a slice and of its neighbours, and caches them, since slices are asked for in order."""
         width = len(self.slice_names[column]) // _PASSES_FOR_A_COLUMN
         if width < 2:
             return self.batches

@@ -1,4 +1,4 @@
-"""Sets aside a seeded part of a dataset for tuning, with the same class mix and with clusters kept whole.
+"""Splits a dataset for `tune_on`. The split is seeded and stratified by class, and keeps clusters whole.
 
 Cases or clusters that have names are ranked by a hash of the name, so that the order of the rows does not matter.
 """
@@ -34,7 +34,7 @@ def _hashes(names: pl.Series, seed: int) -> Array:
 
 
 def split(batches: list[Batch], classes: int, fraction: float, seed: int) -> tuple[list[Batch], list[Batch]]:
-    """Returns the tuning rows and the rest. A row that counts several cases can give some to each."""
+    """Returns the tuning rows and the rest. A row's `count` of cases may be divided between the two."""
     random, store = np.random.default_rng([seed, 4]), Store()
     choose = _by_cluster if CLUSTER in batches[0] else _by_id if RANK in batches[0] else _by_position
     sides: tuple[list[Batch], list[Batch]] = ([], [])
@@ -52,12 +52,13 @@ def _cases(batch: Batch) -> Array:
 
 
 def _drawn(cases: Array, wanted: int, fraction: float, random: np.random.Generator) -> Array:
-    """Returns how many of each row's cases are among a random `wanted` of them all."""
+    """Draws `wanted` cases without replacement. `cases` and the result count each row's, with the shape (rows,)."""
     cases = cases.astype(np.int64)
     return random.binomial(cases, fraction) if cases.sum() >= 1e9 else random.multivariate_hypergeometric(cases, wanted)
 
 
 def _by_position(batches: list[Batch], classes: int, fraction: float, random: np.random.Generator) -> Iterator[Array]:
+    """Yields each row's number of tuning cases, batch by batch, drawn at random within each class."""
     seen = np.zeros(classes)
     for batch in batches:
         labels, cases, tuning = batch[LABEL], _cases(batch), np.zeros(batch.size)
@@ -69,6 +70,7 @@ def _by_position(batches: list[Batch], classes: int, fraction: float, random: np
 
 
 def _by_id(batches: list[Batch], classes: int, fraction: float, random: np.random.Generator) -> Iterator[Array]:
+    """Yields each row's number of tuning cases, batch by batch, taking each class in the order of its ids' hashes."""
     labels, ranks = (np.concatenate([batch[key] for batch in batches]) for key in (LABEL, RANK))
     cases, tuning = np.concatenate(list(map(_cases, batches))), np.zeros(len(labels))
     for label in np.unique(labels):
@@ -81,7 +83,7 @@ def _by_id(batches: list[Batch], classes: int, fraction: float, random: np.rando
 
 
 def _by_cluster(batches: list[Batch], classes: int, fraction: float, random: np.random.Generator) -> Iterator[Array]:
-    """Yields each row's tuning cases, choosing whole clusters. A cluster's stratum is its rarest class."""
+    """Yields each row's number of tuning cases, choosing whole clusters. A cluster's stratum is its rarest class."""
     of_class = rarity(np.sum([np.bincount(batch[LABEL], minlength=classes) for batch in batches], axis=0))
     strata = np.full(max(int(batch[CLUSTER].max()) for batch in batches) + 1, classes)
     ranks, is_ranked = np.zeros(len(strata), np.uint64), RANK in batches[0]

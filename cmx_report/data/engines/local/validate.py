@@ -1,4 +1,4 @@
-"""Turns spellings into codes, and applies the checks that need the classes or the whole dataset."""
+"""Encodes the categorical columns, and applies the checks that need the classes or the whole dataset."""
 
 from collections.abc import Mapping
 from itertools import product
@@ -69,7 +69,8 @@ def validate_rows(
 ) -> tuple[int, list[Batch], list[Batch]]:
     """Checks the rows, turns amounts into costs, and removes the rows that cannot be used.
 
-    It returns how many rows were dropped for a missing value, those of them that lack only a label, and the others.
+    Returns the number of rows dropped for a missing value, the batches of those that lack only a label, and the
+    batches of those that lack something else.
     """
     dropped, unlabelled, incomplete = 0, [], []
     for chunk in dataset.chunks:
@@ -119,7 +120,10 @@ def _compare_labels(chunk: ParsedChunk, classes: list[str]) -> None:
 
 
 def amount_moments(config: Config, dataset: LocalDataset) -> dict[str, Array]:
-    """Sums each column of amounts over each class's cases. It must be called before the amounts become costs."""
+    """Returns each amount's count, sum and sum of squares in class 0 and class 1, with the shape (2, 3).
+
+    It must be called before `validate_rows` turns the amounts into costs.
+    """
     moments = {name: np.zeros((2, 3)) for name in amounts(config)}
     for (name, amount), chunk in product(amounts(config).items(), dataset.chunks):
         sizes = (
@@ -178,7 +182,7 @@ def _missing_values(config: Config, dataset: str, chunk: ParsedChunk) -> dict[Ke
 
 
 def agree_on_precision(batches: list[Batch]) -> None:
-    """Where a model's scores mix float32 and float64, widens each float32 to the decimal that it prints as."""
+    """Widens a model's float32 scores if any of its other scores are float64."""
     scores = [(batch, key) for batch in batches for key in batch if key[0] == "score"]
     wide = {key[1] for batch, key in scores if batch.dtype(key) != np.float32}
     for batch, key in scores:

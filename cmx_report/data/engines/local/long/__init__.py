@@ -1,1 +1,1 @@
-"""Reads a long table, which has a row for each model and case, as the wide table that it stands for."""
+"""Pivots a long table, which has a row for each model and case, to a wide one, which has a row for each case."""

@@ -12,15 +12,15 @@ from cmx_report.data.engines.local.joins import positions_of
 from cmx_report.stats.arrays import Array
 from cmx_report.support.errors import Error, quoted
 
-# From a cell's text, or None for an empty one, to a form that is equal for every spelling of the same value.
+# A normaliser maps a cell's text, or None for an empty one, to a form that is equal for every spelling of a value.
 Meaning = Callable[[str | None], object]
 
 
 class CaseRegister:
-    """A register holds the first row of each case, in the order in which the cases were met."""
+    """This numbers a long table's cases in the order in which they occur, and keeps the first row of each."""
 
     def __init__(self, id_column: str, meanings: Mapping[str, Meaning], pooled: Collection[str] = ()) -> None:
-        """`meanings` has each column that belongs to the case. One that the table lacks is passed over.
+        """`meanings` has a normaliser for each column that must be constant within an id. The table may lack some.
 
         No message quotes a value of the `pooled` columns.
         """
@@ -31,16 +31,16 @@ class CaseRegister:
 
     @property
     def rows(self) -> RawChunk:
-        """The first row of each case."""
+        """This has the first row of each case."""
         return concat_chunks(self._firsts, "")
 
     def own_columns(self, chunk: RawChunk) -> RawChunk:
-        """Returns the id and the columns that belong to the case."""
+        """Returns the id and the columns that are constant within an id."""
         names = [name for name in chunk.frame.columns if name == self._id or name in self._meanings]
         return RawChunk(chunk.frame[names], chunk.place)
 
     def number(self, chunk: RawChunk) -> Array:
-        """Returns the case of each row, or -1 if it has no id."""
+        """Registers any new ids. Returns each row's case number, or -1 if it has no id, with the shape (rows,)."""
         codes, spellings = factorize(chunk.frame[self._id])
         known = positions_of(spellings, self.ids)
         if len(new := spellings.filter(known < 0).drop_nulls().unique(maintain_order=True)):
@@ -59,7 +59,7 @@ class CaseRegister:
         self._frame = self.rows.frame.rechunk()
 
     def refuse_disagreement(self, chunk: RawChunk, cases: Array) -> None:
-        """Refuses a row that says something else about its case than the case's first row does."""
+        """Refuses a row that differs from its case's first row in a column that must be constant within an id."""
         for name in (name for name in self._meanings if name in chunk.frame.columns and name in self._frame.columns):
             here, first = chunk.frame[name], self._frame[name].gather(cases)
             if here.dtype != first.dtype:

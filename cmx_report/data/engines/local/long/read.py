@@ -1,4 +1,7 @@
-"""Reads the long tables of a config. They are read before anything else, since they say what the models are."""
+"""Reads a config's long tables, and joins their models to a dataset's cases.
+
+They are read before anything else, since they say what the models are.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -31,7 +34,7 @@ _CASES_IN_A_CHUNK = 1_000_000
 
 @dataclass(frozen=True)
 class LongDataset:
-    """This is a dataset whose own table is long, as one row for each case."""
+    """This is a dataset whose own table is long, once it is pivoted to one row for each case."""
 
     rows: DatasetRows
     outputs: LongOutputs
@@ -40,7 +43,7 @@ class LongDataset:
 
 
 class LongTables:
-    """This holds each long table of a config, which it reads when first asked about it."""
+    """This reads each long table of a config on first use, and caches it."""
 
     def __init__(self, config: Config, inputs: Inputs) -> None:
         self._config, self._inputs = config, inputs
@@ -52,7 +55,7 @@ class LongTables:
         return self._outputs(whole, dataset).table.variants
 
     def outputs_for(self, dataset: str, members: Mapping[str, Member]) -> list[LongOutputs]:
-        """Returns the tables that serve a dataset, and tells each the names that its members were given."""
+        """Returns the tables that hold outputs for a dataset, with their columns keyed by the members' names."""
         used = {}
         for name, member in members.items():
             if member.rows:
@@ -63,7 +66,7 @@ class LongTables:
         return list(used.values())
 
     def close(self) -> None:
-        """Refuses ids that are in no dataset, and lets go of the tables."""
+        """Refuses ids that are in no dataset, and frees the tables."""
         for outputs in self._files.values():
             outputs.refuse_extras()
         self._files, self.datasets = {}, {}
@@ -82,6 +85,7 @@ class LongTables:
 
 
 def _read_file(config: Config, whole: Member, dataset: str, inputs: Inputs) -> LongOutputs:
+    """Reads the long table at a model's `path`."""
     spec, roles = config.models[whole.entry], model_roles(config, whole.entry)
     id_column = config.column(dataset, "id") or ""
     labels = model_label_roles(config, whole.entry, dataset, ("model label", whole.entry, whole.model))
@@ -105,6 +109,7 @@ def _read_file(config: Config, whole: Member, dataset: str, inputs: Inputs) -> L
 
 
 def _read_dataset(config: Config, whole: Member, name: str, inputs: Inputs) -> LongDataset:
+    """Reads a dataset whose own table is long, and applies its `where` before pivoting."""
     options, id_column = config.datasets[name], config.column(name, "id") or ""
     varying, meanings = _sorted_columns(config, name)
     pooled = {column for column in meanings if pool_limit(config, column)}
@@ -154,11 +159,12 @@ def _read_dataset(config: Config, whole: Member, name: str, inputs: Inputs) -> L
 
 
 def _layout(spec: ModelConfig) -> list[str]:
+    """Returns the columns that `one_for_each` and `repeats` name."""
     return list(filter(None, [spec.one_for_each, repeat_column(spec)]))
 
 
 def _sorted_columns(config: Config, dataset: str) -> tuple[ColumnRoles, dict[str, Meaning]]:
-    """Returns the columns that may differ among a case's rows, and the meaning of each one that may not."""
+    """Returns the columns whose value may vary within an id, and a normaliser for each one that may not."""
     varying, fixed = ColumnRoles(), dataset_roles(config, dataset)
     for entry, spec in config.models.items():
         if spec.path is None and is_long(spec):

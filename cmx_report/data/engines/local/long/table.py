@@ -1,4 +1,4 @@
-"""Turns a long table's rows, chunk by chunk, into one array of outputs for each model and repeat."""
+"""Pivots a long table's rows, chunk by chunk, into an array of outputs for each variant (a model and a repeat)."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from cmx_report.support.errors import Error, quoted
 
 
 class _Part(NamedTuple):
-    """A part is what is kept of one chunk: each row's case, its variant and its outputs."""
+    """A part holds each row's case number, variant number and outputs for one chunk, all of shape (rows,)."""
 
     cases: Array
     variants: Array
@@ -32,7 +32,7 @@ class _Part(NamedTuple):
 
 
 class LongTable:
-    """A long table is given its chunks by `add`. After `finish`, it gives each variant's columns for any cases."""
+    """This pivots the chunks that are given to `add`. After `finish`, `columns` returns each variant's outputs."""
 
     def __init__(
         self, config: Config, whole: Member, roles: ColumnRoles, cases: CaseRegister, decimal: str | None
@@ -54,7 +54,7 @@ class LongTable:
         return variant.described(self._whole.model, self._spec.repeats)
 
     def add(self, chunk: RawChunk, cases: Array) -> None:
-        """Takes rows that each have a case."""
+        """Adds a chunk. `cases` has each row's case number, with the shape (rows,) and no -1."""
         variants = self._variants(chunk)
         self.cases.refuse_disagreement(chunk, cases)
         parsed = parse_columns(self._config, chunk, self._roles, self._decimal)
@@ -66,7 +66,7 @@ class LongTable:
         self._sizes.append(len(cases))
 
     def _variants(self, chunk: RawChunk) -> Array:
-        """Returns the number of each row's model and repeat."""
+        """Returns each row's variant number, with the shape (rows,)."""
         at, column = f"models.{self._whole.entry}", self._spec.one_for_each
         remedy = "Check that `one_for_each` and `repeats` name the right columns, or keep fewer with `where`."
         (models, model_names), (repeats, repeat_names) = (
@@ -91,7 +91,7 @@ class LongTable:
         return np.asarray(numbers.astype(np.int16)[pairs])
 
     def finish(self) -> None:
-        """Lays out the cases that every variant has. Only they get room, as the ids may not be shared at all."""
+        """Pivots the cases that every variant has. Others get no column, since the variants may share no ids at all."""
         self._place = concat_places(self._places, self._sizes)
         n_variants, n_cases = len(self._numbers), len(self.cases.ids)
         rows_of_case = np.zeros(n_cases, np.int64)
@@ -112,7 +112,7 @@ class LongTable:
         self._parts = []
 
     def _refuse_repeats(self, cases: Array) -> Array:
-        """Refuses a variant with two rows for one of these cases. It returns the `_pairs` of their rows."""
+        """Refuses a variant that has two rows for one of these cases. Returns the sorted `_pairs` of their rows."""
         if not len(cases):
             return np.zeros(0, np.int64)
         is_chosen = np.zeros(len(self.is_complete), bool)
@@ -135,11 +135,14 @@ class LongTable:
         )
 
     def _pairs(self, part: _Part) -> Array:
-        """Returns one number for each row's case and variant."""
+        """Encodes each row's case and variant as case * variants + variant."""
         return part.cases.astype(np.int64) * len(self._numbers) + part.variants
 
     def _laid_out(self, key: Key) -> Array:
-        """Moves one column out of the parts, into an array with a row for each variant."""
+        """Moves one column from the parts into an array of shape (variants, complete cases + 1).
+
+        The last column holds missing values, for the incomplete cases.
+        """
         kinds = {part.arrays[key].dtype for part in self._parts}
         values = np.empty(self._rows.shape, np.result_type(*kinds))
         for part in self._parts:
@@ -150,14 +153,14 @@ class LongTable:
         return values
 
     def most_lacking(self, cases: Array) -> tuple[Variant, Array]:
-        """Takes incomplete cases. It returns the variant that lacks most of them, and a mask of those that it lacks."""
+        """Returns the variant that lacks most of these incomplete cases, and a mask over `cases` of those it lacks."""
         of_rows, variants = np.divmod(self._partial, len(self._numbers))
         rows = np.bincount(variants[np.isin(of_rows, cases)], minlength=len(self._numbers))
         variant = min(self.variants, key=lambda variant: int(rows[self._numbers[variant]]))
         return variant, ~np.isin(cases, of_rows[variants == self._numbers[variant]])
 
     def columns(self, cases: Array, keys: Mapping[Variant, Mapping[Key, Key]]) -> ParsedColumns:
-        """Returns the variants' columns for these cases. `keys` maps the key to give each to the table's own key."""
+        """Returns the variants' columns for these case numbers. `keys` maps each new key to the table's own."""
         parsed, columns = ParsedColumns(), self._columns[cases]
         is_whole = np.array_equal(columns, np.arange(self._rows.shape[1] - 1))
         names = self._roles.numeric | self._roles.categorical
