@@ -45,9 +45,8 @@ def factorize(column: pl.Series) -> tuple[Array, pl.Series]:
         return few
     values = column.unique(maintain_order=True)
     kind = pl.UInt8 if len(values) < 256 else pl.Int32
-    return column.replace_strict(values, pl.int_range(len(values), eager=True), return_dtype=kind).to_numpy(), as_text(
-        values
-    )
+    codes = column.replace_strict(values, pl.int_range(len(values), eager=True), return_dtype=kind)
+    return codes.to_numpy(), as_text(values)
 
 
 def _of_few_values(column: pl.Series) -> tuple[Array, pl.Series] | None:
@@ -93,12 +92,13 @@ def as_numbers(chunk: RawChunk, columns: Sequence[str], decimal: str | None) -> 
             else:
                 doubtful[name] = readings
     # Beside decimal commas, 1.250 is no longer plainly a fraction.
-    for name in plain if doubtful or "," in marks else ():
-        readings = _readings(chunk, name, decimal)
-        if len(readings) == 1:
-            marks |= readings.keys()
-        elif "," in marks and not readings["."].equals(readings[","]):
-            doubtful[name] = readings
+    if doubtful or "," in marks:
+        for name in plain:
+            readings = _readings(chunk, name, decimal)
+            if len(readings) == 1:
+                marks |= readings.keys()
+            elif "," in marks and not readings["."].equals(readings[","]):
+                doubtful[name] = readings
     for name, readings in doubtful.items():
         if len(marks) != 1:
             row = int((readings["."] != readings[","]).arg_max() or 0)

@@ -146,18 +146,16 @@ def cell_text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, float):
-        return (
-            None
-            if value != value
-            else str(int(value))
-            if value.is_integer() and abs(value) < 1e16
-            else repr(float(value))
-        )
+        if value != value:
+            return None
+        return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(float(value))
     if isinstance(value, datetime.date):
         return value.isoformat()
     if isinstance(value, Decimal):
+        if value.is_nan():
+            return None
         written = format(value, "f")
-        return None if value.is_nan() else written.rstrip("0").rstrip(".") if "." in written else written
+        return written.rstrip("0").rstrip(".") if "." in written else written
     if isinstance(value, bytes | memoryview):
         return _bytes_text(bytes(value))
     if isinstance(value, list | tuple | dict | np.ndarray):

@@ -65,32 +65,30 @@ def encode_categories(config: Config, datasets: Sequence[HasSpellings], allows_w
     With `allows_withheld`, a dataset whose labels are all -1 is accepted.
     """
     by_dataset = {dataset.name: dataset.spellings() for dataset in datasets}
+    keys = list(dict.fromkeys(key for found in by_dataset.values() for key in found))
 
-    def pooled(key: Key) -> Spellings:
-        return _commonest_first(spelling for found in by_dataset.values() for spelling in found.get(key, ()))
+    def pooled(*of_keys: Key) -> Spellings:
+        return _commonest_first(one for found in by_dataset.values() for key in of_keys for one in found.get(key, ()))
 
-    for name, found in {} if allows_withheld else by_dataset.items():
-        refuse_withheld_labels(config, name, _commonest_first(found[LABEL]))
+    if not allows_withheld:
+        for name, found in by_dataset.items():
+            refuse_withheld_labels(config, name, _commonest_first(found[LABEL]))
     predictions = {name: pooled(("decision", name)) for name, model in config.models.items() if model.prediction}
     renamed = {name: _renamed(found, config.models[name].map) for name, found in predictions.items()}
     every_prediction = {new: predictions[name][old] for name in renamed for old, new in renamed[name].items()}
     classes = find_classes(config, pooled(LABEL), every_prediction)
     refuse_unordered_vectors(config, classes)
     coding = Coding(classes.names)
-    for key in dict.fromkeys(
-        key for found in by_dataset.values() for key in found if key[0] in ("label", "model label")
-    ):
-        coding.codes[key] = dict[str | None, int](classes.of_labels(pooled(key)).items())
+    for key in keys:
+        if key[0] in ("label", "model label"):
+            coding.codes[key] = dict[str | None, int](classes.of_labels(pooled(key)).items())
     for name in predictions:
         _code_predictions(coding, classes, name, predictions[name], renamed[name])
     for spec in config.all_slices:
         key = ("slice", spec.column)
         coding.slice_names[spec.column], coding.codes[key] = slice_order(spec, [*pooled(key), None])
-    if fold_keys := [key for found in by_dataset.values() for key in found if is_fold(key)]:
-        spellings = _commonest_first(
-            spelling for found in by_dataset.values() for key in fold_keys for spelling in found.get(key, ())
-        )
-        coding.slice_names[FOLD], codes = fold_order(config.fold or "", spellings)
+    if fold_keys := list(filter(is_fold, keys)):
+        coding.slice_names[FOLD], codes = fold_order(config.fold or "", pooled(*fold_keys))
         coding.codes |= dict.fromkeys(fold_keys, codes)
     if config.has_pending_labels:
         coding.slice_names[LABELLED] = list(HAS_LABEL)

@@ -87,8 +87,10 @@ class _Datasets:
 
     def _withheld(self, slicing: Slicing, by_slice: Mapping[str, float]) -> Iterable[WithheldSlice]:
         """Yields each slice that is, or is crossed with, the "(other)" pool and has fewer cases than `pool_below`."""
+        if self.methods < 4:
+            return
         limit_of = {column: pool_limit(self.config, column) for column in slicing.columns}
-        for name, cases in by_slice.items() if self.methods >= 4 else ():
+        for name, cases in by_slice.items():
             conditions = slicing.conditions(name)
             least = max(limit_of[column] if value == OTHER else 0 for column, value in conditions.items())
             if cases < least:

@@ -80,8 +80,9 @@ class Listing:
         is_positive = cases.values(LABEL) == 1
         binary = {"false_negative": own & is_positive, "false_positive": own & ~is_positive}
         kinds = binary if len(self.classes) == 2 else {"confusion": own}
-        is_compared = base is not None and self.baseline != self.candidate
-        return kinds | ({"broken": own & ~base, "fixed": ~own & base} if is_compared else {})
+        if base is not None and self.baseline != self.candidate:
+            kinds |= {"broken": own & ~base, "fixed": ~own & base}
+        return kinds
 
     def _is_wrong(self, cases: ListedCases, model: str) -> Values:
         if (rule := self.rules[model]) is None:
@@ -118,9 +119,8 @@ class Listing:
         if len(self.classes) > 2:
             return cases.top_score(model)
         sign, score = cases.scale(model).sign, cases.values(("score", model, 1))
-        return (score - cases.numbers_at([rule.stored().threshold or 0] * 2, label)) * cases.numbers_at(
-            [sign, -sign], label
-        )
+        margin = score - cases.numbers_at([rule.stored().threshold or 0] * 2, label)
+        return margin * cases.numbers_at([sign, -sign], label)
 
     def columns(self, cases: ListedCases, costed: str) -> dict[str, Values]:
         """Returns the label, each model's score and decision, and the cost under the rule of the model `costed`."""

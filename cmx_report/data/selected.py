@@ -6,7 +6,7 @@ from contextlib import suppress
 import polars as pl
 
 from cmx_report.config.labels import value_key
-from cmx_report.data.cells import as_text
+from cmx_report.data.cells import as_text, first_true
 from cmx_report.data.chunks import REPEAT_MARK, ColumnSelection, RawChunk
 from cmx_report.data.nested.follow import NowhereError, PathReader
 from cmx_report.data.nested.leaves import remedy
@@ -67,7 +67,7 @@ def _with_paths(chunk: RawChunk, selection: ColumnSelection) -> RawChunk:
 
 def _refused_unless_empty(chunk: RawChunk, column: pl.Series) -> pl.Series:
     """Refuses a column of lists or records, since every role needs one plain value a row. An all-null one is kept."""
-    for row in column.is_not_null().arg_true().head(1):
+    if (row := first_true(column.is_not_null().to_numpy())) is not None:
         problem = remedy(column.name, column.slice(row, 1).to_list()[0]) or f"holds {column.dtype}."
         raise Error(f"{chunk.place(row)}, column {quoted(column.name)}: this {problem}")
     return pl.Series(column.name, [None] * len(column), pl.String)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Mapping
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ import polars as pl
 from cmx_report.config.labels import EMPTY, value_key
 from cmx_report.config.month_names import with_month_number
 from cmx_report.config.schema import DatasetConfig, SliceConfig
-from cmx_report.data.cells import ABSENT, as_numbers, cell_error, factorize
+from cmx_report.data.cells import ABSENT, as_numbers, cell_error, factorize, first_true
 from cmx_report.data.chunks import RawChunk
 from cmx_report.data.dates import PERIODS, as_times
 from cmx_report.stats.arrays import Array
@@ -22,7 +23,7 @@ _PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%
 def bin_names(edges: list[float]) -> list[str]:
     """Returns the name of each bin that these edges make, from the lowest up."""
     shown = [text.exact(edge) for edge in edges]
-    inner = [f"{low} to under {high}" for low, high in zip(shown, shown[1:], strict=False)]  # noqa: RUF007
+    inner = [f"{low} to under {high}" for low, high in pairwise(shown)]
     return [f"under {shown[0]}", *inner, f"{shown[-1]} and over"]
 
 
@@ -50,11 +51,12 @@ def slice_codes(chunk: RawChunk, spec: SliceConfig, dataset: DatasetConfig) -> t
 def _refuse_finer_periods(chunk: RawChunk, spec: SliceConfig) -> None:
     """Refuses to group months by week, say, since each would count as its first day."""
     column, order = chunk.frame[spec.column], list(_PERIODS)
-    for row in column.is_not_null().arg_true().head(1) if column.dtype == pl.String else ():
-        for period, pattern in PERIODS.items():
-            is_period = re.match(pattern, with_month_number(column[row].strip()))
-            if is_period and order.index(spec.by or "") < order.index(period):
-                raise cell_error(chunk, spec.column, row, f"is a whole {period}, so it cannot be grouped by {spec.by}.")
+    if column.dtype != pl.String or (row := first_true(column.is_not_null().to_numpy())) is None:
+        return
+    for period, pattern in PERIODS.items():
+        is_period = re.match(pattern, with_month_number(column[row].strip()))
+        if is_period and order.index(spec.by or "") < order.index(period):
+            raise cell_error(chunk, spec.column, row, f"is a whole {period}, so it cannot be grouped by {spec.by}.")
 
 
 def slice_order(spec: SliceConfig, spellings: Iterable[str | None]) -> tuple[list[str], dict[str | None, int]]:

@@ -23,8 +23,8 @@ _UNITS = {"H": "h", "T": "m", "min": "m", "S": "s", "L": "ms", "U": "us", "N": "
 }
 
 # Before version 2, Polars would load these as the bare numbers that they are stored as.
-for _name in ("pandas.period", "pandas.interval") if pl.__version__.startswith("1.") else ():
-    if pl.get_extension_type(_name) is None:
+for _name in ("pandas.period", "pandas.interval"):
+    if pl.__version__.startswith("1.") and pl.get_extension_type(_name) is None:
         pl.register_extension_type(_name, pl.Extension)
 
 
@@ -71,7 +71,7 @@ def from_extension(stored: pl.Series, extension: str, metadata: str | bytes | No
         return stored.replace_strict(ordinals, names, default=None, return_dtype=pl.String)
     if extension == "pandas.interval":
         closed = json.loads(metadata or "{}").get("closed")
-        shape = "(["[closed in ("left", "both")] + "{}, {}" + ")]"[closed in ("right", "both")]
+        shape = {"left": "[{}, {})", "right": "({}, {}]", "both": "[{}, {}]"}.get(closed, "({}, {})")
         return stored.struct.unnest().select(pl.format(shape, "left", "right").alias(stored.name)).to_series()
     return stored
 

@@ -56,8 +56,8 @@ def _is_class_scores(classes: ProposedClasses, group: Group) -> bool:
 
 def take_class_scores(reading: Reading, group: Group) -> None:
     """Adds a group of per-class scores as a model. A binary task needs only the positive class's column."""
-    for other in () if group.sums_to_one else reading.groups:
-        if (other.largest == group.largest).mean() > 0.995:
+    for other in reading.groups:
+        if not group.sums_to_one and (other.largest == group.largest).mean() > 0.995:
             reading.pass_over(group.columns, f"the same model as {quoted(other.name)}, on another scale")
             return
     reading.groups.append(group)
@@ -67,7 +67,8 @@ def take_class_scores(reading: Reading, group: Group) -> None:
         score = by_class.pop(reading.positive)
         reading.scores.append(score)
         # A column that is named only for its class, as caret's are, would give a model the name of a class.
-        name = group.stem if is_nested else score.name if group.stem or score.is_named(names.OUTPUT) else "model"
+        own_name = score.name if group.stem or score.is_named(names.OUTPUT) else "model"
+        name = group.stem if is_nested else own_name
         reading.add(name or "model", {"score": score.name}, [score], remark)
         reading.pass_over(by_class.values(), f"the other class's side of {quoted(score.name)}")
         return

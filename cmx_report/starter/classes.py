@@ -76,7 +76,7 @@ class ProposedClasses:
         elif len(set(numbers)) == len(spellings) and max(numbers) - min(numbers) < size >= max(numbers):
             order, how = [number - (max(numbers) == size) for number in numbers], "in order"
         else:
-            order, how = list(range(len(spellings) * is_in_order)), "in order"
+            order, how = list(range(len(spellings))) if is_in_order else [], "in order"
         table = relations.cross_table(codes, self.truth, size)
         best = relations.best_matching(table)
         usual = [*order, *(index for index in range(size) if index not in order)]
@@ -94,9 +94,9 @@ def _unseen(label: Label, columns: Sequence[Column], groups: Sequence[Group]) ->
     lists = [group.endings for group in groups if group.sums_to_one and group.is_output]
     # A decision may count the classes from 0 where the label counts them from 1.
     shifted = set(map(str, range(size))) if keys == set(map(str, range(1, size + 1))) else None
-    for column in columns if size > 2 else ():
+    for column in columns:
         is_mostly_known = len(column.keys & keys) > len(column.keys) / 2 and column.keys != shifted
-        if column.is_categorical and column.is_named(names.DECISION) and is_mostly_known:
+        if size > 2 and column.is_categorical and column.is_named(names.DECISION) and is_mostly_known:
             lists.append([*label.values, *column.values])
     unseen = {loose(value): value for values in lists if keys < set(map(loose, values)) for value in values}
     return [value for key, value in unseen.items() if key not in keys]

@@ -43,10 +43,11 @@ def likely_labels(columns: Sequence[Column], groups: Sequence[Group], source: st
     ranking = sorted(points, key=lambda label: -points[label])
     best = points[ranking[0]] if ranking else -1.0
     advice = f"Name it with --label, or add it to the file. The columns are {examples((c.name for c in columns), 20)}."
-    for column in columns if best < _POINTS_FOR_PERFECT_PREDICTION else ():
-        if _name_points(column.words) >= 4 and len(column.values) < 2 and not column.is_fractional:
-            held = "only one class" if column.values else "no classes"
-            raise Error(f"{source}: {quoted(column.name)} holds {held}, and no other column looks true. {advice}")
+    if best < _POINTS_FOR_PERFECT_PREDICTION:
+        for column in columns:
+            if _name_points(column.words) >= 4 and len(column.values) < 2 and not column.is_fractional:
+                held = "only one class" if column.values else "no classes"
+                raise Error(f"{source}: {quoted(column.name)} holds {held}, and no other column looks true. {advice}")
     if not ranking or (evidence.decisions and best < 0):
         decided = [
             f"{quoted(c.name)} seems to be a model's decision, as {why}. " for c, why in evidence.decisions.items()
@@ -102,7 +103,7 @@ class _Evidence:
         groups = [group for group in self._groups if group.columns != label.columns]
         return (
             _name_points(label.words)
-            + _POINTS_FOR_NAMESAKE * any(map(label.is_namesake_of, self._named))
+            + (_POINTS_FOR_NAMESAKE if any(map(label.is_namesake_of, self._named)) else 0)
             + _POINTS_FOR_PERFECT_PREDICTION * self._predictability(label, decisions, groups)
             + _POINTS_FOR_SHARED_CLASSES * self._shares_classes(label, decisions, groups)
             # Where nothing else tells them apart, two classes are likelier than many.
@@ -134,15 +135,17 @@ class _Evidence:
             spelt <= set(map(names.words, group.endings)) for group in groups
         )
         if label.has_common_classes:
-            return 0.5 * is_shared
+            return 0.5 if is_shared else 0.0
         return float(is_shared or any(names.beside(score.words, value) for score in self._scores for value in spelt))
 
     def _follows_from_scores(self, label: Label) -> str | None:
+        if label.is_one_hot:
+            return None
         column = label.columns[0]
-        for score in self._scores if not label.is_one_hot else ():
+        for score in self._scores:
             if relations.is_thresholded(column, score):
                 return f"it is exactly {quoted(score.name)} at a threshold"
-        for group in self._groups if not label.is_one_hot else ():
+        for group in self._groups:
             if len(group.columns) == len(label.values) > 2 and relations.is_largest_of(column, group):
                 return f"it always names the largest of the scores in {quoted(group.name)}"
         return None

@@ -26,7 +26,7 @@ from cmx_report.support.errors import Error
 
 # The column that numbers the file's rows from 0. No column that a config can name has a control character.
 ROW = "\x00row"
-_LOT = "\x00lot"
+_RANDOM_KEY = "\x00key"
 _MOST_ROWS = 50_000
 _MOST_CELLS = 2_000_000
 _FEWEST_ROWS = 2_000
@@ -134,16 +134,16 @@ class Table:
         random, kept = np.random.default_rng(0), pl.DataFrame()
         for frame in self._frames():
             self.rows += frame.height
-            lots = random.random(frame.height)
+            keys = random.random(frame.height)
             for column in frame.drop(ROW):
-                lots[self._telling_rows(column)] = -1
+                keys[self._telling_rows(column)] = -1
             most = min(_MOST_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // frame.width))
-            drawn = _drawn(frame.with_columns(pl.Series(_LOT, lots)), most)
-            texts = [column if column.name in (ROW, _LOT) else as_text(column) for column in drawn]
+            drawn = _drawn(frame.with_columns(pl.Series(_RANDOM_KEY, keys)), most)
+            texts = [column if column.name in (ROW, _RANDOM_KEY) else as_text(column) for column in drawn]
             kept = _drawn(pl.concat([kept, pl.DataFrame(texts)], how="diagonal"), most)
         if kept.is_empty():
             raise Error(f"{self.source}: there are no rows.")
-        return kept.drop(_LOT)
+        return kept.drop(_RANDOM_KEY)
 
     def _telling_rows(self, column: pl.Series) -> Array:
         """Counts a column's values. Returns the indices of the rows with a new value or a new kind of missing one."""
@@ -154,7 +154,8 @@ class Table:
             distinct = found.agg(pl.col("row").min(), pl.len()).sort("row").head(limits.CLASSES + 2)
             for value, row, size in zip(as_text(distinct["value"]), distinct["row"], distinct["len"], strict=True):
                 if value is not None:
-                    rows += [row] * (value not in counts)
+                    if value not in counts:
+                        rows.append(row)
                     counts[value] += size
         else:
             counts = None
@@ -180,10 +181,10 @@ def within(frame: pl.DataFrame, where: Mapping[str, list[str]]) -> pl.DataFrame:
 
 def _drawn(frame: pl.DataFrame, most: int) -> pl.DataFrame:
     """Returns the `most` rows with the lowest random keys, and every row whose key is negative."""
-    lots = frame[_LOT].to_numpy()
-    if len(lots) <= most:
+    keys = frame[_RANDOM_KEY].to_numpy()
+    if len(keys) <= most:
         return frame
-    return frame.filter(pl.Series((lots < 0) | (lots < np.partition(np.where(lots < 0, 1, lots), most)[most])))
+    return frame.filter(pl.Series((keys < 0) | (keys < np.partition(np.where(keys < 0, 1, keys), most)[most])))
 
 
 def _read(path: str, options: ReaderOptions, selection: ColumnSelection) -> Iterator[RawChunk]:

@@ -53,9 +53,9 @@ def choose_positive(reading: Reading, groups: Sequence[Group], decisions: Sequen
         if named and not named[0].isdigit():
             return named[0], "a score is named for it"
     if direction := max(map(classes.direction, scores), key=abs, default=0.0):
-        return classes.names[direction > 0], "high scores go with it"
+        return classes.names[1 if direction > 0 else 0], "high scores go with it"
     if sides[0] != sides[1]:
-        return classes.names[sides[1] > sides[0]], "its name suggests"
+        return classes.names[sides.index(max(sides))], "its name suggests"
     rarer = int((classes.truth == 1).sum() <= (classes.truth == 0).sum())
     return classes.names[rarer], f"it is no commoner than {quoted(classes.names[1 - rarer])}"
 
@@ -122,8 +122,8 @@ def _other_target(label: Label, score: Column, targets: Sequence[Label]) -> Labe
 
 
 def _take_score(reading: Reading, column: Column) -> None:
-    for other in () if column.is_probability else reading.scores:
-        if other.is_probability and relations.ranks_alike(other, column):
+    for other in reading.scores:
+        if other.is_probability and not column.is_probability and relations.ranks_alike(other, column):
             reading.pass_over([column], f"the same model as {quoted(other.name)}, on another scale")
             return
     classes, remark = reading.classes, None

@@ -77,7 +77,7 @@ def config_text(
             *(_guessed(f"  {_key(model.name)}", model.keys, model.remark) for model in reading.models),
         ],
         list(_passed_over(table, layout, reading)),
-        _priorities_and_gates(reading),
+        list(_priorities_and_gates(reading)),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
@@ -146,7 +146,8 @@ def _datasets(table: Table, layout: Layout, reading: Reading, path: str) -> Iter
     if layout.split:
         yield "datasets:  " + _comment(f"GUESSED: split by {quoted(layout.split.name)}")
         yield from (dataset(name, {layout.split.name: [value]}) for name, value in layout.parts.items())
-        yield from ["tune_on: tuning"] * ("tuning" in layout.parts)
+        if "tuning" in layout.parts:
+            yield "tune_on: tuning"
     else:
         yield from ["datasets:", dataset("test", {})]
         if reading.positive is not None and not layout.fold:
@@ -166,15 +167,14 @@ def _passed_over(table: Table, layout: Layout, reading: Reading) -> Iterator[str
         yield from _paragraph(f"{examples(columns, _MOST_LISTED)}: {reason}.", indent="  ")
 
 
-def _priorities_and_gates(reading: Reading) -> list[str]:
+def _priorities_and_gates(reading: Reading) -> Iterator[str]:
     if reading.positive is None:
-        return ["# gates: [accuracy >= 0.9]"]
+        yield "# gates: [accuracy >= 0.9]"
+        return
     scores = [model.columns[-1] for model in reading.models if model.keys.keys() & {"score", "prediction_score"}]
-    are_probabilities = bool(scores) and all(column.is_within_unit for column in scores)
-    return [
-        *["thresholds: [0.1, 0.3, 0.5, 0.7, 0.9]"] * are_probabilities,
-        "# Until you say what errors cost, they are assumed to cost the same.",
-        "# priorities:",
-        "#   catch-positives: {costs: {false_negative: 10, false_positive: 1}, search: smooth}",
-        "# gates: [recall >= 0.8]",
-    ]
+    if scores and all(column.is_within_unit for column in scores):
+        yield "thresholds: [0.1, 0.3, 0.5, 0.7, 0.9]"
+    yield "# Until you say what errors cost, they are assumed to cost the same."
+    yield "# priorities:"
+    yield "#   catch-positives: {costs: {false_negative: 10, false_positive: 1}, search: smooth}"
+    yield "# gates: [recall >= 0.8]"

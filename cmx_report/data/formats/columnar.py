@@ -283,7 +283,10 @@ def _plain_value(cell: Any, what: str) -> Any:
         raise Error(f"{what}: each row holds a {type(cell).__name__}. Give plain values, or one matrix by `np.stack`.")
     if isinstance(cell, np.datetime64):
         cell = cell.astype("datetime64[us]")
-    cell = cell.item() if isinstance(cell, np.generic) else float(cell) if isinstance(cell, Decimal) else cell
+    if isinstance(cell, np.generic):
+        cell = cell.item()
+    elif isinstance(cell, Decimal):
+        cell = float(cell)
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
     return None if isinstance(cell, float) and cell != cell else cell

@@ -37,7 +37,8 @@ def _is_numbered(first: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
     """
     cells = [cell.strip() for cell in first]
     has_index = cells[:1] == [""]
-    if cells[has_index:] != [str(number) for number in range(len(cells) - has_index)]:
+    names = cells[1:] if has_index else cells
+    if names != [str(number) for number in range(len(names))]:
         return False
     columns = ([row[index].strip() for row in rows if index < len(row)] for index in range(len(cells)))
     return bool(rows) and (has_index or any(not any(map(str.isdecimal, column)) for column in columns))

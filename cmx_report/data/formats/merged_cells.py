@@ -46,11 +46,13 @@ def as_shown(sheet: Sheet) -> list[list[Any]]:
 
     This adds no case: a row that stores nothing stays empty, and a heading across a row stays one cell.
     """
-    shown = list(map(list, sheet.cells)) if sheet.merges else sheet.cells
-    stored = [len(row) - row.count("") for row in sheet.cells] if sheet.merges else []
-    for rows, columns in sheet.merges or ():
+    if not sheet.merges:
+        return sheet.cells
+    shown = list(map(list, sheet.cells))
+    stored = [len(row) - row.count("") for row in sheet.cells]
+    for rows, columns in sheet.merges:
         value = sheet.cells[rows[0]][columns[0]]
-        for row in (shown[index] for index in rows if stored[index] > (index == rows[0])):
+        for row in (shown[index] for index in rows if stored[index] > (1 if index == rows[0] else 0)):
             for column in columns:
                 row[column] = value if row[column] == "" else row[column]
     return shown

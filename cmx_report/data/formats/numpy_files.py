@@ -3,7 +3,6 @@
 import re
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
@@ -44,8 +43,11 @@ def read_npz(stream: IO[bytes], source: str, selection: ColumnSelection, options
             headers.check_width(names, len(keys), source)
         arrays = {}
         for name, index in selection.positions(names or keys, source).items():
-            with suppress(*(() if selection.required else (Error,))):
+            try:
                 arrays[name] = load(keys[index])
+            except Error:
+                if selection.required:
+                    raise
     if not selection.required:
         # An archive may also hold other things, such as the names of the classes.
         rows = max((len(array) for array in arrays.values() if array.ndim), default=0)
@@ -88,7 +90,8 @@ def _chunks(arrays: dict[str, Any], source: str, selection: ColumnSelection) -> 
     for name, array in arrays.items():
         if not array.ndim or (len(array) and not array.size):
             raise Error(f"{source}: {quoted(name)} has the shape {array.shape}, and not a row for each case.")
-        first, rows = (first, rows) if first else (name, len(array))
+        if not first:
+            first, rows = name, len(array)
         if len(array) != rows:
             raise Error(f"{source}: {quoted(name)} has {counted(len(array), 'row')}, but {quoted(first)} has {rows:,}.")
     for start in range(0, rows, selection.chunk_rows()):

@@ -41,7 +41,8 @@ def read_json(stream: TextIO, source: str, selection: ColumnSelection, options: 
     filled: list[str] = []
     while len(filled) < 2 and (line := stream.readline()):
         head.append(line)
-        filled += [line] if line.strip() else []
+        if line.strip():
+            filled.append(line)
     if not filled or (len(filled) == 2 and _is_whole(filled[0])):
         if options.column_names:
             raise headers.has_own_names(source)

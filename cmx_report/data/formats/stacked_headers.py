@@ -65,7 +65,8 @@ def _of_pandas(rows: list[list[Any]], merges: list[Merge]) -> tuple[int, int] | 
     for depth in range(2, len(rows)):
         index_width = max(1, margin, *(column + 1 for column, text in enumerate(texts[depth]) if text))
         # Above the last index column stand the levels' own names, which without a merge could be any table's cells.
-        is_corner_empty = not any(any(row[: index_width - is_merged]) for row in texts[:depth])
+        corner = index_width - 1 if is_merged else index_width
+        is_corner_empty = not any(any(row[:corner]) for row in texts[:depth])
         has_index = any(any(row[:index_width]) for row in texts[depth + 1 : depth + 2])
         if is_corner_empty and has_index and any(texts[0][index_width : index_width + 1]):
             return (depth, index_width) if _are_levels(rows[:depth], merges) else None
@@ -105,7 +106,7 @@ def _named(end: int, paths: list[list[str]]) -> SheetHeader:
     """Names each column by its levels, joined with dots. Its lower levels alone are an alias, if that is unique."""
     # What stands above every column is a title.
     is_title = len({path[0] for path in paths if path}) == 1 and all(len(path) != 1 for path in paths)
-    names = [".".join(path[is_title:]) for path in paths]
+    names = [".".join(path[1:] if is_title else path) for path in paths]
     others = [
         (name, column)
         for column, path in enumerate(paths)

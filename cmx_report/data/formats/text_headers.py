@@ -51,7 +51,7 @@ def find_header(
             headers.check_no_header(names, first, rows, place)
         # A separator at the end of every line makes no column.
         is_trailing = len(first) > len(names) and not any(row[-1].strip() for row in sample)
-        headers.check_width(names, len(first) - is_trailing, place)
+        headers.check_width(names, len(first) - 1 if is_trailing else len(first), place)
         return Header(separator, list(names), starts[0])
     header = _named_line(head, starts if options.skip_rows is None else starts[:1], separators, selection)
     if commented := _commented(head, starts[0], separators, selection, header):
@@ -59,7 +59,9 @@ def find_header(
     if selection.absent(header.names):
         first, *rows = _sample(head[starts[0] :], header.separator)
         headers.check_has_header(selection, first, rows, place)
-    return replace(header, names=[""] * _has_row_names(header, head[header.lines :]) + header.names)
+    if _has_row_names(header, head[header.lines :]):
+        return replace(header, names=["", *header.names])
+    return header
 
 
 def _sample(lines: list[str], separator: str) -> list[list[str]]:
@@ -98,12 +100,13 @@ def _commented(
         for mark in SEPARATORS
     )
     fitting = [names for names in splits if len(names) == len(first) and all(map(str.strip, names))]
-    names = max(fitting, key=selection.count_present, default=None)
+    if not fitting:
+        return None
+    names = max(fitting, key=selection.count_present)
     # A name such as "# of visits" is no comment.
-    is_worse = len(plain.names) == len(first) and selection.count_present(names or []) < selection.count_present(
-        plain.names
-    )
-    return None if names is None or is_worse else Header(separator, names, end, headers.is_number(first[0]))
+    if len(plain.names) == len(first) and selection.count_present(names) < selection.count_present(plain.names):
+        return None
+    return Header(separator, names, end, headers.is_number(first[0]))
 
 
 def _named_line(head: list[str], starts: list[int], separators: Sequence[str], selection: ColumnSelection) -> Header:

@@ -61,9 +61,8 @@ def take(value: Any, step: Step) -> Any:
         if name in value:
             return value[name]
         if (field := field_named(name, value)) is None:
-            raise DeadEndError(
-                f"has no field {quoted(name)}" + (f". Its fields are {examples(value, 12)}" * bool(value))
-            )
+            fields = f". Its fields are {examples(value, 12)}" if value else ""
+            raise DeadEndError(f"has no field {quoted(name)}{fields}")
         return value[field]
     if isinstance(value, list) and isinstance(step, Element):
         if step.index >= len(value):

@@ -88,7 +88,7 @@ def _sorted_bytes(config: Config, datasets: Sequence[LocalDataset]) -> int:
     total = 0
     for batch in (chunk.batch for dataset in datasets for chunk in dataset.chunks):
         roles = [key[0] for key in batch]
-        scores = roles.count("score") + roles.count(CONFIDENCE) * config.task.has_threshold
-        arrays = 1 + 2 * (WEIGHT in batch or COUNT in batch) + roles.count("amount")
+        scores = roles.count("score") + (roles.count(CONFIDENCE) if config.task.has_threshold else 0)
+        arrays = (3 if WEIGHT in batch or COUNT in batch else 1) + roles.count("amount")
         total += 8 * scores * (arrays * batch.size + 15 * int(np.count_nonzero(batch[LABEL] == 1)))
     return total

@@ -185,18 +185,17 @@ def refuse_repeats(ids: pl.Series, place: Place) -> None:
         return
     occurrences = ids.to_frame("id").select(pl.col("id").cum_count().over("id")).to_series()
     is_repeat = REPEATED_IDS.fails(occurrences.to_numpy())
-    if (row := first_true(is_repeat)) is not None:
-        # In a long table nearly every id has the same number of rows.
-        sizes = ids.drop_nulls().unique_counts().to_numpy()
-        usual = int(np.bincount(sizes).argmax())
-        hint = (
+    row = int(is_repeat.argmax())
+    evidence = (
+        f", such as {examples(ids.filter(is_repeat).unique(maintain_order=True), 3)}. "
+        f"The id {quoted(ids[row])} was already used ({place(int((ids == ids[row]).arg_max() or 0))})"
+    )
+    # In a long table nearly every id has the same number of rows.
+    sizes = ids.drop_nulls().unique_counts().to_numpy()
+    usual = int(np.bincount(sizes).argmax())
+    if usual > 1 and (sizes == usual).mean() >= 0.8:
+        evidence += (
             f". Most ids have {usual:,} rows. If the table has a row for each model and case, set the model's "
             "`one_for_each` to the column that names the models, or `repeats` to the one that names the seeds"
         )
-        raise REPEATED_IDS.error(
-            place(row),
-            f", such as {examples(ids.filter(is_repeat).unique(maintain_order=True), 3)}. "
-            f"The id {quoted(ids[row])} was already used ({place(int((ids == ids[row]).arg_max() or 0))})"
-            + hint
-            * (usual > 1 and bool((sizes == usual).mean() >= 0.8)),
-        )
+    raise REPEATED_IDS.error(place(row), evidence)

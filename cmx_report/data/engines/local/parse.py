@@ -35,7 +35,9 @@ class ParsedColumns:
 
     def blank(self, is_blank: Array) -> None:
         """Sets every value of the masked rows to missing."""
-        for key, values in self.arrays.items() if is_blank.any() else ():
+        if not is_blank.any():
+            return
+        for key, values in self.arrays.items():
             if key in self.spellings:
                 self.arrays[key] = np.where(is_blank, np.int32(len(self.spellings[key])), values)
                 self.spellings[key] = self.spellings[key].extend_constant(None, 1)

@@ -55,8 +55,10 @@ class LocalSample:
         return max(int(batch[CLUSTER].max()) for batch in self.batches) + 1 if CLUSTER in self.batches[0] else 0
 
     def cluster_count(self) -> int | None:
+        if not self._clusters:
+            return None
         is_present = np.zeros(self._clusters, bool)
-        for batch in self.batches if self._clusters else ():
+        for batch in self.batches:
             is_present[batch[CLUSTER]] = True
         return int(is_present.sum()) or None
 
