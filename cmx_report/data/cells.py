@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from cmx_report.data.chunks import RawChunk
+from cmx_report.data.chunks import RawChunk, has_plain_values
 from cmx_report.data.nested.leaves import remedy
 from cmx_report.stats.arrays import Array
 from cmx_report.support.errors import Error, quoted
@@ -18,12 +18,12 @@ _FEW_VALUES, _FIRST_ROWS = 4, 10_000
 
 def cell_error(chunk: RawChunk, column: str, row: int, problem: str) -> Error:
     """Builds an error that names a cell's place and quotes its value."""
-    return Error(f"{chunk.place(row)}, column {quoted(column)}: {quoted(chunk.frame[column][row])} {problem}")
+    return Error(f"{chunk.cell(column, row)}: {quoted(chunk.frame[column][row])} {problem}")
 
 
 def as_text(column: pl.Series) -> pl.Series:
     """Returns trimmed NFC text, with null for an empty cell. A whole float is written as a whole number."""
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+    if not has_plain_values(column):
         raise Error(f"the column {quoted(column.name)} holds {column.dtype}, where one plain value a row is needed.")
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
@@ -104,14 +104,7 @@ def as_numbers(chunk: RawChunk, columns: Sequence[str], decimal: str | None) -> 
             row = int((readings["."] != readings[","]).arg_max() or 0)
             raise cell_error(chunk, name, row, 'could hold decimals or thousands. Set `decimal` to "," or ".".')
         read[name] = readings[next(iter(marks))]
-    return {name: _joined(column) for name, column in read.items()}
-
-
-def _joined(column: pl.Series) -> Array:
-    """Joins a column's pieces in NumPy's memory. Polars takes several times as long, and keeps what it frees."""
-    if column.n_chunks() == 1:
-        return column.to_numpy()
-    return np.concatenate([piece.to_numpy() for piece in column.get_chunks()])
+    return {name: column.to_numpy() for name, column in read.items()}
 
 
 def _plain_numbers(column: pl.Series) -> pl.Series | None:
@@ -151,7 +144,7 @@ def _readings(chunk: RawChunk, name: str, decimal: str | None) -> dict[str, pl.S
     if not readings:
         row = min(failures)[1]
         if problem := remedy(name, chunk.frame[name][row]):
-            raise Error(f"{chunk.place(row)}, column {quoted(name)}: this {problem}")
+            raise Error(f"{chunk.cell(name, row)}: this {problem}")
         if chunk.frame[name][row] == name:
             raise cell_error(chunk, name, row, "repeats the header, as when files are joined. Remove that row.")
         hint = f"with {quoted(decimal)} as its `decimal` mark" if decimal else "written like the others"

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from cmx_report.config.labels import tidy
+from cmx_report.config.labels import folded, tidy
 from cmx_report.data.nested.paths import splits
 from cmx_report.stats.arrays import Array
 from cmx_report.support.errors import Error, examples, quoted, suggestion
@@ -35,6 +35,10 @@ class RawChunk:
 
     frame: pl.DataFrame
     place: Place
+
+    def cell(self, column: str | None, row: int) -> str:
+        """Names the file, line and column of one value."""
+        return f"{self.place(row)}, column {quoted(column)}"
 
     def take(self, rows: Array) -> "RawChunk":
         """Returns the rows at these indices. Each still names its original file and line."""
@@ -84,12 +88,12 @@ class ColumnSelection:
 
     def is_selected_whole(self, column: str) -> bool:
         """Tells whether a column's own values are wanted, and not only values that a path finds inside them."""
-        return not self.required or tidy(column).casefold() in map(str.casefold, (*self.required, *self.optional))
+        return not self.required or folded(column) in map(str.casefold, (*self.required, *self.optional))
 
     def absent(self, header: Sequence[str]) -> list[str]:
         """Returns the required names that are neither a column of a header, in any letter case, nor a path into one."""
-        folded = {tidy(name).casefold() for name in header}
-        return [name for name in self.required if folded.isdisjoint(_folded_roots(name))]
+        present = set(map(folded, header))
+        return [name for name in self.required if present.isdisjoint(_folded_roots(name))]
 
     def count_present(self, header: Sequence[str]) -> int:
         """Counts the required names that a header holds."""
@@ -103,14 +107,14 @@ class ColumnSelection:
         """
         names = [tidy(name) for name in header]
         exact: dict[str, list[int]] = {}
-        folded: dict[str, list[int]] = {}
+        any_case: dict[str, list[int]] = {}
         for index, name in enumerate(names):
             exact.setdefault(name, []).append(index)
-            folded.setdefault(name.casefold(), []).append(index)
+            any_case.setdefault(name.casefold(), []).append(index)
         found = {} if self.required else {name: matches for name, matches in exact.items() if name}
         for column in (*self.required, *self.optional):
             for root, _ in splits(column):
-                if matches := exact.get(tidy(root)) or folded.get(tidy(root).casefold()):
+                if matches := exact.get(tidy(root)) or any_case.get(folded(root)):
                     found[root] = matches
                     if tidy(root) not in exact:
                         self.header_names.add(names[matches[0]])
@@ -122,7 +126,7 @@ class ColumnSelection:
                     hint = f"{hint} The columns are {examples(present, 20)}." if hint.endswith("?") else hint
                     raise Error(f"{source}: there is no column {quoted(column)}. {hint}".strip())
         for path, length in self.lengths.items():
-            if (extra := f"{path}[{length}]").casefold() in folded:
+            if (extra := f"{path}[{length}]").casefold() in any_case:
                 raise Error(f"{source}: the column {quoted(extra)} is one more score than the {length} classes need.")
         return {
             f"{name}{REPEAT_MARK}{copy}" if copy else name: index
@@ -133,7 +137,7 @@ class ColumnSelection:
 
 @functools.lru_cache(maxsize=1 << 14)
 def _folded_roots(name: str) -> tuple[str, ...]:
-    return tuple(tidy(root).casefold() for root, _ in splits(name))
+    return tuple(folded(root) for root, _ in splits(name))
 
 
 def numbered_places(source: str, unit: str, numbers: Sequence[int]) -> Place:
@@ -184,6 +188,11 @@ def text_frame(
     )
 
 
+def has_plain_values(column: pl.Series) -> bool:
+    """Tells whether a column has one value a row that can be written as text."""
+    return not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Binary, pl.Duration)
+
+
 def hash_chunks(chunks: Iterable[RawChunk], origin: Origin) -> Iterable[RawChunk]:
     """Passes on chunks that are not from a file, and records the hash of their values in `origin`."""
     digest = hashlib.sha256()
@@ -191,7 +200,7 @@ def hash_chunks(chunks: Iterable[RawChunk], origin: Origin) -> Iterable[RawChunk
         for column in sorted(chunk.frame, key=lambda column: column.name):
             if column.dtype.is_float() or column.dtype.is_integer():
                 digest.update(column.to_numpy().tobytes())
-            elif not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Binary, pl.Duration):
+            elif has_plain_values(column):
                 digest.update(column.cast(pl.String).fill_null("\0").str.join("\x1f").item().encode())
         yield chunk
     origin.sha256 = digest.hexdigest()

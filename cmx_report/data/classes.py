@@ -160,8 +160,7 @@ def _observed(config: Config, labels: Spellings, predictions: Spellings) -> list
         ordinary = [spelling for key, spelling in real.items() if key != stated][: 1 if stated in real else 2]
         stray = next(spelling for key, spelling in real.items() if key != stated and spelling not in ordinary)
         raise Error(
-            f"{labels[stray]()}: {quoted(stray)} is a third label, among {examples(real.values())}. "
-            "Correct it, list every class in `classes`, or leave its rows out with `where`."
+            f"{labels[stray]()}: {quoted(stray)} is a third label, among {examples(real.values())}. {_FIX_A_LABEL}"
         )
     known = list(real.values())
     if len(known) == 1 and stated in real:

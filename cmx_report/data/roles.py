@@ -70,10 +70,10 @@ def model_roles(config: Config, name: str) -> ColumnRoles:
     if model.prediction:
         confidence: dict[Key, str] = {(CONFIDENCE, name): model.prediction_score} if model.prediction_score else {}
         return ColumnRoles(confidence, {("decision", name): model.prediction})
-    classes, by_class = Names(config.class_names or []), score_columns(config, model)
+    classes, by_class = Names(config.class_names or []), _score_columns(config, model)
     lengths = {model.vector: len(by_class)} if model.vector else {}
     if config.task.has_threshold:
-        return ColumnRoles({("score", name, 1): score_column(config, name, model)}, lengths=lengths)
+        return ColumnRoles({("score", name, 1): _score_column(config, name, model)}, lengths=lengths)
     numeric: dict[Key, str] = {
         ("score", name, classes.find(of_class) or 0): column for of_class, column in by_class.items()
     }
@@ -86,18 +86,18 @@ def output_columns(config: Config, name: str) -> list[str]:
     return roles.columns if config.has_scores(name) else list(roles.categorical.values())
 
 
-def score_columns(config: Config, model: ModelConfig) -> dict[str, str]:
+def _score_columns(config: Config, model: ModelConfig) -> dict[str, str]:
     """Returns the column of each class in a model's `scores`. For a vector, it is the path to an element."""
     if not model.vector:
         return model.scores_by_class
     return {of_class: f"{model.vector}[{index}]" for index, of_class in enumerate(config.stated_classes or ("0", "1"))}
 
 
-def score_column(config: Config, name: str, model: ModelConfig) -> str:
+def _score_column(config: Config, name: str, model: ModelConfig) -> str:
     """Returns the one column that scores the positive class of a binary task."""
     if not model.scores:
         return model.score or ""
-    by_class = score_columns(config, model)
+    by_class = _score_columns(config, model)
     if model.vector and (config.positive is None or not config.stated_classes):
         # The classes have to be a pair such as 0 and 1, which is checked once they are known.
         is_yes = config.positive is None or TRUTH[loose(config.positive)]

@@ -69,5 +69,5 @@ def _refused_unless_empty(chunk: RawChunk, column: pl.Series) -> pl.Series:
     """Refuses a column of lists or records, since every role needs one plain value a row. An all-null one is kept."""
     if (row := first_true(column.is_not_null().to_numpy())) is not None:
         problem = remedy(column.name, column.slice(row, 1).to_list()[0]) or f"holds {column.dtype}."
-        raise Error(f"{chunk.place(row)}, column {quoted(column.name)}: this {problem}")
+        raise Error(f"{chunk.cell(column.name, row)}: this {problem}")
     return pl.Series(column.name, [None] * len(column), pl.String)

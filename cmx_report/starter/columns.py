@@ -1,6 +1,7 @@
 """Profiles each column's values and name, and finds the groups of columns that sum to 1 or share a stem."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -76,13 +77,12 @@ class Column:
         if self.is_flag:
             return np.array([*(_FLAGS[loose(value)] for value in self.values), np.nan])[self.codes]
         # A glance at the first rows spares parsing a whole column of prose.
-        if self.text.head(20).str.contains(r"\p{L}{5}").any():
-            return np.full(len(self.text), np.nan)
-        try:
-            numbers = as_numbers(self.chunk, [self.name], None)[self.name].astype(float)
-        except Error:
-            return np.full(len(self.text), np.nan)
-        return np.full(len(numbers), np.nan) if np.isinf(numbers).any() else numbers
+        if not self.text.head(20).str.contains(r"\p{L}{5}").any():
+            with suppress(Error):
+                numbers = as_numbers(self.chunk, [self.name], None)[self.name].astype(float)
+                if not np.isinf(numbers).any():
+                    return numbers
+        return np.full(len(self.text), np.nan)
 
     @cached_property
     def known_numbers(self) -> Array:

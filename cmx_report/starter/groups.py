@@ -73,7 +73,7 @@ class Group:
 
     @property
     def is_named_as_output(self) -> bool:
-        return any(pattern.search(names.words(self.stem)) for pattern in (names.OUTPUT, names.SCORE, names.DECISION))
+        return names.suggests_output(names.words(self.stem))
 
     @property
     def is_one_hot(self) -> bool:

@@ -55,11 +55,11 @@ class Label:
         rest = names.beside(column.words, own)
         if rest is None or column in self.columns or names.is_only_about_scoring(own) or own.isdigit():
             return False
-        return any(pattern.search(rest) for pattern in (names.OUTPUT, names.SCORE, names.DECISION))
+        return names.suggests_output(rest)
 
     def is_copied_by(self, column: Column) -> bool:
         """Says whether a column is a one-to-one recoding of this label, such as its classes' numbers."""
-        if not column.is_categorical or column.is_named(names.OUTPUT, names.DECISION, names.SCORE):
+        if not column.is_categorical or names.suggests_output(column.words):
             return False
         return len(self.codes) >= 20 and relations.are_renamed(self.codes, column.codes)
 

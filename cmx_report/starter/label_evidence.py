@@ -76,7 +76,7 @@ class _Evidence:
     """This scores the candidates for the label against the columns that may be a model's output."""
 
     def __init__(self, columns: Sequence[Column], groups: Sequence[Group]) -> None:
-        self._named = [column for column in columns if column.is_named(names.OUTPUT, names.SCORE, names.DECISION)]
+        self._named = [column for column in columns if names.suggests_output(column.words)]
         self._groups = [group for group in groups if group.is_output]
         fractions = [column for column in columns if column.is_fractional]
         named = [column for column in fractions if column in self._named]

@@ -69,6 +69,11 @@ def polarity(value: str) -> int:
     return int(bool(_POSITIVE.fullmatch(words(value))))
 
 
+def suggests_output(name_words: str) -> bool:
+    """Says whether a name has any word for a model, a score or a predicted class."""
+    return any(pattern.search(name_words) for pattern in (OUTPUT, SCORE, DECISION))
+
+
 def is_only_about_scoring(name_words: str) -> bool:
     """Says whether a name such as `score_v2` has a word for an output, and no word for anything else."""
     rest = SCORE.sub("", OUTPUT.sub("", name_words))

@@ -12,7 +12,7 @@ import polars as pl
 
 from cmx_report.config.schema import ReaderOptions
 from cmx_report.data.cells import as_text
-from cmx_report.data.chunks import ColumnSelection, RawChunk
+from cmx_report.data.chunks import ColumnSelection, RawChunk, has_plain_values
 from cmx_report.data.formats import headers
 from cmx_report.data.inputs import Inputs
 from cmx_report.data.nested.follow import PathReader
@@ -124,10 +124,10 @@ class Table:
                 self.unusable[column.name] = "lists that are too long, or that differ from row to row"
 
     def _if_plain(self, column: pl.Series) -> Iterator[pl.Series]:
-        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
-            self.unusable[column.name] = "neither numbers nor text"
-        else:
+        if has_plain_values(column):
             yield column
+        else:
+            self.unusable[column.name] = "neither numbers nor text"
 
     def _sampled(self) -> pl.DataFrame:
         """Draws a reservoir sample, by giving each row a random key and keeping those with the lowest."""

@@ -115,7 +115,7 @@ def _could_be_a_target(column: Column) -> bool:
 
 def _other_target(label: Label, score: Column, targets: Sequence[Label]) -> Label | None:
     """Returns another column that a score is named for, where a file has several targets."""
-    if label.is_namesake_of(score) or not score.is_named(names.OUTPUT, names.SCORE, names.DECISION):
+    if label.is_namesake_of(score) or not names.suggests_output(score.words):
         return None
     named = (target for target in targets if target.is_namesake_of(score))
     return next((target for target in named if not relations.is_thresholded(target.columns[0], score)), None)

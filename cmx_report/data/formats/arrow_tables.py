@@ -11,12 +11,7 @@ from cmx_report.data.chunks import ColumnSelection
 from cmx_report.data.stored_types import from_extension
 
 
-def is_pyarrow_table(value: Any) -> bool:
-    return type(value).__module__.startswith("pyarrow") and hasattr(value, "column_names")
-
-
 def from_pyarrow(table: Any, source: str, selection: ColumnSelection) -> pl.DataFrame:
-    """Converts only the selected columns of a PyArrow table, so that the types of the others do not matter."""
     positions = selection.positions(table.column_names, source)
     return pl.DataFrame(
         [_column(table.column(index), table.field(index).metadata or {}, name) for name, index in positions.items()]

@@ -9,7 +9,7 @@ import polars as pl
 
 from cmx_report.config.schema import ReaderOptions
 from cmx_report.data.chunks import REPEAT_MARK, ColumnSelection, RawChunk, cell_text, numbered_places
-from cmx_report.data.formats.arrow_tables import from_pyarrow, is_pyarrow_table, read_with_pyarrow
+from cmx_report.data.formats.arrow_tables import from_pyarrow, read_with_pyarrow
 from cmx_report.data.stored_types import any_time_zone, with_known_zones
 from cmx_report.support.errors import Error, quoted
 
@@ -28,13 +28,11 @@ def read_arrow(
     """Reads Arrow IPC, in either its file or its stream layout."""
     is_file = stream.read(6) == b"ARROW1"
     stream.seek(0)
-    return _file_chunks(
-        lambda: pl.scan_ipc(stream) if is_file else pl.read_ipc_stream(stream.read()).lazy(),
-        stream,
-        source,
-        selection,
-        "Arrow",
-    )
+
+    def scan() -> pl.LazyFrame:
+        return pl.scan_ipc(stream) if is_file else pl.read_ipc_stream(stream.read()).lazy()
+
+    return _file_chunks(scan, stream, source, selection, "Arrow")
 
 
 def read_frame(frame: Any, source: str, selection: ColumnSelection) -> Iterator[RawChunk]:
@@ -43,26 +41,25 @@ def read_frame(frame: Any, source: str, selection: ColumnSelection) -> Iterator[
         # Collected once, since a query need not give its rows in the same order twice.
         names = frame.collect_schema().names()
         frame = frame.select(pl.nth(sorted(set(selection.positions(names, source).values())))).collect()
-    elif _is_pandas(frame) and hasattr(frame, "columns"):
-        return _frame_chunks(lambda: _from_pandas(frame, source, selection), source, selection)
-    elif is_pyarrow_table(frame):
-        return _frame_chunks(lambda: from_pyarrow(frame, source, selection), source, selection)
-    elif isinstance(frame, Mapping):
-        return _frame_chunks(lambda: _from_mapping(frame, source, selection), source, selection)
-    elif not hasattr(frame, "__arrow_c_stream__"):
-        raise Error(
-            f"{source}: a {type(frame).__name__} is not a pandas, Polars or Arrow table, or a mapping of arrays."
-        )
-    return _table_chunks(lambda: _selected(pl.DataFrame(frame).lazy(), source, selection), source, selection)
+    return _table_chunks(lambda: _from_frame(frame, source, selection), source, selection)
+
+
+def _from_frame(frame: Any, source: str, selection: ColumnSelection) -> pl.LazyFrame:
+    """Converts only the selected columns of a table, so that the types of the others do not matter."""
+    if _is_pandas(frame) and hasattr(frame, "columns"):
+        return _from_pandas(frame, source, selection).lazy()
+    if type(frame).__module__.startswith("pyarrow") and hasattr(frame, "column_names"):
+        return from_pyarrow(frame, source, selection).lazy()
+    if isinstance(frame, Mapping):
+        return _from_mapping(frame, source, selection).lazy()
+    if hasattr(frame, "__arrow_c_stream__"):
+        return _selected(pl.DataFrame(frame).lazy(), source, selection)
+    raise Error(f"{source}: a {type(frame).__name__} is not a pandas, Polars or Arrow table, or a mapping of arrays.")
 
 
 def _selected(table: pl.LazyFrame, source: str, selection: ColumnSelection) -> pl.LazyFrame:
     positions = selection.positions(table.collect_schema().names(), source)
     return table.select(pl.nth(index).alias(name) for name, index in positions.items())
-
-
-def _frame_chunks(convert: Callable[[], pl.DataFrame], source: str, selection: ColumnSelection) -> Iterator[RawChunk]:
-    return _table_chunks(lambda: convert().lazy(), source, selection)
 
 
 def _table_chunks(scan: Callable[[], pl.LazyFrame], source: str, selection: ColumnSelection) -> Iterator[RawChunk]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from cmx_report.config.labels import tidy
+from cmx_report.config.labels import folded
 from cmx_report.data.cells import ABSENT
 from cmx_report.data.chunks import ColumnSelection
 from cmx_report.support.errors import Error, examples, quoted
@@ -88,9 +88,9 @@ def of_unnamed(names: list[str] | None, width: int, selection: ColumnSelection, 
 
 def check_no_header(names: Sequence[str], first: Sequence[str], rows: Sequence[Sequence[str]], place: str) -> None:
     """Refuses `column_names` if the first row seems to be a header, which would otherwise be read as a case."""
-    given = {tidy(name).casefold() for name in names}
+    given = set(map(folded, names))
     repeats_a_name = any(
-        _is_word(cell) and tidy(cell).casefold() in given and not any(row[index : index + 1] == [cell] for row in rows)
+        _is_word(cell) and folded(cell) in given and not any(row[index : index + 1] == [cell] for row in rows)
         for index, cell in enumerate(first)
     )
     if repeats_a_name or looks_like_header(first, rows):

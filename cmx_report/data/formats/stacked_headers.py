@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from cmx_report.config.labels import tidy
+from cmx_report.config.labels import folded
 from cmx_report.data.chunks import cell_text
 from cmx_report.data.formats.merged_cells import Merge, Sheet
 
@@ -113,5 +113,5 @@ def _named(end: int, paths: list[list[str]]) -> SheetHeader:
         for start in range(len(path))
         if (name := ".".join(path[start:])) != names[column]
     ]
-    uses = Counter(tidy(name).casefold() for name in (*names, *(name for name, _ in others)))
-    return SheetHeader(end, names, tuple(other for other in others if uses[tidy(other[0]).casefold()] == 1))
+    uses = Counter(folded(name) for name in (*names, *(name for name, _ in others)))
+    return SheetHeader(end, names, tuple(other for other in others if uses[folded(other[0])] == 1))

@@ -110,7 +110,7 @@ class PathReader:
 
     def _error(self, path: str, so_far: str, row: int, problem: DeadEndError, is_everywhere: bool) -> Error:
         kind = NowhereError if is_everywhere else Error
-        return kind(f"{self._chunk.place(row)}, column {quoted(path)}: {quoted(so_far)} {problem}.")
+        return kind(f"{self._chunk.cell(path, row)}: {quoted(so_far)} {problem}.")
 
 
 def _spelled(root: str, steps: tuple[Step, ...]) -> str:

@@ -124,6 +124,10 @@ class Batch:
         }
         return view
 
+    def take(self, rows: Array) -> dict[Key, Array]:
+        """Returns a copy of every column at these row indices."""
+        return {key: self[key].take(rows) for key in self}
+
     def keep(self, rows: Array) -> None:
         """Drops every row but those at these indices."""
         for key in self:
@@ -135,15 +139,14 @@ class Batch:
         counts = self[COUNT]
         copies = np.minimum(counts, max(1, min(most, 1_000_000 // self.size))).astype(np.intp)
         rows = np.repeat(np.arange(self.size), copies)
-        return Batch(Store(), {key: self[key][rows] for key in self} | {COUNT: (counts / copies)[rows]})
+        return Batch(Store(), self.take(rows) | {COUNT: (counts / copies)[rows]})
 
 
 def select_rows(batches: list[Batch], rows_of: Callable[[Batch], Array]) -> list[Batch]:
     """Copies the rows whose indices `rows_of` returns into new batches, merging those that would be small."""
 
     def selected(batch: Batch) -> dict[Key, Array]:
-        rows = rows_of(batch)
-        return {key: batch[key].take(rows) for key in batch}
+        return batch.take(rows_of(batch))
 
     store, copies, size = Store(), [], sum(batch.size for batch in batches)
     pending: list[dict[Key, Array]] = []

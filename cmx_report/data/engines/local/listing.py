@@ -88,8 +88,7 @@ class LocalLister:
         best: dict[str, dict[Key, Array]] = {}
         for batch in sample.batches:
             for kind, is_of_kind in listing.kinds(_cases(sample, batch)).items():
-                rows = np.flatnonzero(is_of_kind)
-                columns = {key: batch[key][rows] for key in batch}
+                columns = batch.take(np.flatnonzero(is_of_kind))
                 if kind in best:
                     columns = {key: np.r_[best[kind][key], values] for key, values in columns.items()}
                 if len(columns[ROW]):

@@ -85,13 +85,13 @@ def _has_label(raw: RawChunk, column: str) -> Array:
     codes, spellings = factorize(raw.frame[column])
     is_empty = spellings.fill_null("").str.to_lowercase().is_in(ABSENT).to_numpy()
     if (row := first_true(is_empty[codes])) is not None:
-        raise UNKNOWN_LABEL.error(f"{raw.place(row)}, column {quoted(column)}")
+        raise UNKNOWN_LABEL.error(raw.cell(column, row))
     return _is_marked(raw, column).astype(np.int8)
 
 
 def _is_marked(raw: RawChunk, column: str) -> Array:
     codes, spellings = factorize(raw.frame[column])
-    flags = flags_of(spellings, lambda code: f"{raw.place(first_true(codes == code) or 0)}, column {quoted(column)}")
+    flags = flags_of(spellings, lambda code: raw.cell(column, first_true(codes == code) or 0))
     return np.asarray(np.array(flags, bool)[codes])
 
 
@@ -102,7 +102,7 @@ def _checked_numbers(config: Config, raw: RawChunk, key: Key, column: str, value
     if key[0] != "amount":
         for check in number_checks(config, key, values.dtype == np.float32):
             if (row := first_true(check.fails(values))) is not None:
-                raise check.error(f"{raw.place(row)}, column {quoted(column)}", f" ({quoted(raw.frame[column][row])})")
+                raise check.error(raw.cell(column, row), f" ({quoted(raw.frame[column][row])})")
     return values
 
 

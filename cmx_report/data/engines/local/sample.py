@@ -12,7 +12,6 @@ from cmx_report.data.engines.local.binning import binned_scores
 from cmx_report.data.engines.local.cases import BatchCases
 from cmx_report.data.engines.local.counting import BatchCounts, count_batch, joint_table, weights_of
 from cmx_report.data.engines.local.incomplete import with_stand_ins
-from cmx_report.data.engines.local.sorting import sort_in_place
 from cmx_report.data.fingerprint import fingerprint_keys, sketch_keys, xxhash64
 from cmx_report.data.keys import CLUSTER, COUNT, LABEL, LABELLED_KEY, WEIGHT, Key, amount_names
 from cmx_report.data.validation import PROBABILITY_SUM_TOLERANCE
@@ -86,20 +85,19 @@ class LocalSample:
         return self._sums_to_one[model]
 
     def sorted_scores(self, key: ScoreKey) -> SortedScores:
-        if key not in self._sorted_scores and self.is_gridded:
-            self._sorted_scores[key] = binned_scores(
-                self.batches, lambda batch: self.oriented_scores(batch, key), key.of_class
-            )
-        elif key not in self._sorted_scores:
-            if self._extras:
-                negatives, positives = self._sorted(key, False), self._sorted(key, True)
-            else:
-                negatives, positives = map(ClassScores, self._sorted_alone(key))
-            ends = [
-                float(score) for side in (negatives, positives) if len(side.scores) for score in side.scores[[0, -1]]
-            ]
-            self._sorted_scores[key] = SortedScores(negatives, positives, (min(ends), max(ends)))
+        if key not in self._sorted_scores:
+            self._sorted_scores[key] = self._summarised(key)
         return self._sorted_scores[key]
+
+    def _summarised(self, key: ScoreKey) -> SortedScores:
+        if self.is_gridded:
+            return binned_scores(self.batches, lambda batch: self.oriented_scores(batch, key), key.of_class)
+        if self._extras:
+            negatives, positives = self._sorted(key, False), self._sorted(key, True)
+        else:
+            negatives, positives = map(ClassScores, self._sorted_alone(key))
+        ends = [float(score) for side in (negatives, positives) if len(side.scores) for score in side.scores[[0, -1]]]
+        return SortedScores(negatives, positives, (min(ends), max(ends)))
 
     def _sorted(self, key: ScoreKey, is_positive: bool) -> ClassScores:
         """Returns the ascending scores of the positives or of the negatives, with their weights and amounts."""
@@ -133,9 +131,8 @@ class LocalSample:
             own[:] = self.oriented_scores(batch, key)
             parts.append(own[places])
             own[places], start = np.inf, start + batch.size
-        positives = np.concatenate(parts)
-        sort_in_place(scores)
-        sort_in_place(positives)
+        positives = np.sort(np.concatenate(parts))
+        scores.sort()
         return scores[: len(scores) - len(positives)], positives
 
     def table(self, rules: Sequence[Grouping], groups: int | None = None) -> ContingencyTable:
@@ -178,41 +175,42 @@ class LocalSample:
             yield batch, np.resize(pattern.astype(np.min_scalar_type(groups)), batch.size)
 
     def variances(self, statistics: Sequence[Sequence[Term]]) -> Variances:
+        def sums_of_squares(influences: Array, squares: Array | None) -> Array:
+            return np.array([own @ (own if squares is None else own * squares) for own in influences])
+
+        by_rows, by_cluster = self._influence_sums(statistics, sums_of_squares)
+        return Variances(by_rows, (by_cluster**2).sum(axis=1) if self._clusters else None)
+
+    def covariances(self, statistics: Sequence[Sequence[Term | ActionTerm]]) -> Variances:
+        def cross_products(influences: Array, squares: Array | None) -> Array:
+            return np.asarray(influences @ (influences if squares is None else influences * squares).T)
+
+        by_rows, by_cluster = self._influence_sums(statistics, cross_products)
+        return Variances(by_rows, by_cluster @ by_cluster.T if self._clusters else None)
+
+    def _influence_sums(
+        self, statistics: Sequence[Sequence[Term | ActionTerm]], products: Callable[[Array, Array | None], Array]
+    ) -> tuple[Array, Array]:
+        """Returns the sum of `products` over the rows, and the weighted influences as (statistics, clusters).
+
+        `products` takes some rows' influences, of shape (statistics, rows), and their squared weights.
+        """
+
         def summed(batches: list[Batch]) -> tuple[Array, Array]:
-            by_rows, by_cluster = np.zeros(len(statistics)), np.zeros((len(statistics), self._clusters))
+            by_rows, by_cluster = np.zeros(()), np.zeros((len(statistics), self._clusters))
             for batch in _in_parts(batches, _MOST_INFLUENCES // len(statistics)):
                 (total, squares), influences = weights_of(batch), self._influences(batch, statistics)
-                for index, influence in enumerate(influences):
-                    by_rows[index] += influence @ (influence if squares is None else influence * squares)
-                    if self._clusters:
+                by_rows = by_rows + products(influences, squares)
+                if self._clusters:
+                    for index, influence in enumerate(influences):
                         weighted = influence if total is None else influence * total
                         by_cluster[index] += np.bincount(batch[CLUSTER], weighted, self._clusters)
             return by_rows, by_cluster
 
-        by_rows, by_cluster = self._in_two_threads(summed)
-        return Variances(by_rows, (by_cluster**2).sum(axis=1) if self._clusters else None)
-
-    def covariances(self, statistics: Sequence[Sequence[Term | ActionTerm]]) -> Variances:
-        def summed(batches: list[Batch]) -> tuple[Array, Array]:
-            by_rows, by_cluster = np.zeros((len(statistics),) * 2), np.zeros((len(statistics), self._clusters))
-            for batch in _in_parts(batches, _MOST_INFLUENCES // len(statistics)):
-                (total, squares), influences = weights_of(batch), self._influences(batch, statistics)
-                by_rows += influences @ (influences if squares is None else influences * squares).T
-                for index, influence in enumerate(influences if self._clusters else ()):
-                    weighted = influence if total is None else influence * total
-                    by_cluster[index] += np.bincount(batch[CLUSTER], weighted, self._clusters)
-            return by_rows, by_cluster
-
-        by_rows, by_cluster = self._in_two_threads(summed)
-        return Variances(by_rows, by_cluster @ by_cluster.T if self._clusters else None)
-
-    def _in_two_threads(self, summed: Callable[[list[Batch]], tuple[Array, Array]]) -> tuple[Array, Array]:
-        """Adds up the sums of two halves of the batches, which are the same halves on any machine."""
+        # The halves are the same on any machine, so the rounding of their sums is too.
         halves = [half for half in (self.batches[::2], self.batches[1::2]) if half]
-        by_rows, by_cluster = (
-            reduce(np.add, sums) for sums in zip(*in_threads(summed, halves, self.rows), strict=True)
-        )
-        return by_rows, by_cluster
+        by_rows, by_cluster = zip(*in_threads(summed, halves, self.rows), strict=True)
+        return reduce(np.add, by_rows), reduce(np.add, by_cluster)
 
     def _of_actions(self, batch: Batch, term: ActionTerm) -> Array:
         """Returns each row's influence through a rule's decision, with the shape (rows,)."""

@@ -90,16 +90,14 @@ def validate_rows(
             del batch[key]
         dropped += int(np.count_nonzero(masks.is_dropped))
         if len(rows := np.flatnonzero(masks.is_unlabelled)):
-            unlabelled.append(
-                Batch(store, {key: batch[key][rows] for key in batch} | {LABEL: np.zeros(len(rows), np.int8)})
-            )
+            unlabelled.append(Batch(store, batch.take(rows) | {LABEL: np.zeros(len(rows), np.int8)}))
         if len(rows := np.flatnonzero(masks.is_incomplete)):
             labels = {LABEL: batch[LABEL][rows].clip(0), LABELLED_KEY: (~lacks_label[rows]).astype(np.int8)}
-            incomplete.append(Batch(store, {key: batch[key][rows] for key in batch} | labels))
+            incomplete.append(Batch(store, batch.take(rows) | labels))
         if not masks.is_labelled.all():
             batch.keep(np.flatnonzero(masks.is_labelled))
     require_cases(dataset.name, sum(chunk.batch.size for chunk in dataset.chunks))
-    agree_on_precision([*(chunk.batch for chunk in dataset.chunks), *unlabelled, *incomplete])
+    _agree_on_precision([*(chunk.batch for chunk in dataset.chunks), *unlabelled, *incomplete])
     fill_all_but_outputs(config, incomplete, [chunk.batch for chunk in dataset.chunks if chunk.batch.size])
     return dropped, unlabelled, incomplete
 
@@ -181,7 +179,7 @@ def _missing_values(config: Config, dataset: str, chunk: ParsedChunk) -> dict[Ke
     return is_missing
 
 
-def agree_on_precision(batches: list[Batch]) -> None:
+def _agree_on_precision(batches: list[Batch]) -> None:
     """Widens a model's float32 scores if any of its other scores are float64."""
     scores = [(batch, key) for batch in batches for key in batch if key[0] == "score"]
     wide = {key[1] for batch, key in scores if batch.dtype(key) != np.float32}

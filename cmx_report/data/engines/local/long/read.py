@@ -133,7 +133,7 @@ def _read_dataset(config: Config, whole: Member, name: str, inputs: Inputs) -> L
         numbers = cases.number(chunk)
         if (row := first_true(numbers < 0)) is not None:
             for check in missing_value_checks(config, name, ID):
-                raise check.error(f"{chunk.place(row)}, column {quoted(id_column)}")
+                raise check.error(chunk.cell(id_column, row))
             unnamed.append(cases.own_columns(chunk).take(np.flatnonzero(numbers < 0)))
             chunk, numbers = chunk.take(np.flatnonzero(numbers >= 0).astype(np.int32)), numbers[numbers >= 0]
         if len(numbers):

@@ -75,7 +75,7 @@ class LongTable:
         )
         if (row := first_true(model_names.is_null().to_numpy()[models])) is not None:
             raise Error(
-                f"{chunk.place(row)}, column {quoted(column)}: the model's name is missing. "
+                f"{chunk.cell(column, row)}: the model's name is missing. "
                 "Fill it in, or leave the row out with `where`."
             )
         refuse_too_many(at, model_names.n_unique(), repeat_names.n_unique(), remedy)
