@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from support import cells, review
 
-from cmx_report.data.stored_types import any_time_zone
+from cmx_report.data.formats.arrow_types import any_time_zone
 from cmx_report.report.writers import pdf
 
 PRELUDE = """

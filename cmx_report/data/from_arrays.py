@@ -16,7 +16,7 @@ from cmx_report.config.labels import Names, loose, tidy
 from cmx_report.config.schema import CostsConfig, ModelConfig, SliceConfig
 from cmx_report.data.cells import ABSENT, as_text
 from cmx_report.data.classes import Classes, find_classes
-from cmx_report.data.formats.columnar import ArrayReader
+from cmx_report.data.formats.arrays import ArrayReader
 from cmx_report.data.validation import PROBABILITY_SUM_TOLERANCE
 from cmx_report.support.errors import Error, examples, quoted, suggestion
 

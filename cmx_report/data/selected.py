@@ -8,9 +8,9 @@ import polars as pl
 from cmx_report.config.labels import value_key
 from cmx_report.data.cells import as_text, first_true
 from cmx_report.data.chunks import REPEAT_MARK, ColumnSelection, RawChunk
+from cmx_report.data.formats.arrow_types import plain
 from cmx_report.data.nested.follow import NowhereError, PathReader
-from cmx_report.data.nested.leaves import remedy
-from cmx_report.data.stored_types import plain
+from cmx_report.data.nested.values import remedy
 from cmx_report.support.errors import Error, quoted
 
 

@@ -10,9 +10,8 @@ import polars as pl
 from cmx_report.config.labels import EMPTY, value_key
 from cmx_report.config.month_names import with_month_number
 from cmx_report.config.schema import DatasetConfig, SliceConfig
-from cmx_report.data.cells import ABSENT, as_numbers, cell_error, factorize, first_true
+from cmx_report.data.cells import ABSENT, PERIODS, as_numbers, as_times, cell_error, factorize, first_true
 from cmx_report.data.chunks import RawChunk
-from cmx_report.data.dates import PERIODS, as_times
 from cmx_report.stats.arrays import Array
 from cmx_report.support import limits, text
 from cmx_report.support.errors import Error, quoted

@@ -11,12 +11,11 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from cmx_report.config.schema import ReaderOptions
-from cmx_report.starter.groups import find_groups
-from cmx_report.starter.label import Label, stated_label
-from cmx_report.starter.label_evidence import likely_labels
+from cmx_report.starter.columns import find_groups
+from cmx_report.starter.label import Label, likely_labels, stated_label
 from cmx_report.starter.layout import find_layout
 from cmx_report.starter.models import find_models
-from cmx_report.starter.peek import Table
+from cmx_report.starter.sampling import Table
 from cmx_report.starter.writing import config_text
 from cmx_report.support.addresses import MLFLOW_PREFIXES, is_address
 from cmx_report.support.errors import Error, examples, quoted
@@ -60,8 +59,8 @@ def _guessed(table: Table, stated: str | None, path: str) -> Starter:
         candidates = {stated_label(stated, table.columns, groups, table.source): None}
     for label in list(candidates)[:_MOST_TRIED]:
         layout = find_layout(table, label)
-        reading = find_models(label, layout, table.columns)
-        if not reading.models:
+        proposal = find_models(label, layout, table.columns)
+        if not proposal.models:
             continue
         runners_up = [
             f"{quoted(label.name)} was taken as the label, and the runner-up was {quoted(other.name)}. "
@@ -71,8 +70,8 @@ def _guessed(table: Table, stated: str | None, path: str) -> Starter:
             and other.columns[0] not in layout.columns
             and not label.is_copied_by(other.columns[0])
         ]
-        doubts = [*filter(None, [candidates[label]]), *runners_up[:1], *layout.doubts, *reading.doubts]
-        return Starter(config_text(table, layout, reading, doubts, path, stated is not None), doubts)
+        doubts = [*filter(None, [candidates[label]]), *runners_up[:1], *layout.doubts, *proposal.doubts]
+        return Starter(config_text(table, layout, proposal, doubts, path, stated is not None), doubts)
     first = next(iter(candidates))
     sentences = [f"taking {quoted(first.name)} as the label, no column looks like scores or predictions of it."]
     if len(first.values) > 2:

@@ -11,7 +11,7 @@ import polars as pl
 from cmx_report.starter import names
 from cmx_report.starter.columns import Column
 from cmx_report.starter.label import Label
-from cmx_report.starter.peek import Table, within
+from cmx_report.starter.sampling import Table, within
 from cmx_report.support import limits
 from cmx_report.support.errors import Error, quoted
 

@@ -8,8 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cmx_report.starter import names
-from cmx_report.starter.columns import Column
-from cmx_report.starter.groups import Group
+from cmx_report.starter.columns import Column, Group
 from cmx_report.stats.arrays import Array
 
 # In fewer rows than this, an exact relation may well hold by chance.

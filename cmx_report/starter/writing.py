@@ -10,8 +10,8 @@ from cmx_report.config.labels import loose
 from cmx_report.starter import names
 from cmx_report.starter.columns import Column
 from cmx_report.starter.layout import Layout
-from cmx_report.starter.peek import Table
-from cmx_report.starter.reading import Reading
+from cmx_report.starter.proposal import Proposal
+from cmx_report.starter.sampling import Table
 from cmx_report.support.addresses import public_location
 from cmx_report.support.errors import examples, quoted
 from cmx_report.support.text import printable
@@ -57,7 +57,7 @@ def _guessed(key: str, value: _Value, because: str | None) -> str:
 
 
 def config_text(
-    table: Table, layout: Layout, reading: Reading, doubts: list[str], path: str, is_label_stated: bool
+    table: Table, layout: Layout, proposal: Proposal, doubts: list[str], path: str, is_label_stated: bool
 ) -> str:
     """Returns the config, in which the data lies at `path`."""
     file_name = printable(PurePath(public_location(path)).name)
@@ -67,23 +67,23 @@ def config_text(
             "# Paths are relative to this file.",
             *(line for doubt in doubts for line in _paragraph(f"UNSURE: {doubt}")),
             f"title: {_yaml(f'Review of {file_name}')}",
-            *_label(reading, is_label_stated),
-            *_columns_of_a_case(layout, reading),
-            *_optional_columns(layout, reading),
+            *_label(proposal, is_label_stated),
+            *_columns_of_a_case(layout, proposal),
+            *_optional_columns(layout, proposal),
         ],
-        list(_datasets(table, layout, reading, path)),
+        list(_datasets(table, layout, proposal, path)),
         [
             "models:  # GUESSED: remove any that is not a model's output",
-            *(_guessed(f"  {_key(model.name)}", model.keys, model.remark) for model in reading.models),
+            *(_guessed(f"  {_key(model.name)}", model.keys, model.remark) for model in proposal.models),
         ],
-        list(_passed_over(table, layout, reading)),
-        list(_priorities_and_gates(reading)),
+        list(_passed_over(table, layout, proposal)),
+        list(_priorities_and_gates(proposal)),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
-def _label(reading: Reading, is_stated: bool) -> Iterator[str]:
-    label, classes = reading.classes.label, reading.classes.names
+def _label(proposal: Proposal, is_stated: bool) -> Iterator[str]:
+    label, classes = proposal.classes.label, proposal.classes.names
     if label.is_one_hot:
         columns = {name: column.name for name, column in zip(label.values, label.columns, strict=True)}
         yield _guessed("label", columns, None if is_stated else "the true classes, with a column for each")
@@ -91,12 +91,12 @@ def _label(reading: Reading, is_stated: bool) -> Iterator[str]:
         yield _guessed("label", label.name, None if is_stated else "the column of true classes")
     if len(classes) > 2 or "none" in map(loose, classes):
         yield f"classes: {_yaml(classes)}"
-    if reading.positive is not None and reading.positive_because:
-        yield _guessed("positive", reading.positive, f"the class to detect, as {reading.positive_because}")
+    if proposal.positive is not None and proposal.positive_because:
+        yield _guessed("positive", proposal.positive, f"the class to detect, as {proposal.positive_because}")
 
 
-def _columns_of_a_case(layout: Layout, reading: Reading) -> Iterator[str]:
-    used = [*reading.classes.label.columns, *(column for model in reading.models for column in model.columns)]
+def _columns_of_a_case(layout: Layout, proposal: Proposal) -> Iterator[str]:
+    used = [*proposal.classes.label.columns, *(column for model in proposal.models for column in model.columns)]
     if not layout.is_complete or any(column.has_gaps for column in (*used, layout.id, layout.cluster) if column):
         yield "missing: drop  # GUESSED: some rows lack a value, and the report will count them"
     if layout.id:
@@ -115,27 +115,27 @@ def _columns_of_a_case(layout: Layout, reading: Reading) -> Iterator[str]:
             )
 
 
-def _optional_columns(layout: Layout, reading: Reading) -> Iterator[str]:
-    unused = [column for column in reading.passed_over if column not in layout.varying]
+def _optional_columns(layout: Layout, proposal: Proposal) -> Iterator[str]:
+    unused = [column for column in proposal.passed_over if column not in layout.varying]
     for key, pattern, condition in (
         ("id", re.compile(r"\bid\b"), "it names each case"),
         ("count", names.COUNT, "a row stands for that many cases"),
         ("weight", names.WEIGHT, "the rows were sampled at different rates"),
     ):
         column = next((column for column in unused if column.is_named(pattern)), None)
-        if column and not getattr(layout, key, None) and not reading.classes.label.is_copied_by(column):
+        if column and not getattr(layout, key, None) and not proposal.classes.label.is_copied_by(column):
             yield _comment(f"{key}: {_yaml(column.name)}  # if {condition}")
-    if slices := [column.name for column in unused if _could_be_sliced(column, reading)]:
+    if slices := [column.name for column in unused if _could_be_sliced(column, proposal)]:
         yield _comment(f"slices: {_yaml(slices[:4])}")
 
 
-def _could_be_sliced(column: Column, reading: Reading) -> bool:
+def _could_be_sliced(column: Column, proposal: Proposal) -> bool:
     is_output = column.is_named(names.OUTPUT, names.DECISION, names.LABEL, names.OUTCOME_OF_SCORING)
     is_few = column.is_categorical and 2 <= len(column.values) <= 12
-    return is_few and not is_output and not reading.classes.label.is_copied_by(column)
+    return is_few and not is_output and not proposal.classes.label.is_copied_by(column)
 
 
-def _datasets(table: Table, layout: Layout, reading: Reading, path: str) -> Iterator[str]:
+def _datasets(table: Table, layout: Layout, proposal: Proposal, path: str) -> Iterator[str]:
     def dataset(name: str, own: dict[str, list[str]]) -> str:
         where = {column: values if len(values) > 1 else values[0] for column, values in (layout.where | own).items()}
         options = table.options.model_dump(exclude_none=True)
@@ -150,14 +150,14 @@ def _datasets(table: Table, layout: Layout, reading: Reading, path: str) -> Iter
             yield "tune_on: tuning"
     else:
         yield from ["datasets:", dataset("test", {})]
-        if reading.positive is not None and not layout.fold:
+        if proposal.positive is not None and not layout.fold:
             yield "# tune_on: 0.5  # before signing: choose the threshold on half the rows, and measure it on the rest"
 
 
-def _passed_over(table: Table, layout: Layout, reading: Reading) -> Iterator[str]:
+def _passed_over(table: Table, layout: Layout, proposal: Proposal) -> Iterator[str]:
     by_reason = defaultdict(list)
     settings = dict.fromkeys(layout.settings, "the same in all of a model's rows, as a setting is")
-    for column, reason in sorted((reading.passed_over | settings).items(), key=lambda item: item[0].position):
+    for column, reason in sorted((proposal.passed_over | settings).items(), key=lambda item: item[0].position):
         by_reason[reason].append(column.name)
     for name, reason in table.unusable.items():
         by_reason[reason].append(name)
@@ -167,11 +167,11 @@ def _passed_over(table: Table, layout: Layout, reading: Reading) -> Iterator[str
         yield from _paragraph(f"{examples(columns, _MOST_LISTED)}: {reason}.", indent="  ")
 
 
-def _priorities_and_gates(reading: Reading) -> Iterator[str]:
-    if reading.positive is None:
+def _priorities_and_gates(proposal: Proposal) -> Iterator[str]:
+    if proposal.positive is None:
         yield "# gates: [accuracy >= 0.9]"
         return
-    scores = [model.columns[-1] for model in reading.models if model.keys.keys() & {"score", "prediction_score"}]
+    scores = [model.columns[-1] for model in proposal.models if model.keys.keys() & {"score", "prediction_score"}]
     if scores and all(column.is_within_unit for column in scores):
         yield "thresholds: [0.1, 0.3, 0.5, 0.7, 0.9]"
     yield "# Until you say what errors cost, they are assumed to cost the same."

@@ -8,8 +8,8 @@ from support import FROZEN, counts, refusal, review, review_file
 
 from cmx_report.config.periods import parse_period
 from cmx_report.config.schema.gates import _to_date
+from cmx_report.data.cells import as_times
 from cmx_report.data.chunks import RawChunk
-from cmx_report.data.dates import as_times
 
 
 def read(*values, date_format=None):

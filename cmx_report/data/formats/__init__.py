@@ -6,9 +6,9 @@ from typing import Any
 
 from cmx_report.config.schema import ReaderOptions
 from cmx_report.data.chunks import ColumnSelection, RawChunk
+from cmx_report.data.formats.arrays import read_npy, read_npz
 from cmx_report.data.formats.columnar import read_arrow, read_parquet
 from cmx_report.data.formats.delimited import read_delimited
-from cmx_report.data.formats.numpy_files import read_npy, read_npz
 from cmx_report.data.formats.records import read_json, read_json_lines
 from cmx_report.data.formats.workbook import read_workbook
 

@@ -1,7 +1,6 @@
 """Reads typed tables: Parquet and Arrow files, and the data frames that the Python API takes."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from decimal import Decimal
+from collections.abc import Callable, Iterator, Mapping
 from typing import IO, Any
 
 import numpy as np
@@ -9,8 +8,8 @@ import polars as pl
 
 from cmx_report.config.schema import ReaderOptions
 from cmx_report.data.chunks import REPEAT_MARK, ColumnSelection, RawChunk, cell_text, numbered_places
-from cmx_report.data.formats.arrow_tables import from_pyarrow, read_with_pyarrow
-from cmx_report.data.stored_types import any_time_zone, with_known_zones
+from cmx_report.data.formats.arrays import ArrayReader, array_column, is_pandas
+from cmx_report.data.formats.arrow_types import any_time_zone, from_extension, with_known_zones
 from cmx_report.support.errors import Error, quoted
 
 _UNREADABLE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
@@ -46,10 +45,10 @@ def read_frame(frame: Any, source: str, selection: ColumnSelection) -> Iterator[
 
 def _from_frame(frame: Any, source: str, selection: ColumnSelection) -> pl.LazyFrame:
     """Converts only the selected columns of a table, so that the types of the others do not matter."""
-    if _is_pandas(frame) and hasattr(frame, "columns"):
+    if is_pandas(frame) and hasattr(frame, "columns"):
         return _from_pandas(frame, source, selection).lazy()
     if type(frame).__module__.startswith("pyarrow") and hasattr(frame, "column_names"):
-        return from_pyarrow(frame, source, selection).lazy()
+        return _from_pyarrow(frame, source, selection).lazy()
     if isinstance(frame, Mapping):
         return _from_mapping(frame, source, selection).lazy()
     if hasattr(frame, "__arrow_c_stream__"):
@@ -79,7 +78,7 @@ def _file_chunks(
             yield chunk
     except _UNREADABLE as error:
         with any_time_zone():
-            frame = None if has_rows else read_with_pyarrow(stream, source, selection)
+            frame = None if has_rows else _read_with_pyarrow(stream, source, selection)
         if frame is None:
             cause = str(error).splitlines()[0]
             is_unsupported = any(words in cause for words in ("support", "precision", "more than one occurrence"))
@@ -131,16 +130,6 @@ def _typed_lists(column: Any) -> pl.Series | None:
     return array_column(np.stack(present), "").gather(rows)
 
 
-def array_column(array: Any, what: str) -> pl.Series:
-    """Converts an array of shape (rows, ...) to one column. With further dimensions, each cell is a list."""
-    flat = _from_numpy(array.reshape(-1), what)
-    return flat.reshape(array.shape) if array.ndim > 1 else flat
-
-
-def _is_pandas(value: Any) -> bool:
-    return any(kind.__module__.partition(".")[0] == "pandas" for kind in type(value).__mro__)
-
-
 def _from_mapping(arrays: Mapping[Any, Any], source: str, selection: ColumnSelection) -> pl.DataFrame:
     keys, reader = list(arrays), ArrayReader()
     columns = []
@@ -151,139 +140,53 @@ def _from_mapping(arrays: Mapping[Any, Any], source: str, selection: ColumnSelec
     return pl.DataFrame(columns)
 
 
-class ArrayReader:
-    """This converts arrays, lists and series to typed columns, and refuses any whose length or pandas index differs.
+def _from_pyarrow(table: Any, source: str, selection: ColumnSelection) -> pl.DataFrame:
+    positions = selection.positions(table.column_names, source)
+    return pl.DataFrame(
+        [
+            _pyarrow_column(table.column(index), table.field(index).metadata or {}, name)
+            for name, index in positions.items()
+        ]
+    )
 
-    Each method takes `what`, which names the values in a message.
+
+def _pyarrow_column(values: Any, metadata: dict[bytes, bytes], name: str) -> pl.Series:
+    import pyarrow
+
+    values = values.combine_chunks() if isinstance(values, pyarrow.ChunkedArray) else values
+    # An extension that nothing has registered is named only in its field's metadata.
+    extension = metadata.get(b"ARROW:extension:name", b"").decode()
+    settings = metadata.get(b"ARROW:extension:metadata")
+    if isinstance(values.type, pyarrow.BaseExtensionType):
+        extension, settings = values.type.extension_name, getattr(values.type, "__arrow_ext_serialize__", bytes)()
+        values = values.storage
+    if pyarrow.types.is_decimal256(values.type):
+        written = pl.Series(name, values.cast(pyarrow.string()))
+        return written.str.replace(r"^0E-\d+$", "0").str.replace(r"^(-?\d+)(?:\.0*|(\.\d*?)0*)$", "${1}${2}")
+    return from_extension(pl.Series(name, values), extension, settings)
+
+
+def _read_with_pyarrow(stream: IO[bytes], source: str, selection: ColumnSelection) -> pl.DataFrame | None:
+    """Reads what Polars cannot: repeated names, 256-bit decimals and some extension types. The file is read whole.
+
+    Returns None if PyArrow fails too, or is not installed. It is no dependency, but is usually there with such files.
     """
-
-    def __init__(self) -> None:
-        self._first_length: tuple[str, int] | None = None
-        self._first_index: tuple[str, Any] | None = None
-
-    def column(self, values: Any, what: str) -> pl.Series:
-        """Reads values of shape (cases,) or (cases, 1)."""
-        columns = self.columns(values, what)
-        if len(columns) != 1:
-            raise Error(f"{what}: this has {len(columns):,} columns. Give one value for each case.")
-        return columns[0]
-
-    def nested(self, values: Any, what: str) -> pl.Series:
-        """Reads a column that a nested path selects from. Values of shape (cases, n) give each case a list of n."""
-        if isinstance(values, pl.Series):
-            column = values
-        elif len(getattr(values, "shape", ())) == 2:
-            return pl.select(pl.concat_list(self.columns(values, what))).to_series()
-        elif isinstance(values, Iterable) and not isinstance(values, str | Mapping):
-            column = pl.Series([cell_text(cell) for cell in values], dtype=pl.String)
-        else:
-            return self.column(values, what)
-        self._check_cases(values, len(column), what)
-        return column
-
-    def columns(self, values: Any, what: str) -> list[pl.Series]:
-        """Reads values of shape (cases,) or (cases, columns). Only a data frame's columns get names."""
-        columns = _columns(values, what)
-        self._check_cases(values, len(columns[0]) if columns else 0, what)
-        return columns
-
-    def _check_cases(self, values: Any, rows: int, what: str) -> None:
-        if not rows:
-            raise Error(f"{what}: there are no values. Give one for each case.")
-        first, wanted = self._first_length = self._first_length or (what, rows)
-        if rows != wanted:
-            raise Error(f"{what}: this has {rows:,} rows, but {first} has {wanted:,}. Give one row for each case.")
-        if _is_pandas(values) and hasattr(values, "index"):
-            first, index = self._first_index = self._first_index or (what, values.index)
-            if not (index.equals(values.index) or index.tolist() == values.index.tolist()):
-                raise Error(
-                    f"{what}: its index differs from that of {first}, so the rows may be other cases. "
-                    "Align them with `.reindex`, or pass `.to_numpy()` to pair them by position."
-                )
-
-
-def _columns(values: Any, what: str) -> list[pl.Series]:
-    if _is_pandas(values) and hasattr(values, "columns"):
-        return [_columns(column, what)[0].alias(str(name)) for name, column in values.items()]
-    if isinstance(values, pl.LazyFrame):
-        raise Error(f"{what}: a LazyFrame's rows have no fixed order. Collect it first.")
-    if isinstance(values, pl.DataFrame) or hasattr(values, "column_names"):
-        return [_plain(column, what) for column in pl.DataFrame(values)]
-    if isinstance(values, pl.Series) and not values.dtype.is_nested():
-        return [_plain(values, what).alias("")]
-    array = _as_array(values.to_list() if isinstance(values, pl.Series) else values, what)
-    return [_from_numpy(column, what) for column in ([array] if array.ndim == 1 else array.T)]
-
-
-def _plain(column: pl.Series, what: str) -> pl.Series:
-    if column.dtype == pl.Object:
-        return _from_objects(column.to_list(), what).alias(column.name)
-    if isinstance(column.dtype, pl.Categorical | pl.Enum):
-        return column.cast(pl.String)
-    return column.cast(pl.Float64) if column.dtype.is_decimal() else column
-
-
-def _as_array(values: Any, what: str) -> Any:
-    """Returns an array of shape (cases,) or (cases, columns), in which masked and missing values are preserved."""
-    if _is_pandas(values) and not isinstance(getattr(values, "dtype", None), np.dtype):
-        plain = getattr(getattr(values, "dtype", None), "numpy_dtype", np.dtype(object))
-        # Left to pandas, whole numbers beside a missing value would become floats.
-        values = values.to_numpy(plain, na_value=np.nan) if plain.kind == "f" else values.astype(object)
     try:
-        array = values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
-        if isinstance(values, list | tuple) and array.dtype.kind in "US":
-            # Beside text, NumPy would write a NaN as a word.
-            array = np.array(values, object)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise Error(f"{what}: this cannot be read as an array ({str(error).partition('. ')[0]}).") from None
-    if array.ndim == 0:
-        kind = type(values).__name__
-        raise Error(f"{what}: a {kind} is not an array, a list or a series. Give one value for each case.")
-    if array.ndim > 2:
-        raise Error(f"{what}: this has {array.ndim} dimensions. Give one row for each case.")
-    return array
-
-
-def _from_numpy(array: Any, what: str) -> pl.Series:
-    if isinstance(array, np.ma.MaskedArray):
-        is_masked = np.ma.getmaskarray(array).ravel()
-        return _from_numpy(np.asarray(array.data).ravel(), what).set(pl.Series(is_masked), None)
-    kind = array.dtype.kind
-    if kind == "f":
-        return pl.Series(array.astype(np.float32 if array.itemsize <= 4 else np.float64, copy=False))
-    if kind in "biu":
-        return pl.Series(array.astype(array.dtype.newbyteorder("="), copy=False))
-    if kind == "M":
-        return pl.Series(array.astype("datetime64[us]"))
-    if kind in "OUST":
-        return _from_objects(array.tolist(), what)
-    raise Error(f"{what}: this holds {array.dtype}. Give numbers, text or dates.")
-
-
-def _from_objects(objects: list[Any], what: str) -> pl.Series:
-    """Returns booleans, integers or floats if every value is of that kind, and otherwise text."""
-    cells: list[Any] = [cell if type(cell) is str else _plain_value(cell, what) for cell in objects]
-    kinds = set(map(type, cells)) - {type(None)}
-    if kinds == {bool}:
-        return pl.Series(cells, dtype=pl.Boolean)
-    if kinds == {int} and all(-(2**63) <= cell < 2**63 for cell in cells if cell is not None):
-        return pl.Series(cells, dtype=pl.Int64)
-    if float in kinds and kinds <= {int, float}:
-        return pl.Series(cells, dtype=pl.Float64, strict=False)
-    return pl.Series(list(map(cell_text, cells)), dtype=pl.String)
-
-
-def _plain_value(cell: Any, what: str) -> Any:
-    if type(cell).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+        import pyarrow.ipc
+        import pyarrow.parquet
+    except ImportError:
         return None
-    if isinstance(cell, np.ndarray | list | tuple | dict | set):
-        raise Error(f"{what}: each row holds a {type(cell).__name__}. Give plain values, or one matrix by `np.stack`.")
-    if isinstance(cell, np.datetime64):
-        cell = cell.astype("datetime64[us]")
-    if isinstance(cell, np.generic):
-        cell = cell.item()
-    elif isinstance(cell, Decimal):
-        cell = float(cell)
-    if isinstance(cell, bytes):
-        return cell.decode(errors="backslashreplace")
-    return None if isinstance(cell, float) and cell != cell else cell
+    stream.seek(0)
+    content = stream.read()
+    try:
+        if content.startswith(b"PAR1"):
+            file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content))
+            names = file.schema_arrow.names
+            used = {names[index] for index in selection.positions(names, source).values()}
+            table = file.read(sorted(used) if len(set(names)) == len(names) else None)
+        else:
+            opened = pyarrow.ipc.open_file if content.startswith(b"ARROW1") else pyarrow.ipc.open_stream
+            table = opened(content).read_all()
+        return _from_pyarrow(table, source, selection)
+    except (pyarrow.ArrowException, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return None

@@ -2,7 +2,8 @@
 
 import itertools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, TextIO
 
 import polars as pl
@@ -10,10 +11,12 @@ import polars as pl
 from cmx_report.config.schema import ReaderOptions
 from cmx_report.data.chunks import ColumnSelection, RawChunk, cell_text, numbered_places
 from cmx_report.data.formats import headers
-from cmx_report.data.formats.json_layouts import find_table
-from cmx_report.support.errors import Error
+from cmx_report.support.errors import Error, quoted
+from cmx_report.support.text import counted
 
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str)
+# The name under which pandas' index can be selected, where the layout gives it none.
+_INDEX = "index"
 
 
 class AbsentFieldError(Error):
@@ -22,6 +25,14 @@ class AbsentFieldError(Error):
     def __init__(self, message: str, absent: Iterable[str] = ()) -> None:
         super().__init__(message)
         self.absent = tuple(absent)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """This is a column-oriented table: its header, and a function that returns the column at an index."""
+
+    header: Sequence[str]
+    column: Callable[[int], list[Any]]
 
 
 def read_json_lines(
@@ -47,7 +58,7 @@ def read_json(stream: TextIO, source: str, selection: ColumnSelection, options: 
         if options.column_names:
             raise headers.has_own_names(source)
         return read_json_lines(itertools.chain(head, stream), source, selection, options)
-    table = find_table(_decoded("".join(head) + stream.read(), source, 1), source, selection, options.column_names)
+    table = _find_table(_decoded("".join(head) + stream.read(), source, 1), source, selection, options.column_names)
     if isinstance(table, list):
         return _chunks(enumerate(table, 1), source, "record", selection)
     columns = [
@@ -102,3 +113,112 @@ def _chunks(
             for name, index in positions.items()
         ]
         yield RawChunk(pl.DataFrame(columns), numbered_places(source, unit, [number for number, _ in batch]))
+
+
+def _find_table(tree: Any, source: str, selection: ColumnSelection, names: list[str] | None) -> list[Any] | Columns:
+    """Returns a document's records, or else its columns, in any of the layouts that pandas and MLflow write.
+
+    `names` is `column_names`, which is refused for a layout that has names of its own.
+    """
+    if isinstance(tree, dict) and names:
+        # This is MLflow's reply with bare predictions, or a pandas Series.
+        lists = [value for value in tree.values() if isinstance(value, list)]
+        is_series = tree and all(key.isdecimal() for key in tree) and not _has_records(list(tree.values()))
+        if not is_series and list(tree) != ["predictions"]:
+            raise headers.has_own_names(source)
+        tree = list(tree.values()) if is_series or not lists else lists[0]
+    if isinstance(tree, list):
+        return _of_list(tree, source, selection, names)
+    if not isinstance(tree, dict):
+        raise Error(f"{source}: this JSON holds no table. From pandas, write it with to_json(orient='records').")
+    for key in ("dataframe_split", "dataframe_records"):
+        if key in tree:
+            return _find_table(tree[key], source, selection, None)
+    if isinstance(tree.get("columns"), list) and isinstance(tree.get("data"), list):
+        return _split(tree, source, selection)
+    if tree.keys() - {"index"} == {"name", "data"} and isinstance(tree["data"], list):
+        return _split({**tree, "columns": [tree["name"]], "data": [[cell] for cell in tree["data"]]}, source, selection)
+    if not selection.required or selection.absent(list(tree)):
+        tables = [value for value in tree.values() if isinstance(value, list) and _has_records(value)]
+        tables.sort(key=lambda records: (selection.count_present(list(records[0])), len(records)))
+        lengths = [len(value) for value in tree.values() if isinstance(value, list)]
+        inner, outer = (
+            selection.count_present(list(tables[-1][0]) if tables else []),
+            selection.count_present(list(tree)),
+        )
+        if inner > outer or (tables and not outer and lengths.count(len(tables[-1])) == 1):
+            return tables[-1]
+    if tree and all(isinstance(value, dict) for value in tree.values()):
+        return _keyed(tree, selection)
+    return _of_lists(tree, source, selection)
+
+
+def _has_records(values: list[Any]) -> bool:
+    return bool(values) and isinstance(values[0], dict)
+
+
+def _of_list(rows: list[Any], source: str, selection: ColumnSelection, names: list[str] | None) -> list[Any] | Columns:
+    """Reads a list of records, a list of rows as in pandas' orient="values", or a list of one column's values."""
+    if _has_records(rows) and names:
+        raise headers.has_own_names(source)
+    if _has_records(rows) or not rows:
+        return rows
+    if not isinstance(rows[0], list) or (names and len(names) == 1 and not selection.is_selected_whole(names[0])):
+        rows = [[cell] for cell in rows]
+    return _of_rows(headers.of_unnamed(names, len(rows[0]), selection, source), rows, source)
+
+
+def _of_rows(header: Sequence[str], rows: list[Any], source: str) -> Columns:
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, list) or len(row) != len(header):
+            raise Error(f"{source}, record {number}: this is not a list of {counted(len(header), 'value')}.")
+    return Columns(header, lambda index: [row[index] for row in rows])
+
+
+def _split(tree: dict[str, Any], source: str, selection: ColumnSelection) -> list[Any] | Columns:
+    """Reads pandas' orient="split"."""
+    if _has_records(tree["data"]):
+        return list(tree["data"])
+    table = _of_rows([str(name) for name in tree["columns"]], tree["data"], source)
+    index = tree.get("index")
+    return _with_index(table, index, selection) if isinstance(index, list) else table
+
+
+def _with_index(table: Columns, index: list[Any], selection: ColumnSelection) -> Columns:
+    """Adds pandas' index as a column named "index", if that is selected and the table has none."""
+    if _INDEX not in selection.absent(table.header):
+        return table
+    return Columns([*table.header, _INDEX], lambda at: index if at == len(table.header) else table.column(at))
+
+
+def _keyed(tree: dict[str, dict[str, Any]], selection: ColumnSelection) -> Columns:
+    """Reads pandas' orient="columns" or "index". Each is the other's transpose, so the keys have to show which."""
+    outer, inner = list(tree), list(dict.fromkeys(key for cells in tree.values() for key in cells))
+
+    def likeness_to_header(keys: list[str]) -> tuple[int, bool, int]:
+        return selection.count_present(keys), not all(map(str.isdecimal, keys)), -len(keys)
+
+    if likeness_to_header(outer) >= likeness_to_header(inner):
+        return _with_index(Columns(outer, lambda at: list(map(tree[outer[at]].get, inner))), inner, selection)
+    return _with_index(Columns(inner, lambda at: [row.get(inner[at]) for row in tree.values()]), outer, selection)
+
+
+def _of_lists(tree: dict[str, Any], source: str, selection: ColumnSelection) -> list[Any] | Columns:
+    """Reads a list for each column. Anything else is one record, which is JSON Lines with a single line."""
+    keys = list(tree)
+    if selection.absent(keys):
+        return [tree]
+    if selection.required:
+        keys = [keys[index] for index in selection.positions(keys, source).values()]
+    else:
+        rows = max((len(value) for value in tree.values() if isinstance(value, list)), default=0)
+        full = [key for key in keys if isinstance(tree[key], list) and len(tree[key]) == rows]
+        keys = full if len(full) > 1 else keys
+    if not keys or not all(isinstance(tree[key], list) for key in keys):
+        return [tree]
+    for key in keys:
+        if len(tree[key]) != len(tree[keys[0]]):
+            size = counted(len(tree[key]), "value")
+            raise Error(f"{source}: {quoted(key)} has {size}, but {quoted(keys[0])} has {len(tree[keys[0]]):,}.")
+    keys = list(dict.fromkeys(keys))
+    return Columns(keys, lambda index: tree[keys[index]])

@@ -8,7 +8,6 @@ import numpy as np
 from cmx_report.config import Config
 from cmx_report.data.coding import Coding
 from cmx_report.data.engines.local.batches import Batch, Store
-from cmx_report.data.engines.local.folds import refuse_spanning_clusters
 from cmx_report.data.engines.local.joins import LocalModelFile, ModelOutputs
 from cmx_report.data.engines.local.listing import LocalLister, RowDetails
 from cmx_report.data.engines.local.long.read import LongTables
@@ -16,7 +15,14 @@ from cmx_report.data.engines.local.multilabel import LocalMultilabelSample
 from cmx_report.data.engines.local.read import LocalDataset, read_dataset
 from cmx_report.data.engines.local.sample import LocalSample
 from cmx_report.data.engines.local.split import rank_rows, split
-from cmx_report.data.engines.local.validate import amount_moments, checked_ids, number_clusters, recode, validate_rows
+from cmx_report.data.engines.local.validate import (
+    amount_moments,
+    checked_ids,
+    number_clusters,
+    recode,
+    refuse_spanning_clusters,
+    validate_rows,
+)
 from cmx_report.data.inputs import Inputs
 from cmx_report.data.keys import CONFIDENCE, COUNT, LABEL, WEIGHT
 from cmx_report.data.load import ValidRows

@@ -1,5 +1,7 @@
 """Concatenates chunks, and joins a model file to a dataset's rows by id or by position."""
 
+import bisect
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +13,6 @@ import polars as pl
 from cmx_report.config import Config
 from cmx_report.data.cells import as_text, first_true
 from cmx_report.data.chunks import ColumnSelection, Origin, Place, RawChunk
-from cmx_report.data.concat import concat_chunks, concat_columns
 from cmx_report.data.engines.local.parse import ParsedColumns, parse_columns
 from cmx_report.data.inputs import Inputs
 from cmx_report.data.roles import model_file_path, model_label_roles, model_roles
@@ -199,3 +200,30 @@ def refuse_repeats(ids: pl.Series, place: Place) -> None:
             "`one_for_each` to the column that names the models, or `repeats` to the one that names the seeds"
         )
     raise REPEATED_IDS.error(place(row), evidence)
+
+
+def concat_places(places: list[Place], sizes: list[int]) -> Place:
+    """Returns the `Place` for the concatenation of chunks of these sizes."""
+    starts = [0, *itertools.accumulate(sizes)]
+
+    def place(row: int) -> str:
+        index = bisect.bisect_right(starts, row) - 1
+        return places[index](row - starts[index])
+
+    return place
+
+
+def concat_columns(columns: list[pl.Series]) -> pl.Series:
+    """Stacks the parts of one column. If their types differ, it becomes text."""
+    return pl.concat(columns if len({column.dtype for column in columns}) == 1 else list(map(as_text, columns)))
+
+
+def concat_chunks(chunks: list[RawChunk], path: str) -> RawChunk:
+    """Stacks the chunks read from `path` into one. If their types differ, every column becomes text."""
+    if not chunks:
+        raise Error(f"{path}: there are no rows.")
+    frames = [chunk.frame for chunk in chunks]
+    if any(frame.schema != frames[0].schema for frame in frames):
+        frames = [pl.DataFrame([as_text(column) for column in frame]) for frame in frames]
+    place = concat_places([chunk.place for chunk in chunks], [frame.height for frame in frames])
+    return RawChunk(pl.concat(frames, how="diagonal"), place)

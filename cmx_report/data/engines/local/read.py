@@ -14,12 +14,11 @@ from cmx_report.data.chunks import ColumnSelection, Origin, Place, RawChunk
 from cmx_report.data.coding import Spelling
 from cmx_report.data.engines.local.batches import Batch, Store
 from cmx_report.data.engines.local.joins import DatasetRows, ModelOutputs
-from cmx_report.data.engines.local.listing import ID_COLUMN, RowDetails
+from cmx_report.data.engines.local.listing import ID_COLUMN, RowDetails, listed_numbers
 from cmx_report.data.engines.local.long.read import LongDataset
 from cmx_report.data.engines.local.parse import ParsedColumns, parse_columns
 from cmx_report.data.inputs import Inputs
 from cmx_report.data.keys import CLUSTER, FOLD_KEY, ID, ROW, Key
-from cmx_report.data.listed_numbers import listed_numbers
 from cmx_report.data.roles import ColumnRoles, dataset_roles
 from cmx_report.data.slicing import slice_codes
 from cmx_report.data.validation import require_kept_rows

@@ -8,7 +8,6 @@ from functools import cached_property, reduce
 import numpy as np
 
 from cmx_report.data.engines.local.batches import Batch, select_rows
-from cmx_report.data.engines.local.binning import binned_scores
 from cmx_report.data.engines.local.cases import BatchCases
 from cmx_report.data.engines.local.counting import BatchCounts, count_batch, joint_table, weights_of
 from cmx_report.data.engines.local.incomplete import with_stand_ins
@@ -16,13 +15,16 @@ from cmx_report.data.fingerprint import fingerprint_keys, sketch_keys, xxhash64
 from cmx_report.data.keys import CLUSTER, COUNT, LABEL, LABELLED_KEY, WEIGHT, Key, amount_names
 from cmx_report.data.validation import PROBABILITY_SUM_TOLERANCE
 from cmx_report.rules import Grouping, ScoreScale, oriented_thresholds
-from cmx_report.stats.arrays import Array, blocks, count_codes
+from cmx_report.stats.arrays import Array, blocks, count_codes, distinct, thinned
 from cmx_report.stats.summaries.contingency import ContingencyTable, table_of_thresholds
+from cmx_report.stats.summaries.grid import scores_of_bins
 from cmx_report.stats.summaries.influence import ActionTerm, Term, Variances
+from cmx_report.stats.summaries.lookup import Ranker
 from cmx_report.stats.summaries.row_sketch import RowSketch, sketch_of
 from cmx_report.stats.summaries.sample import FOLD, HAS_LABEL, LABELLED, Regrouping, Sample, StandIns
 from cmx_report.stats.summaries.sorted_scores import ClassScores, ScoreKey, SortedScores
 from cmx_report.stats.threads import in_threads, streamed_in_threads
+from cmx_report.support import limits
 
 # The most influences, of all statistics together, that are held at once.
 _MOST_INFLUENCES = 4_000_000
@@ -91,7 +93,7 @@ class LocalSample:
 
     def _summarised(self, key: ScoreKey) -> SortedScores:
         if self.is_gridded:
-            return binned_scores(self.batches, lambda batch: self.oriented_scores(batch, key), key.of_class)
+            return _binned_scores(self.batches, lambda batch: self.oriented_scores(batch, key), key.of_class)
         if self._extras:
             negatives, positives = self._sorted(key, False), self._sorted(key, True)
         else:
@@ -324,3 +326,41 @@ class LocalSample:
 
 def _in_parts(batches: list[Batch], most_rows: int) -> Iterator[Batch]:
     return (batch.part(start, start + most_rows) for batch in batches for start in range(0, batch.size, most_rows))
+
+
+def _binned_scores(batches: list[Batch], scores_of: Callable[[Batch], Array], of_class: int) -> SortedScores:
+    """Summarises a score as a histogram by class, for data that is too large to sort in memory.
+
+    `scores_of` returns a batch's scores, of shape (rows,).
+    """
+    edges, names = _bin_edges(batches, scores_of, of_class), amount_names(batches[0])
+    rank, bins = Ranker(edges), len(edges) + 1
+    lows, highs = np.full(bins, np.inf, edges.dtype), np.full(bins, -np.inf, edges.dtype)
+    sums = np.zeros((3 + len(names), 2 * bins))
+    for batch in batches:
+        scores, (total, squares) = scores_of(batch), weights_of(batch)
+        bin_index = np.concatenate([rank(scores[block]) for block in blocks(batch.size)]).astype(np.intp)
+        np.minimum.at(lows, bin_index, scores)
+        np.maximum.at(highs, bin_index, scores)
+        bin_index += bins * (batch[LABEL] == of_class)
+        weighted = (
+            values if total is None else values * total for values in (scores, *(batch["amount", n] for n in names))
+        )
+        sums += [np.bincount(bin_index, values, 2 * bins) for values in (total, squares, *weighted)]
+    is_used = lows <= highs
+    return scores_of_bins(lows[is_used], highs[is_used], sums.reshape(-1, 2, bins)[..., is_used], names)
+
+
+def _bin_edges(batches: list[Batch], scores_of: Callable[[Batch], Array], of_class: int) -> Array:
+    """Returns rising bin edges at sampled quantiles of each class, so that a rare class is divided as finely."""
+    quota = 1 + 4 * limits.GRID_BINS // len(batches)
+    pools: tuple[list[Array], list[Array]] = ([], [])
+    for batch in batches:
+        scores, is_positive = scores_of(batch), batch[LABEL] == of_class
+        for pool, class_scores in zip(pools, (scores[~is_positive], scores[is_positive]), strict=True):
+            pool.append(class_scores[thinned(len(class_scores), quota)])
+    ordered = [np.sort(np.concatenate(pool)) for pool in pools]
+    quantiles = np.concatenate([pooled[thinned(len(pooled), limits.GRID_BINS // 2)] for pooled in ordered])
+    # Probabilities of exactly 0 and 1 get bins of their own, since a wrong one has a loss unlike its neighbours'.
+    certain = np.array([np.finfo(quantiles.dtype).smallest_subnormal, 1], quantiles.dtype)
+    return distinct(np.sort(np.r_[quantiles, certain]))

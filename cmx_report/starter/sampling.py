@@ -16,7 +16,7 @@ from cmx_report.data.chunks import ColumnSelection, RawChunk, has_plain_values
 from cmx_report.data.formats import headers
 from cmx_report.data.inputs import Inputs
 from cmx_report.data.nested.follow import PathReader
-from cmx_report.data.nested.leaves import leaf_paths
+from cmx_report.data.nested.values import leaf_paths
 from cmx_report.starter import names
 from cmx_report.starter.columns import Column
 from cmx_report.stats.arrays import Array
