@@ -15,7 +15,7 @@ class Confusion(NamedTuple):
 
 
 def confusions(point: Point) -> list[Confusion]:
-    """The most frequent first."""
+    """The non-empty off-diagonal cells of a multiclass matrix, the largest first."""
     rows = [(row, sum(row)) for row in point.matrix or []]
     found = (
         Confusion(actual, predicted, cases, total)
@@ -26,14 +26,8 @@ def confusions(point: Point) -> list[Confusion]:
     return sorted(found, key=lambda confusion: -confusion.cases)
 
 
-def weakest_class(point: Point) -> int | None:
-    """The class of lowest recall, unless the model makes no error."""
-    recalls = {index: row[index] / sum(row) for index, row in enumerate(point.matrix or []) if sum(row) > row[index]}
-    return min(recalls, key=recalls.__getitem__, default=None)
-
-
 def cells_apart(point: Point) -> dict[str, float]:
-    """The cells that the model decides itself, and the reviewed positives and negatives as "rp" and "rn".
+    """The counts of the cases that the model decides itself, and the reviewed positives and negatives as "rp" and "rn".
 
     With more classes, every right decision is a "tp", every wrong one an "fp" and every reviewed case an "rp".
     """
@@ -47,5 +41,5 @@ def cells_apart(point: Point) -> dict[str, float]:
 
 
 def _less(total: float, part: float) -> float:
-    """Sums of weights that should be equal can differ in their last digits."""
+    """Subtracts, and returns 0 where two sums of weights differ only by rounding."""
     return 0 if total - part < 1e-12 * total else total - part

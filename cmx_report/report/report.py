@@ -1,67 +1,42 @@
-"""This module has the `view` that templates are given."""
+"""The `view` that templates are given."""
 
 import hashlib
 import re
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import cast
 
 from markupsafe import Markup
 
 from cmx_report.config.schema.report import DEFAULT_SECTIONS, SECTIONS
-from cmx_report.report.sections import BUILT_IN, matrices
-from cmx_report.report.sections.base import DrawingView, Section
+from cmx_report.report.sections import BUILT_IN
+from cmx_report.report.sections.base import Section
 from cmx_report.report.sections.decision import DecisionSection
-from cmx_report.report.wording.sections.decision import DecisionWording
+from cmx_report.report.sections.matrices import MatricesSection
+from cmx_report.report.view import ResultView
+from cmx_report.report.wording.metrics import meaning
 from cmx_report.result import Evaluation, Point, Result
 from cmx_report.support import text
 
 _LONG_WORD = 13
-_EVIDENCE = {
-    "slices": ("weak-slice",),
-    "curves": (
-        "miscalibrated",
-        "inverted-scores",
-        "suspiciously-perfect",
-        "thresholds-outside-scores",
-        "certain-and-wrong",
-        "stray-scores",
-    ),
-    "matrices": ("accuracy-paradox", "no-better-than-trivial"),
-    "priorities": ("exploratory", "assumed-costs", "requirement-broken", "tight-gate", "heavy-tailed-cost"),
-    "drift": ("score-drift",),
-    "gates": ("exception-expiring", "reversed-gate"),
-    "trend": ("same-data-as-previous", "declining", "gate-loosened"),
-    "data": (
-        "selective-labels",
-        "tune-test-overlap",
-        "rows-dropped",
-        "where-unmatched",
-        "few-positives",
-        "few-negatives",
-        "few-clusters",
-        "read-as-flags",
-        "score-grid",
-    ),
-}
 
 
-class Report(DrawingView):
-    """A report is a result with its sections. docs/templates.md lists the parts of it that themes can rely on."""
+class Report(ResultView):
+    """A result with its sections. docs/templates.md lists the parts of it that themes can rely on."""
 
     def __init__(self, result: Result, stored: bytes) -> None:
         """`stored` is the results.json that this report stands for."""
         super().__init__(result)
         self.stored, self.results_sha256 = stored, hashlib.sha256(stored).hexdigest()
         self.created = datetime.fromisoformat(result.provenance.created)
-        self.date, self.rule = text.long_date(self.created), DecisionWording(self).candidate_rule
+        self.date, self.rule = text.long_date(self.created), self.rule_in_words(result.candidate)
         self._sections = {name: section(self) for name, section in BUILT_IN.items()}
 
-    def section(self, name: str) -> Section[Any]:
+    def section(self, name: str) -> Section:
         return self._sections[name]
 
     def sections(self, medium: str, is_themed: bool) -> dict[str, str]:
-        """Gives the titles of the sections after page one that were asked for and have something to show."""
+        """The titles of the sections after page one that were asked for and have something to show."""
         titles = {}
         for name in self.options.sections or DEFAULT_SECTIONS:
             # A section of a theme is left out when the results are drawn without that theme.
@@ -73,24 +48,18 @@ class Report(DrawingView):
 
     def term(self, key: str) -> tuple[str, str]:
         """A metric's title and its meaning, in the user's words."""
-        say = self.section("decision").say
-        return say.metric(key).title, say.meaning(key)
+        return self.words.metric(key).title, meaning(key, self.words)
 
     def evidence_for(self, code: str) -> str | None:
         """The section that shows what a finding is about."""
-        return next((name for name, codes in _EVIDENCE.items() if code in codes), None)
+        return next((name for name, section in BUILT_IN.items() if code in section.finding_codes), None)
 
     def heatmap(self, evaluation: Evaluation, point: Point) -> Markup:
-        return matrices.heatmap(self, evaluation, point)
-
-    @cached_property
-    def page_one_lines(self) -> int:
-        """Estimates how many lines of text page one holds."""
-        return DecisionSection(self).lines
+        return cast(MatricesSection, self.section("matrices")).heatmap(evaluation, point)
 
     @cached_property
     def word_breaking(self) -> str:
-        """Gives the CSS `overflow-wrap` of table cells.
+        """The CSS `overflow-wrap` of table cells.
 
         Letting a cell break inside any word makes tables several times slower to lay out, so only long names do.
         """
@@ -104,3 +73,8 @@ class Report(DrawingView):
         # A line can already break after a hyphen between letters.
         words = (word for name in names for word in re.split(r"\s|(?<=[a-z]-)(?=[a-z])", name))
         return "anywhere" if any(len(word) > _LONG_WORD for word in words) else "break-word"
+
+    @property
+    def page_one_lines(self) -> int:
+        """An estimate of the number of lines of text on page one."""
+        return cast(DecisionSection, self.section("decision")).lines

@@ -5,9 +5,11 @@ from itertools import chain, product
 from typing import Any
 
 from cmx_report import metrics
+from cmx_report.config.checks import parse_check
 from cmx_report.config.labels import Names
 from cmx_report.config.schema import PriorityConfig, ReportConfig
 from cmx_report.config.values import one_or_many
+from cmx_report.facts.gates import WORST_FIRST
 from cmx_report.report.charts.palette import UNFEATURED, Look, look
 from cmx_report.report.rules import full_rule
 from cmx_report.report.wording.vocabulary import Vocabulary
@@ -17,6 +19,7 @@ from cmx_report.result import (
     Difference,
     Estimate,
     Evaluation,
+    Gate,
     Point,
     PriorityRecord,
     Recommendation,
@@ -32,7 +35,7 @@ class ResultView:
     def __init__(self, result: Result) -> None:
         self.result, self.task = result, task_named(result.task, result.classes)
         self.every_model = {model.name: model for model in result.models}
-        # Those that are shown in detail.
+        # The models that are shown in detail.
         self.models = {name: self.every_model[name] for name in result.featured or self.every_model}
         self.primary = result.priorities[0]
 
@@ -83,12 +86,12 @@ class ResultView:
         return priority.objective if metrics.needs_rule(priority.objective) else "cost"
 
     def dataset_config(self, dataset: str) -> dict[str, Any]:
-        """As it was stored. The side of a split that tunes has that of the first dataset."""
+        """A dataset's stored config. The tuning side of a split has the first dataset's."""
         datasets: dict[str, dict[str, Any]] = self.result.config.get("datasets", {})
         return datasets.get(dataset, next(iter(datasets.values()), {}))
 
     def model_config(self, model: str) -> dict[str, Any]:
-        """As it was stored. A model of a sweep has that of the sweep."""
+        """A model's stored config. A model of a sweep has the sweep's."""
         stored: dict[str, Any] = self.result.config.get("models", {}).get(self.every_model[model].sweep or model, {})
         return stored
 
@@ -111,12 +114,12 @@ class ResultView:
 
     @property
     def has_baseline(self) -> bool:
-        """False in a sweep that names none, where the runner-up stands in."""
+        """Whether there is a true baseline. In a sweep that names none, the runner-up takes its place."""
         return self.every_model[self.result.baseline].sweep is None or "baseline" in self.result.config
 
     @cached_property
     def evaluations(self) -> list[Evaluation]:
-        """Those of the models that are shown in detail, on whole datasets."""
+        """The evaluations on whole datasets of the models that are shown in detail."""
         places = product((dataset.name for dataset in self.result.datasets), self.models)
         return [found for place in places if (found := self.result.evaluation(*place))]
 
@@ -128,7 +131,7 @@ class ResultView:
 
     @staticmethod
     def has_matrix(point: Point | None) -> bool:
-        """A point has none while too few of its rows' labels are in."""
+        """Whether a point has a confusion matrix. It has none while too many labels are pending."""
         return bool(point and (point.counts or point.matrix or point.label_counts))
 
     def decision_rule(self, model: str) -> DecisionRule | None:
@@ -185,6 +188,11 @@ class ResultView:
         best = min(others, key=lambda record: (record.value is None, sign * (record.value or 0)), default=None)
         return best.model if best else None
 
+    @property
+    def candidate_and_rival(self) -> list[str]:
+        """The models that page one compares. A lone model has no rival."""
+        return [self.result.candidate, self.rival] if self.rival else [self.result.candidate]
+
     def estimate(
         self, evaluation: Evaluation | None, key: str, priority: PriorityRecord | None = None
     ) -> Estimate | None:
@@ -196,7 +204,7 @@ class ResultView:
 
     @cached_property
     def comparisons(self) -> dict[str, Comparison]:
-        """By model, for each one that can be compared with the baseline."""
+        """Each model's comparison with the baseline, if it has one."""
         place = (self.result.measured_on, self.primary.name)
         here = (
             comparison for comparison in self.result.comparisons if (comparison.dataset, comparison.priority) == place
@@ -208,7 +216,7 @@ class ResultView:
         }
 
     def _without_invalid_tests(self, comparison: Comparison) -> Comparison:
-        """Keeps only the value of a difference between rules that these same rows tuned."""
+        """Drops the interval and p-value of a difference between rules that were tuned on these same rows."""
         # Results of earlier releases do not mark such differences.
         is_tuned_here = "exploratory" in (
             self.recommendation(name).origin for name in (comparison.model, comparison.baseline)
@@ -223,10 +231,14 @@ class ResultView:
 
     def headline_keys(self) -> list[str]:
         """The few metrics that sum a model up."""
-        has_scores = any(model.kind != "prediction" for model in self.result.models)
-        keys = [*["cost"] * self.primary.has_costs, self.primary.objective, *["review_rate"] * self.has_review]
+        keys = ["cost"] if self.primary.has_costs else []
+        keys.append(self.primary.objective)
+        if self.has_review:
+            keys.append("review_rate")
         keys += self.task.headline_metrics
-        return list(dict.fromkeys([*keys, *[self.task.ranking_metric] * has_scores]))[:5]
+        if any(model.kind != "prediction" for model in self.result.models):
+            keys.append(self.task.ranking_metric)
+        return list(dict.fromkeys(keys))[:5]
 
     @cached_property
     def metric_keys(self) -> list[str]:
@@ -250,7 +262,7 @@ class ResultView:
         }
 
     def shows_slices_of(self, dataset: str) -> bool:
-        """The tuning rows' slices are shown only when nothing else was measured, or when gates judged them."""
+        """Whether a dataset's slices are shown. Those of the tuning side of a split are not."""
         result = self.result
         return dataset != result.tuned_on or dataset == result.measured_on or "tune_on" not in result.config
 
@@ -279,3 +291,12 @@ class ResultView:
             "baseline" if self.has_baseline else "runner-up": self.result.baseline,
         }
         return "" if len(self.models) == 1 else next((role for role, name in roles.items() if name == model), "")
+
+
+def urgency(gate: Gate) -> tuple[int, float]:
+    """A sort key for gates: the worst status first, and then the smallest margin to the limit."""
+    value, limit = (
+        (gate.reweighted.estimate.value, gate.reweighted.limit) if gate.reweighted else (gate.value, gate.limit)
+    )
+    margin = 0.0 if value is None or limit is None else value - limit
+    return WORST_FIRST.index(gate.status), margin if parse_check(gate.check).is_floor else -margin

@@ -1,1 +1,1 @@
-"""This package draws the charts as SVG. It writes few elements, since each one costs time in the PDF's layout."""
+"""Draws the charts as SVG. It writes few elements, since each one costs time in the PDF's layout."""

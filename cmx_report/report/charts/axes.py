@@ -1,4 +1,4 @@
-"""This module draws the frame of a chart: its grid, ticks and titles."""
+"""Draws the frame of a chart: its grid, ticks and titles."""
 
 import hashlib
 import math
@@ -18,7 +18,7 @@ _FAR = 1000
 
 @dataclass(frozen=True)
 class Axis:
-    """An axis has a title, a range and a format for its ticks. `names` puts labels at fixed places instead."""
+    """An axis's title, range and tick format. `names` puts labels at fixed places instead."""
 
     title: str
     limits: tuple[float, float]
@@ -27,18 +27,18 @@ class Axis:
 
     @cached_property
     def ends(self) -> tuple[float, float]:
-        """Gives the limits with a margin, so that a line on one of them stays whole."""
+        """The limits with a margin, so that a line on one of them stays whole."""
         low, high = self.limits
         margin = max(0.02 * high - 0.02 * low, 1e-9 * abs(low)) if high > low else 0.02 * abs(low) or 0.5
         return low - margin, high + margin
 
     def share(self, value: float) -> float:
-        """Gives how far along the axis a value lies. Halves are taken, since the span of floats can overflow."""
+        """A value's position on the axis, from 0 to 1. Values are halved first, since their span can overflow."""
         low, high = self.ends
         return max(-_FAR, min(_FAR, (value / 2 - low / 2) / (high / 2 - low / 2)))
 
     def ticks(self, most: int) -> dict[float, str]:
-        """Gives the round values that cut the axis into at most so many parts, each with its label.
+        """The round values that cut the axis into at most so many parts, each with its label.
 
         It is cut more finely if that would leave one value, which shows no scale.
         """
@@ -61,7 +61,7 @@ class Axis:
 
 
 class Axes:
-    """These are a drawing's two axes. The vertical one is drawn only if it has a title, which may be blank."""
+    """A drawing's two axes. The vertical one is drawn only if it has a title, which may be blank."""
 
     def __init__(self, drawing: Drawing, x: Axis, y: Axis) -> None:
         self.drawing, self._x, self._y = drawing, x, y
@@ -70,7 +70,7 @@ class Axes:
         self._draw()
 
     def at(self, x: float, y: float) -> Point:
-        """Gives the place of a pair of values."""
+        """Converts data coordinates to the drawing's coordinates."""
         across, up = self._x.share(x), self._y.share(y)
         return self.left + across * (self.right - self.left), self.bottom - up * (self.bottom - self.top)
 

@@ -1,4 +1,4 @@
-"""This module draws confusion matrices.
+"""Draws confusion matrices.
 
 A cell is shaded by its share of the actual class, so that the errors of a small class are as visible as those of a
 large one.
@@ -26,7 +26,7 @@ _CELL_NAMES = (("TP", "FN"), ("FP", "TN"))
 
 
 def _fitted(name: str, size: float, room: float) -> str:
-    """Cuts out the middle of a name that is wider than `room`. Tables give it whole."""
+    """Elides the middle of a name that is wider than `room`. Tables give it whole."""
     name, kept = " ".join(name.split()), min(len(name), 80)
     shown = name
     while text_width(shown, size) > room and kept > 2:
@@ -36,7 +36,7 @@ def _fitted(name: str, size: float, room: float) -> str:
 
 
 class _Canvas(Drawing):
-    """A canvas is a drawing of shaded cells, with their text on top."""
+    """A drawing of shaded cells, with their text on top."""
 
     def __init__(self, width: float, height: float, description: str) -> None:
         super().__init__(width, height, description)
@@ -97,7 +97,7 @@ def binary_heatmap(counts: MatrixCounts, classes: list[str], actual_rows: bool, 
 
 @dataclass(frozen=True)
 class Matrix:
-    """This is a confusion matrix, with a row for each actual class and a column for each predicted class."""
+    """A confusion matrix, with a row for each actual class and a column for each predicted class."""
 
     classes: list[str]
     counts: list[list[float]]
@@ -105,7 +105,7 @@ class Matrix:
     reviewed: Sequence[float] | None = None
 
     def most_confused(self, most: int) -> list[int]:
-        """Gives the indices of the classes with the largest errors, in the classes' own order."""
+        """The indices of the classes with the largest errors, in the classes' own order."""
         errors = np.array(self.counts) * (1 - np.eye(len(self.classes)))
         pairs = np.column_stack(np.unravel_index(np.argsort(-errors, axis=None, kind="stable"), errors.shape))
         return sorted(list(dict.fromkeys(pairs.ravel().tolist()))[:most])
@@ -190,12 +190,8 @@ def overview_heatmap(matrix: Matrix, actual_rows: bool, caption: str) -> Markup:
         picture, "PNG"
     )
     across, down = ("Predicted", "Actual") if actual_rows else ("Actual", "Predicted")
-    drawing, left, top, side = (
-        Drawing(260, 260, f"Confusion matrix of {caption} for all {len(counts)} classes"),
-        34,
-        8,
-        218,
-    )
+    drawing = Drawing(260, 260, f"Confusion matrix of {caption} for all {len(counts)} classes")
+    left, top, side = 34, 8, 218
     address = "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()
     drawing.add(f'<image x="{left}" y="{top}" width="{side}" height="{side}" href="{address}"/>')
     for number, label in Axis("", (1, len(counts))).ticks(5).items():

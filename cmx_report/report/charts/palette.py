@@ -1,4 +1,4 @@
-"""This module has the report's colours. Every pair that has to be told apart also differs in shape or in lightness."""
+"""The report's colours. Every pair that has to be told apart also differs in shape or in lightness."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ WRONG = "#b4500f"
 
 
 class Look(NamedTuple):
-    """A look is the colour, dash pattern and marker of a line."""
+    """The colour, dash pattern and marker of a line."""
 
     colour: str
     dashes: tuple[float, ...]
@@ -19,7 +19,7 @@ class Look(NamedTuple):
 
     @property
     def dash_array(self) -> str:
-        """Gives the dashes as SVG's `stroke-dasharray`."""
+        """The dashes as SVG's `stroke-dasharray`."""
         return " ".join(f"{length * 1.5:g}" for length in self.dashes) or "none"
 
 
@@ -32,20 +32,19 @@ UNFEATURED = Look(RULE, (), "circle")
 
 
 def look(index: int) -> Look:
-    """Gives a model's look from its place in the config, so that it is the same in every chart."""
+    """A model's look from its place in the config, so that it is the same in every chart."""
     return Look(_COLOURS[index % len(_COLOURS)], _DASHES[index % len(_DASHES)], _MARKERS[index % len(_MARKERS)])
 
 
 def shade(share: float, is_right: bool) -> tuple[str, str]:
-    """Gives the fill of a confusion matrix's cell, and the colour of text that can be read on it."""
+    """The fill of a confusion matrix's cell, and the colour of text that can be read on it."""
     # Errors are mostly small shares, which the root keeps visible.
     depth = 0.05 + 0.95 * (share if is_right else share**0.5) if share else 0.0
     # Neither ink nor white reads well on the middle tones, so the scale steps over them.
     depth = 0.62 * depth / 0.7 if depth < 0.7 else 0.9 + (depth - 0.7) / 3
     ends = zip(bytes.fromhex("f6f7f9"), bytes.fromhex((RIGHT if is_right else WRONG)[1:]), strict=True)
-    return "#" + bytes(
-        round(paper + (full - paper) * depth) for paper, full in ends
-    ).hex(), "white" if depth > 0.8 else INK
+    fill = bytes(round(paper + (full - paper) * depth) for paper, full in ends)
+    return f"#{fill.hex()}", "white" if depth > 0.8 else INK
 
 
 # The fill and the ink of a cell of reviewed cases, which are neither the model's errors nor its right answers.

@@ -1,4 +1,4 @@
-"""This module draws line charts and histograms. Legends are left to the page, where they cannot cover a line."""
+"""Draws line charts and histograms. Legends are left to the page, where they cannot cover a line."""
 
 import math
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ _MARKERS = {
 
 @dataclass(frozen=True)
 class Line:
-    """A line is one series of a chart, with the points to mark and the intervals to draw on it."""
+    """One series of a chart, with the points to mark and the intervals to draw on it."""
 
     look: Look
     x: Values
@@ -55,7 +55,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Chart:
-    """This describes a line chart. `size` is in points."""
+    """A line chart. `size` is in points."""
 
     description: str
     x: Axis
@@ -86,7 +86,7 @@ def line_chart(chart: Chart) -> Markup:
 
 
 def _path(axes: Axes, line: Line) -> str:
-    """A line is broken where a value is missing."""
+    """A line's SVG path data, with a gap wherever a value is missing."""
     places = (None if x is None or y is None else axes.at(x, y) for x, y in zip(line.x, line.y, strict=True))
     stretches = (_visible([*filter(None, stretch)]) for _, stretch in groupby(places, bool))
     if line.is_stepped:
@@ -99,7 +99,8 @@ def _path(axes: Axes, line: Line) -> str:
 def _visible(points: list[Point]) -> list[Point]:
     kept = points[:1]
     for point in points[1:-1]:
-        kept += [point] * (math.dist(point, kept[-1]) >= _RESOLUTION)
+        if math.dist(point, kept[-1]) >= _RESOLUTION:
+            kept.append(point)
     return kept + points[1:][-1:]
 
 
@@ -116,10 +117,8 @@ def _mark(axes: Axes, line: Line) -> None:
 
 def distribution_chart(distribution: Distribution, thresholds: Sequence[float], model: str) -> Markup:
     """Draws histograms of the scores, with positives above the axis and negatives below it."""
-    edges, drawing = (
-        distribution.edges,
-        Drawing(160, 104, f"The distribution of the scores of {model}, by actual class"),
-    )
+    edges = distribution.edges
+    drawing = Drawing(160, 104, f"The distribution of the scores of {model}, by actual class")
     y = Axis("", (-max(distribution.negative), max(distribution.positive)))
     axes = Axes(drawing, Axis("Score", (edges[0], edges[-1])), y)
     for shares, side, colour in ((distribution.positive, 1, "#3d454f"), (distribution.negative, -1, "#a9b2be")):

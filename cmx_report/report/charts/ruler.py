@@ -1,4 +1,4 @@
-"""This module has the common scale of the small interval plots in tables."""
+"""The common scale of the small interval plots in tables."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from cmx_report.result import Estimate
 
 @dataclass(frozen=True)
 class Bar:
-    """A bar is an interval on a common scale, as percentages of the scale's length."""
+    """An interval on a common scale, as percentages of the scale's length."""
 
     low: float
     value: float
@@ -17,7 +17,7 @@ class Bar:
 
 @dataclass(frozen=True)
 class Ruler:
-    """A ruler is a range of values, on which an estimate is placed as a percentage of its length."""
+    """A range of values, on which an estimate is placed as a percentage of its length."""
 
     low: float
     high: float
@@ -35,7 +35,7 @@ class Ruler:
         return cls(min([*ends, *also], default=0), max([*ends, *also], default=1))
 
     def place(self, value: float) -> float:
-        """Gives a value's position on the scale, from 0 to 100."""
+        """A value's position on the scale, from 0 to 100."""
         return (
             round(100 * min(1, max(0, (value - self.low) / (self.high - self.low))), 1) if self.high > self.low else 50
         )

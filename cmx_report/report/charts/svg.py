@@ -1,4 +1,4 @@
-"""This module writes SVG that can sit inside a page, with its text still text."""
+"""Writes SVG that can sit inside a page, with its text still text."""
 
 import math
 from collections.abc import Iterable
@@ -14,18 +14,18 @@ Point = tuple[float, float]
 
 
 def path_through(points: Iterable[Point]) -> str:
-    """Gives the path data of a line through these points."""
+    """The path data of a line through these points."""
     return "M" + "L".join(f"{round(x, 2):g} {round(y, 2):g}" for x, y in points)
 
 
 def fitting_size(words: str, room: float, largest: float, is_bold: bool = False) -> float:
-    """Gives the size of type at which a line fits, in quarter points, since each size loads its font anew."""
+    """The size of type at which a line fits, in quarter points, since each size loads its font anew."""
     size = room / text_width(words, 1, is_bold)
     return min(largest, math.floor(4 * size) / 4 or size)
 
 
 class Drawing:
-    """A drawing is measured in points from its top left. `description` is what a screen reader says."""
+    """An SVG drawing, measured in points from its top left. `description` is what a screen reader says."""
 
     def __init__(self, width: float, height: float, description: str) -> None:
         self.width, self.height, self.description = width, height, description
@@ -40,7 +40,9 @@ class Drawing:
 
     def stroke(self, path: str, colour: str, width: float, dashes: Iterable[float] = (), opacity: float = 1) -> None:
         pattern = " ".join(f"{length:g}" for length in dashes)
-        more = f' stroke-dasharray="{pattern}"' * bool(pattern) + f' stroke-opacity="{opacity:g}"' * (opacity < 1)
+        more = f' stroke-dasharray="{pattern}"' if pattern else ""
+        if opacity < 1:
+            more += f' stroke-opacity="{opacity:g}"'
         self.add(
             f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{width:g}" stroke-linejoin="round"{more}/>'
         )
@@ -58,7 +60,9 @@ class Drawing:
     ) -> None:
         """Writes one line, whose baseline passes through the point. An upright one reads from the bottom up."""
         place = f'transform="translate({x:.2f} {y:.2f}) rotate(-90)"' if is_upright else f'x="{x:.2f}" y="{y:.2f}"'
-        style = f'font-size="{size:.3g}" fill="{colour}" text-anchor="{anchor}"' + ' font-weight="600"' * is_bold
+        style = f'font-size="{size:.3g}" fill="{colour}" text-anchor="{anchor}"'
+        if is_bold:
+            style += ' font-weight="600"'
         if words.strip():
             self.add(f"<text {place} {style}>{escape(words)}</text>")
 

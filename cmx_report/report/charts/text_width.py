@@ -1,4 +1,4 @@
-"""This module measures text in the report's own font, so that a chart's layout is the same on every machine."""
+"""Measures text in the report's own font, so that a chart's layout is the same on every machine."""
 
 import io
 import unicodedata
@@ -9,7 +9,7 @@ from fontTools.ttLib import TTFont
 
 
 def text_width(words: str, size: float, is_bold: bool = False) -> float:
-    """Gives the width of a line of text, in the unit of `size`. Kerning is left out.
+    """The width of a line of text, in the unit of `size`. Kerning is left out.
 
     A character that the font lacks counts as one em, since the font that will draw it is not known.
     """

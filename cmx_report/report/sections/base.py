@@ -1,9 +1,6 @@
-"""This module has the base class of the sections, and the view of the result that they share."""
+"""The base classes of the sections."""
 
-from collections.abc import Callable, Hashable
-from typing import ClassVar, Generic, TypeVar
-
-from markupsafe import Markup
+from typing import ClassVar
 
 from cmx_report import metrics
 from cmx_report.metrics import Metric
@@ -11,12 +8,9 @@ from cmx_report.report.rules import short_rule
 from cmx_report.report.view import ResultView
 from cmx_report.report.wording.costs import counted_in
 from cmx_report.report.wording.metrics import meaning
-from cmx_report.report.wording.sections import SectionWording
 from cmx_report.report.wording.terms import named
-from cmx_report.result import Point, PriorityRecord, Result
+from cmx_report.result import Point, PriorityRecord
 from cmx_report.support import text
-
-Wording = TypeVar("Wording", bound=SectionWording)
 
 
 class ReportPart:
@@ -37,7 +31,7 @@ class ReportPart:
         return f"the dataset “{self.result.measured_on}”"
 
     def range_note(self, where: str) -> str:
-        """What an interval means. On rows that chose, it covers the truth less often than its level says."""
+        """Explains the intervals. On rows that also chose the rule, their coverage is below the stated level."""
         if self.view.has_chosen_here:
             return f"For each figure, {where} is too hopeful, since these {self.words.case.many} also made the choice."
         if self.view.has_rough_intervals:
@@ -86,35 +80,18 @@ class ReportPart:
         return short_rule(point.decision_rule(model) if point else None, self.view.models[model])
 
 
-class DrawingView(ResultView):
-    """This view adds what charts need: each model's look, and a cache so that a chart serves both HTML and PDF."""
+class Section(ReportPart):
+    """Gives the template `sections/NAME.html.j2` its rows, charts and sentences."""
 
-    def __init__(self, result: Result) -> None:
-        super().__init__(result)
-        self._charts: dict[Hashable, Markup] = {}
-
-    def drawn_once(self, key: Hashable, draw: Callable[[], Markup]) -> Markup:
-        """Gives the chart that is cached under `key`, and draws it the first time."""
-        if key not in self._charts:
-            self._charts[key] = draw()
-        return self._charts[key]
-
-
-class Section(Generic[Wording]):
-    """A section gives the template `sections/NAME.html.j2` its rows, its charts and, as `say`, its sentences."""
-
-    name: ClassVar[str]
     title: ClassVar[str]
-    wording: type[Wording]
-
-    def __init__(self, view: DrawingView) -> None:
-        self.view, self.result, self.say = view, view.result, self.wording(view)
+    # The findings whose "See the evidence" links to this section.
+    finding_codes: ClassVar[tuple[str, ...]] = ()
 
     @property
     def heading(self) -> str:
-        """Gives the title as this result's report prints it."""
+        """The title as this result's report prints it."""
         return self.title
 
     def applies(self, medium: str) -> bool:
-        """Tells whether the section has something to show in this medium, which is "html" or "pdf"."""
+        """Whether the section has something to show in this medium, which is "html" or "pdf"."""
         return True

@@ -1,21 +1,125 @@
-"""This module has the section on the data and its provenance."""
+"""The section on the data and its provenance."""
 
+from cmx_report.report.rules import score_definition
 from cmx_report.report.sections.base import Section
-from cmx_report.report.wording.sections.data import DataWording
-from cmx_report.result import InputFile
+from cmx_report.report.wording.terms import all_named, named, sentences
+from cmx_report.result import Dataset, InputFile, Model
+from cmx_report.support import text
+
+_LEFT_OUT = {
+    "where": "did not match the filter",
+    "missing": "lacked a value",
+    "tune_on": "went to the other side of the split",
+}
 
 
-class DataSection(Section[DataWording]):
-    """This section shows what was read, and by which software."""
+class DataSection(Section):
+    """Shows what was read and left out, where each model's output came from, and what each hash covers."""
 
-    name = "data"
     title = "Data and provenance"
-    wording = DataWording
+    finding_codes = (
+        "selective-labels",
+        "tune-test-overlap",
+        "rows-dropped",
+        "where-unmatched",
+        "few-positives",
+        "few-negatives",
+        "few-clusters",
+        "read-as-flags",
+        "score-grid",
+    )
 
     @property
     def files(self) -> list[InputFile]:
-        """Lists each input once, however many datasets read it."""
+        """Each input once, however many datasets read it."""
         by_hash: dict[str, InputFile] = {}
         for file in (file for dataset in self.result.datasets for file in dataset.files):
             by_hash.setdefault(file.sha256, file)
         return list(by_hash.values())
+
+    lead = "Every row that was read was either used or is accounted for here."
+    config_covers = "This covers the settings as they were applied, without secrets. The PDF holds them as config.json."
+    results_covers = "This covers every byte of results.json, which the PDF also holds."
+
+    def remarks(self, dataset: Dataset) -> str:
+        where = self.filter(dataset.name)
+        return sentences(
+            where and f"It has the rows where {where}.",
+            *(
+                f"{text.counted(rows, 'row')} {_LEFT_OUT.get(cause, cause)}."
+                for cause, rows in dataset.rows_left_out.items()
+                if rows
+            ),
+            "id" in self.result.config
+            and any(model.sweep for model in self.result.models)
+            and any(file.rows > dataset.rows_read for file in dataset.files)
+            and f"An input with a row for each model and {self.words.case.one} "
+            f"counts here as one row for each {self.words.case.one}.",
+            dataset.cases > dataset.rows_used
+            and f"One row can count several {self.words.case.many}, which is why the rows are fewer.",
+            dataset.labelled not in (None, dataset.cases)
+            and f"{dataset.labelled:,} have a label, and only those are counted by class.",
+            dataset.weighted and "The rows are weighted.",
+            f"They form {text.counted(dataset.clusters, 'cluster')}." if dataset.clusters else None,
+        )
+
+    def inputs_note(self, shown: int) -> str:
+        files = self.files
+        return sentences(
+            any(file.kind == "file" for file in files)
+            and "A file’s SHA-256 covers all of its bytes, including rows and columns that were not used.",
+            any(file.kind != "file" for file in files)
+            and "For an input that is not a file, it covers only the values that were read.",
+            shown < len(files) and f"These are {shown} of {len(files)} inputs, and results.json lists them all.",
+        )
+
+    @property
+    def classes(self) -> str:
+        label, (negative, positive) = named(self.view.label), self.result.classes
+        if columns := self.view.one_hot_columns:
+            return (
+                f"The labels are one-hot, in the columns {all_named(columns.values(), 12)}. "
+                f"The class {named(positive)} marks the {self.words.positive.many}."
+            )
+        return (
+            f"In the column {label}, {named(positive)} marks the {self.words.positive.many}, "
+            f"and {named(negative)} marks the rest."
+        )
+
+    def _confidence(self, model: Model) -> str | None:
+        if not model.prediction_score:
+            return None
+        if model.kind == "score":
+            return f"The score is {score_definition(model, self.result.classes[1], named)}."
+        return (
+            f"The column {named(model.prediction_score)} scores only the predicted class, "
+            "so the model has no AUROC or log loss."
+        )
+
+    def source(self, name: str) -> str:
+        model, stored = self.view.models[name], self.view.model_config(name)
+        own = {other.get("path") for other in self.result.config.get("models", {}).values()}
+        shared = dict.fromkeys(file.source or file.path for dataset in self.result.datasets for file in dataset.files)
+        files = (
+            [model.path or stored["path"]]
+            if stored.get("path")
+            else [file for file in shared if file not in own] or list(shared)
+        )
+        if model.kind == "scores":
+            by_class = stored.get("scores", {})
+            pairs = (
+                zip(self.result.classes, model.columns, strict=True) if isinstance(by_class, str) else by_class.items()
+            )
+            columns = text.listed((f"{named(column)} for {of_class}" for of_class, column in pairs), 30)
+        elif len(model.columns) > 1:
+            columns = f"the columns {all_named(model.columns)}"
+        else:
+            columns = f"the column {named(model.columns[0])}"
+        return sentences(
+            f"Its {'decisions' if model.kind == 'prediction' else 'scores'} come "
+            f"from {all_named(files, 3)}, in {columns}.",
+            self._confidence(model),
+            bool(model.repeats) and f"Its repeats are {all_named(model.repeats or (), 10)}.",
+            bool(model.run_ids) and f"In MLflow, it is {text.listed(model.run_ids or (), 10)}.",
+            *(f"{text.capital(fact)}: {value}." for fact, value in model.about.items()),
+        )

@@ -1,34 +1,45 @@
 """The section on the drift of the scores."""
 
 from functools import cached_property
+from itertools import pairwise
 
-from cmx_report.report.facts.drift import drifted, is_watched
 from cmx_report.report.sections.base import Section
-from cmx_report.report.wording.drift import alert_rate
-from cmx_report.report.wording.sections.drift import DriftWording
+from cmx_report.report.wording.drift import alert_rate, reference_name, shift
+from cmx_report.report.wording.terms import sentences
 from cmx_report.result import Evaluation
+from cmx_report.support import text
 
 _MOST_ROWS = 16
 
 
-class DriftSection(Section[DriftWording]):
-    """The two distributions side by side, and the drift and the alert rate of each model and slice."""
+class DriftSection(Section):
+    """Shows the two distributions side by side, and the drift and the alert rate of each model and slice."""
 
-    name = "drift"
     title = "Drift"
-    wording = DriftWording
+    finding_codes = ("score-drift",)
 
     def applies(self, medium: str) -> bool:
-        return is_watched(self.view) and bool(drifted(self.view))
+        """A plain comparison of models has this section only if the drift is large."""
+        result = self.result
+        is_scheduled = any(key in result.config for key in ("drift_from", "period", "unlabelled"))
+        is_gated = any(gate.metric == "psi" for gate in result.gates)
+        is_large = any(finding.code == "score-drift" for finding in result.findings)
+        return (is_scheduled or is_gated or is_large) and bool(self._whole_datasets)
+
+    @cached_property
+    def _whole_datasets(self) -> list[Evaluation]:
+        """Each evaluation of a whole dataset that has a reference. The candidate's on the main dataset is first."""
+        result, found = self.result, [evaluation for evaluation in self.view.evaluations if evaluation.drift]
+        return sorted(found, key=lambda one: (one.model != result.candidate, one.dataset != result.measured_on))
 
     @cached_property
     def measured(self) -> list[Evaluation]:
-        """The whole datasets, and then the candidate's slices from the most shifted."""
+        """The evaluations of whole datasets, and then of the candidate's slices, the most shifted first."""
         result = self.result
         slices = [
             found for found in result.evaluations if found.slice and found.drift and found.model == result.candidate
         ]
-        return [*drifted(self.view), *sorted(slices, key=lambda found: -(found.metrics["psi"].value or 0))]
+        return [*self._whole_datasets, *sorted(slices, key=lambda found: -(found.metrics["psi"].value or 0))]
 
     @property
     def rows(self) -> list[Evaluation]:
@@ -36,3 +47,48 @@ class DriftSection(Section[DriftWording]):
 
     def alert_rate(self, evaluation: Evaluation) -> float | None:
         return alert_rate(evaluation, self.view.primary.name)
+
+    @property
+    def lead(self) -> str:
+        """States the whole dataset's shift, and any large shift of a slice, which the whole can hide."""
+        first = self._whole_datasets[0]
+        slices = (
+            finding.slice
+            for finding in self.result.findings
+            if (finding.code, finding.dataset, finding.model) == ("score-drift", first.dataset, first.model)
+        )
+        place = next(slices, None)
+        return sentences(
+            shift(first, self.view.primary.name, self.words),
+            place is not None and f"But the shift is large where {self.words.slice_clause(place)}.",
+        )
+
+    def reference(self, evaluation: Evaluation) -> str:
+        assert evaluation.drift
+        return text.capital(reference_name(evaluation.drift.reference))
+
+    def bands(self, evaluation: Evaluation) -> list[str]:
+        """A name for each band of scores, from the least to the most flagged."""
+        assert evaluation.drift
+        # The two edges of a tied score's band both round to that score.
+        edges = [text.typed(round(float(f"{edge:.3g}"), 25) + 0.0) for edge in evaluation.drift.reference.deciles.edges]
+        if max(map(edges.count, edges)) > 2:
+            edges = list(map(text.exact, evaluation.drift.reference.deciles.edges))
+        rises = self.view.models[evaluation.model].positive_when.startswith(">")
+        first, last = ("under", "over") if rises else ("over", "under")
+        inner = (start if start == end else f"{start} to {end}" for start, end in pairwise(edges))
+        return [f"{first} {edges[0]}", *inner, f"{last} {edges[-1]}"]
+
+    bands_note = (
+        "The bands divide the earlier scores into tenths, as far as equal scores allow. "
+        "With no drift, the two bars of each band would be about as long."
+    )
+
+    @property
+    def table_note(self) -> str:
+        shown, total = len(self.rows), len(self.measured)
+        return sentences(
+            self.meaning("psi"),
+            f"Under each figure is its {self.confidence} interval. None of this needs a label.",
+            shown < total and f"These are {shown} of {total} rows, and metrics.csv has them all.",
+        )

@@ -1,67 +1,32 @@
-"""This module has the section in which a reader tries other thresholds and costs."""
+"""The section in which a reader tries other thresholds and costs."""
 
 import json
-import re
-import shlex
 from functools import cached_property
 from itertools import pairwise
-from pathlib import PurePath
-from typing import Any
 
 from markupsafe import Markup
 
+from cmx_report import metrics
 from cmx_report.config.schema import CaseCost, CostsConfig
 from cmx_report.report.sections.base import Section
+from cmx_report.report.sections.explorer_command import WhatIfCommand
 from cmx_report.report.sections.matrices import MatricesSection
 from cmx_report.report.sections.rule_explorer import RuleExplorer
-from cmx_report.report.wording.sections.explorer import ExplorerWording
-from cmx_report.report.wording.terms import slice_name
+from cmx_report.report.wording.terms import sentences, slice_name
 from cmx_report.result import Curve, Evaluation, Steps
 from cmx_report.support import text
-from cmx_report.support.addresses import is_address
-from cmx_report.support.secret_variables import names_a_secret
-
-# Where the script puts each value in the command. No name in a config can hold these characters.
-_SLOTS = {"threshold": "\x01", "fn": "\x02", "fp": "\x03"}
-_COST_KEYS = {"fn": "false_negative", "fp": "false_positive"}
-_VARIABLE = re.compile(r"\$\{[A-Za-z_]\w*(:-[^}]*)?\}")
-_PLAIN = re.compile(r"(?!null$)\w[\w./-]*|\.\.?/[\w./-]+|[\x01-\x03]", re.ASCII | re.IGNORECASE)
-_NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-
-
-def _scalar(value: str) -> str:
-    if _PLAIN.fullmatch(value):
-        return value
-    return _NOT_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
-
-
-def _yaml(value: Any) -> str:
-    """Writes a value of a config on one line, so that `--set` reads it back unchanged."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_scalar(key)}: {_yaml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_yaml, value)) + "]"
-    if isinstance(value, str):
-        # A secret is recorded as its variable, which has to be expanded again.
-        return _scalar(_VARIABLE.sub(lambda found: found[0] if names_a_secret(found[0]) else f"${found[0]}", value))
-    return text.exact(value) if isinstance(value, float) else json.dumps(value)
-
-
-def _set(key: str, value: Any) -> str:
-    return "--set " + shlex.quote(f"{key}={_yaml(value)}")
 
 
 def _steps(flagged: list[float], never_flagged: float) -> Steps:
+    """Turns cumulative counts by threshold into their increments, followed by the count that is never flagged."""
     steps = [*(after - before for before, after in pairwise([0.0, *flagged])), never_flagged]
     return [int(step) if step.is_integer() else float(f"{step:.12g}") for step in steps]
 
 
-class ExplorerSection(Section[ExplorerWording]):
-    """This section is the interactive explorer. It needs a script, so only the HTML has it."""
+class ExplorerSection(Section):
+    """The interactive explorer. It needs a script, so only the HTML has it."""
 
-    name = "explorer"
     title = "What if"
-    wording = ExplorerWording
 
     def applies(self, medium: str) -> bool:
         if medium != "html" or self.of_rule:
@@ -71,13 +36,13 @@ class ExplorerSection(Section[ExplorerWording]):
 
     @cached_property
     def of_rule(self) -> RuleExplorer | None:
-        """Gives the explorer that is shown instead, where the candidate's or the baseline's rule has several parts."""
+        """The explorer that is shown instead, where the candidate's or the baseline's rule has several parts."""
         stored = self.view.measured(self.result.candidate).rule_settings
         return RuleExplorer(self.view, stored) if stored else None
 
     @cached_property
     def _curves(self) -> dict[tuple[str, str], Curve]:
-        """Gives the curves by dataset and model."""
+        """The curves by dataset and model."""
         whole = (evaluation for evaluation in self.result.evaluations if evaluation.slice is None)
         return {
             (found.dataset, found.model): found.curve
@@ -87,12 +52,12 @@ class ExplorerSection(Section[ExplorerWording]):
 
     @cached_property
     def datasets(self) -> list[str]:
-        """Gives the datasets that have curves, which one with too few of its labels in does not."""
+        """The datasets that have curves. One with too many pending labels has none."""
         return list(dict.fromkeys(dataset for dataset, _ in self._curves))
 
     @cached_property
     def models(self) -> list[str]:
-        """Gives the models that have a threshold to move."""
+        """The models that have a threshold to move."""
         return list(dict.fromkeys(model for _, model in self._curves))
 
     @property
@@ -104,45 +69,32 @@ class ExplorerSection(Section[ExplorerWording]):
         return any(curve.slices for curve in self._curves.values())
 
     @cached_property
-    def _stated_costs(self) -> dict[str, Any]:
-        """Gives the first priority's costs as the config states them, or equal ones if it does not."""
-        priority = self.result.config.get("priorities", {}).get(self.view.primary.name, {})
-        return priority.get("costs") or dict.fromkeys(_COST_KEYS.values(), 1.0)
+    def _command(self) -> WhatIfCommand:
+        return WhatIfCommand(self.view)
 
     @cached_property
     def _costs(self) -> dict[str, float | CaseCost]:
-        return CostsConfig.model_validate(self._stated_costs).by_outcome
-
-    @property
-    def costs_note(self) -> str:
-        varies = any(isinstance(cost, CaseCost) for cost in self._costs.values())
-        is_stored = all(curve.varying_costs for curve in self._curves.values())
-        return self.say.costs_note(self._costs, is_stored or not varies)
-
-    @property
-    def command_lead(self) -> str:
-        has_frames = any(file.kind == "frame" for dataset in self.result.datasets for file in dataset.files)
-        return self.say.command_lead(self.result.provenance.config_file is not None, has_frames)
+        return CostsConfig.model_validate(self._command.stated_costs).by_outcome
 
     @property
     def json(self) -> Markup:
-        """Gives `data` for a <script> element. Jinja's `tojson` would put a space after each count."""
+        """`data` as JSON for a <script> element. Jinja's `tojson` would put a space after each count."""
         return Markup(json.dumps(self.data, separators=(",", ":")).replace("<", "\\u003c"))
 
     @property
     def data(self) -> dict[str, object]:
-        """Gives the counts, the first settings and the sentences that explorer.js draws from."""
+        """The counts, the first settings and the sentences that explorer.js draws from."""
         result, costs = self.result, {"tp": 0.0} | self._costs
         return {
-            "models": [self._model(name) | {"command": self._frozen(name)} for name in self.models],
+            "models": [self._model(name) | {"command": self._command.for_model(name)} for name in self.models],
             "model": self.models.index(result.candidate) if result.candidate in self.models else 0,
             "baseline": self._model(result.baseline),
             "datasets": list(map(self._dataset, self.datasets)),
             "dataset": self.datasets.index(result.measured_on),
             "costs": {cell: None if isinstance(cost, CaseCost) else cost for cell, cost in costs.items()},
             "prevalence": self.view.primary.prevalence,
-            "command": self._command,
-            "say": self.say.script(MatricesSection.title),
+            "command": self._command.common,
+            "say": self._script_sentences,
         }
 
     def _model(self, name: str) -> dict[str, object]:
@@ -158,7 +110,7 @@ class ExplorerSection(Section[ExplorerWording]):
         }
 
     def _dataset(self, name: str) -> dict[str, object]:
-        """Gives a dataset's subsets: the whole of it, and then each slice that has counts."""
+        """A dataset's subsets: the whole of it, and then each slice that has counts."""
         here = (evaluation for evaluation in self.result.evaluations if evaluation.dataset == name)
         found = {(evaluation.model, slice_name(evaluation.slice)): evaluation for evaluation in here}
         curves: dict[str, dict[str, dict[str, object]]] = {"": {}}
@@ -188,7 +140,7 @@ class ExplorerSection(Section[ExplorerWording]):
         return {"name": name, "subsets": subsets, "slices": len({label for _, label in found if label})}
 
     def _reported(self, evaluation: Evaluation) -> dict[str, object] | None:
-        """Gives the counts and the cost that the rest of the report shows, at the model's own rule."""
+        """The counts and the cost that the rest of the report shows, at the model's own rule."""
         primary = self.view.primary
         point = evaluation.chosen(primary.name)
         if point and point.folds:
@@ -200,73 +152,172 @@ class ExplorerSection(Section[ExplorerWording]):
         cost = point.priorities[primary.name]["cost"] if primary.has_costs else None
         return point.counts.model_dump() | {"cost": cost and cost.value}
 
+    lead = (
+        "Try another threshold or other costs, and see what would change. "
+        "Nothing that you do here changes the verdict or the recommendation."
+    )
+    needs_script = "This section needs JavaScript. The rest of the report can be read without it."
+
+    def cost_label(self, cell: str) -> str:
+        noun, unit = self.words.miss if cell == "fn" else self.words.false_alarm, self.view.primary.unit
+        return f"Cost of one {noun.one}" + (f", in {unit}" if unit else "")
+
     @property
-    def _command(self) -> dict[str, object]:
-        """Gives the lines of the command that are the same for every model, and what fills their slots."""
-        result, report = self.result, self.result.config.get("report", {})
-        path = result.provenance.config_file
-        folder = f"reports/{PurePath(path).stem}-what-if" if path else "reports/what-if"
-        path = f"./{path}" if path and path.startswith("-") else path or "CONFIG.yaml"
-        # A server stays, since the data may be read from it.
-        has_server = "tracking_uri" in (result.config.get("mlflow") or {})
-        dropped = ["gates", "history", *(("mlflow.experiment", "mlflow.run_id") if has_server else ("mlflow",))]
-        of_report = [f"report.{key}" for key in ("sign_off", "sections") if report.get(key)]
-        lines = [
-            _set("priorities", self._priorities),
-            *self._same_rows,
-            " ".join(_set(key, None) for key in dropped),
-            " ".join([_set("title", self.say.title(result.title)), *(_set(key, None) for key in of_report)]),
-        ]
+    def actual(self) -> dict[int, str]:
+        return {index: f"Actually {name}" for index, name in enumerate(self.words.class_names)}
+
+    @property
+    def cells(self) -> dict[str, tuple[str, str]]:
+        """What each cell of a matrix counts, in the singular and the plural."""
+        words = self.words
         return {
-            "first": f"cmx-report run {shlex.quote(path)} --out {shlex.quote(folder)} --format html,csv",
-            "last": lines,
-            "folder": folder,
-            "slots": _SLOTS,
-            # These go inside single quotes.
-            "stated": {
-                cell: _yaml(self._stated_costs[key]).replace("'", "'\"'\"'") for cell, key in _COST_KEYS.items()
-            },
+            "tp": (f"{words.positive.one} caught", f"{words.positive.many} caught"),
+            "fn": (words.miss.one, words.miss.many),
+            "fp": (words.false_alarm.one, words.false_alarm.many),
+            "tn": (f"{words.negative.one} left alone", f"{words.negative.many} left alone"),
         }
 
-    def _frozen(self, name: str) -> list[str]:
-        """Gives the lines that make a model the candidate, and keep it and the baseline from being tuned again."""
-        baseline, models = self.result.baseline, self.result.config["models"]
-        # A model of a sweep has no entry of its own, so the whole sweep gets its threshold.
-        own_entry, base_entry = (self.view.models[model].sweep or model for model in (name, baseline))
-        point, thresholds = self.view.point(baseline), dict[str, object]({own_entry: _SLOTS["threshold"]})
-        if point and point.threshold is not None and self.view.models[baseline].frozen_threshold is None:
-            thresholds.setdefault(base_entry, point.threshold)
-        # The key of a --set ends at the first "=", reads "[1]" as an index, and prefers the longest name.
-        if any(re.search(r"=|\[\d+\]", model) or f"{model}.threshold" in models for model in thresholds):
-            changed = {model: models[model] | {"threshold": value} for model, value in thresholds.items()}
-            return [_set("candidate", name), _set("models", models | changed)]
-        frozen = [_set(f"models.{model}.threshold", value) for model, value in thresholds.items()]
-        return [" ".join([_set("candidate", name), *frozen])]
-
     @property
-    def _priorities(self) -> dict[str, object]:
-        """Gives a priority with the costs on screen, and with no requirement that could refuse the threshold."""
-        config, prevalence = self.result.config, self.view.primary.prevalence
-        costs = self._stated_costs | {key: _SLOTS[cell] for cell, key in _COST_KEYS.items()}
-        found: dict[str, object] = {"what-if": {"costs": costs} | ({"prevalence": prevalence} if prevalence else {})}
-        # A row that lacks an amount is dropped only while some priority reads that amount.
-        for name, priority in config.get("priorities", {}).items() if config.get("missing") == "drop" else ():
-            if any(isinstance(cost, dict) for cost in (priority.get("costs") or {}).values()):
-                found[f"{name} (as stated)"] = {"costs": priority["costs"]}
-        return found
-
-    @property
-    def _same_rows(self) -> list[str]:
-        """Gives the lines that keep the datasets and the slices as they were in this run."""
-        config, lines = self.result.config, []
-        # A scheduled run often picks its rows by --set or by a variable. An address may have lost its secrets.
-        locations = [dataset.get("path") or dataset.get("glob") for dataset in config["datasets"].values()]
-        if all(location and not is_address(location) for location in locations):
-            lines.append(_set("datasets", config["datasets"]))
-        listed = config.get("slices", [])
-        gated = dict.fromkeys(
-            gate["in_each"] for gate in config.get("gates", []) if isinstance(gate.get("in_each"), str)
+    def figures(self) -> list[tuple[str, str, str]]:
+        """The key, the title and the meaning of each figure."""
+        words, unit = self.words, self.view.primary.unit
+        cases, positives = words.case.many, words.positive.many
+        meanings = {
+            "recall": f"The share of {positives} that are flagged.",
+            "precision": f"The share of flagged {cases} that are {positives}.",
+            "fpr": f"The share of {words.negative.many} that are flagged.",
+            "alert_rate": f"The share of all {cases} that are flagged.",
+            "accuracy": f"The share of all {cases} that are decided correctly.",
+            "f1": "Recall and precision in one number. The best is 1.",
+        }
+        cost = (
+            "cost",
+            f"Cost per {words.case.one}" + (f", in {unit}" if unit else ""),
+            f"The total cost, divided by all {cases}.",
         )
-        if added := [column for column in gated if all(spec.get("column") != column for spec in listed)]:
-            lines.append(_set("slices", [*listed, *added]))
-        return lines
+        return [cost, *((key, metrics.lookup(key).title, meaning) for key, meaning in meanings.items())]
+
+    @property
+    def charts(self) -> list[tuple[str, str, str, str]]:
+        """For each chart, the key and the title of the figure that runs up, and then of the one that runs across."""
+        titles = {key: title for key, title, _ in self.figures}
+        pairs = (("cost", "alert_rate"), ("recall", "fpr"), ("precision", "recall"))
+        return [(up, titles[up], across, titles[across]) for up, across in pairs]
+
+    @property
+    def chart_key(self) -> str:
+        return sentences(
+            "Each line runs through the thresholds of the chosen model, and the dot marks the one shown above.",
+            self.has_baseline and "The ring marks the baseline.",
+        )
+
+    @property
+    def costs_note(self) -> str:
+        words, primary = self.words, self.view.primary
+        nouns = {"fn": words.miss.one, "fp": words.false_alarm.one, "tp": f"{words.positive.one} that is caught"}
+        said = []
+        for cell, cost in self._costs.items():
+            if isinstance(cost, CaseCost):
+                start = "Each" if cell == "tp" else "While its box is empty, each"
+                said.append(f"{start} {nouns[cell]} costs {_formula(cost)}, as in the rest of the report.")
+            elif cell == "tp":
+                amount = sentences(text.typed(cost), primary.unit)
+                said.append(f"Each {nouns[cell]} also costs {amount}, as in the rest of the report.")
+        varies = any(isinstance(cost, CaseCost) for cost in self._costs.values())
+        lacks_amounts = varies and not all(curve.varying_costs for curve in self._curves.values())
+        return sentences(
+            not primary.has_costs and "This report states no costs, so both start at 1.",
+            *said,
+            lacks_amounts and "These results come from an earlier version, which stored such costs only in total.",
+        )
+
+    @property
+    def figures_note(self) -> str:
+        prevalence, words = self.view.primary.prevalence, self.words
+        return sentences(
+            "Where labels are pending, the counts are estimates, and this section shows no margins of error. "
+            "The command’s report can differ a little, since it reweights the labels for its own threshold."
+            if any(dataset.labelled not in (None, dataset.cases) for dataset in self.result.datasets)
+            else "The counts are exact, but other data would give others. This section shows no margins of error.",
+            self.result.fold_candidates is not None
+            and "One threshold decides every fold here, so the counts differ from the held-out ones on page one.",
+            any(dataset.weighted for dataset in self.result.datasets)
+            and f"Where {words.case.many} have weights, a count is the sum of their weights.",
+            prevalence is not None
+            and "The counts are as observed. The figures are restated, as on page one, for data in which "
+            f"{text.level(prevalence)} of {words.case.many} are {words.positive.many}.",
+        )
+
+    @property
+    def command_lead(self) -> str:
+        has_frames = any(file.kind == "frame" for dataset in self.result.datasets for file in dataset.files)
+        return sentences(
+            "Run this command in the folder that holds the config.",
+            self.result.provenance.config_file is None and "Put the name of the config in place of CONFIG.yaml.",
+            has_frames and "This review was given its data from Python, so first name the data's files in the config.",
+        )
+
+    command_note = (
+        "The command is for a shell such as bash or zsh. If this review was run with other --set options or with "
+        "environment variables, give those again, with the options ahead of the ones above. "
+        "The new report checks no conditions for release, since a threshold that was picked by looking at this data "
+        "cannot be judged fairly on it. It leaves this report as it is, "
+        "and is not added to a history or to MLflow."
+    )
+
+    @property
+    def _script_sentences(self) -> dict[str, object]:
+        """The sentences that depend on the controls. The script fills in each `{name}`."""
+        words = self.words
+        return {
+            "all": f"All {words.case.many}",
+            "varies": f"varies by {words.case.one}",
+            "cells": self.cells,
+            "sides": text.COMPARISONS,
+            # Stands for the column where a predicted class and its confidence give the score.
+            "score": "score",
+            "rule": f"{{model}} flags each {words.case.one} whose {{column}} is {{side}} {{threshold}}.",
+            "baselineRule": f"The baseline {{model}} keeps its rule: it flags each {words.case.one} whose {{column}} "
+            "is {side} {threshold}.",
+            "baselineGiven": "The baseline {model} keeps its rule: it decides as {column} says.",
+            "baselineAbsent": "The baseline {model} is not shown, because the review found no rule for it.",
+            "change": "Compared with the baseline, this gives {fn} and {fp}.",
+            "changes": {
+                cell: {
+                    "same": f"the same number of {noun.many}",
+                    "one": f"1 {{direction}} {noun.one}",
+                    "many": f"{{count}} {{direction}} {noun.many}",
+                }
+                for cell, noun in (("fn", words.miss), ("fp", words.false_alarm))
+            },
+            "fewer": "fewer",
+            "more": "more",
+            "snapped": "This page has no counts for {typed}, "
+            "so it shows the nearest threshold that it has, {threshold}.",
+            "badThreshold": "Type the threshold as a plain number, such as 0.25. The page still shows {threshold}.",
+            "badCost": "Type a cost of zero or more as a plain number, such as 12.5. The page still uses {cost}.",
+            "zeroCosts": "At least one of the two errors must cost something. The page still uses {cost}.",
+            "ownCost": f"each {words.case.one}’s own cost",
+            "unknown": "not known",
+            "unknownCost": f"A cost is not known where it needs amounts by {words.case.one} that the results do not "
+            "store. Type a number for both costs, or run the command below.",
+            "undefined": text.UNDEFINED,
+            "someSlices": "This page offers {kept} of this dataset’s {all} slices. "
+            "The file metrics.csv has them all, at the review’s own thresholds.",
+            "noSlices": "The results do not store this model’s counts by slice at other thresholds, "
+            "so it can be shown only for a whole dataset.",
+            "foundOnPageOne": "It writes a new report, {report}, with the matrix of {model} on page one.",
+            "foundInMatrices": "It writes a new report, {report}. "
+            f"The counts are in its section “{MatricesSection.title}”, under {{model}} on {{dataset}}.",
+            "foundInTable": "It writes a new report, and the counts are in {table}, in the rows for {model} on "
+            "{dataset} in the slice {slice}. There, "
+            + text.listed(f"“{cell}” stands for {many}" for cell, (_, many) in self.cells.items())
+            + ".",
+            "copied": "The command was copied.",
+            "notCopied": "The browser did not allow copying. The command is selected, so copy it with the keyboard.",
+        }
+
+
+def _formula(cost: CaseCost) -> str:
+    times = f"{text.typed(cost.times)} times " if cost.times != 1 else ""
+    return f"{times}its own “{cost.column}”" + (f" plus {text.typed(cost.plus)}" if cost.plus else "")

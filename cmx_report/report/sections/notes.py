@@ -1,19 +1,16 @@
-"""This module has the section of the reviewer's own remarks."""
+"""The section of the reviewer's own remarks."""
 
 import re
 
 from cmx_report.report.sections.base import Section
-from cmx_report.report.wording.sections import SectionWording
 
 _ITEM = re.compile(r"(?:[-*•]|(?P<number>[0-9]{1,3})[.)])\s+(?P<words>.*)")
 
 
-class NotesSection(Section[SectionWording]):
-    """This section shows the text of `report.notes`."""
+class NotesSection(Section):
+    """Shows the text of `report.notes`."""
 
-    name = "notes"
     title = "Reviewer’s notes"
-    wording = SectionWording
 
     def applies(self, medium: str) -> bool:
         return bool(self.view.options.notes)
@@ -27,7 +24,8 @@ class NotesSection(Section[SectionWording]):
             item = _ITEM.fullmatch(line.strip())
             tag = "p" if item is None else "ol" if item["number"] else "ul"
             if item:
-                blocks += [] if blocks and blocks[-1][0] == tag else [(tag, [])]
+                if not blocks or blocks[-1][0] != tag:
+                    blocks.append((tag, []))
                 blocks[-1][1].append((item["number"] or "", item["words"]))
             elif line.strip() and is_open and (blocks[-1][0] == "p" or line[0].isspace()):
                 number, words = blocks[-1][1].pop()

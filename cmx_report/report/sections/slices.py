@@ -1,33 +1,139 @@
-"""This module has the section on slices."""
+"""The section on slices."""
 
+from dataclasses import dataclass
 from functools import cached_property
+from graphlib import TopologicalSorter
 
 from cmx_report import metrics
 from cmx_report.report.charts.ruler import Ruler
 from cmx_report.report.charts.tiles import cell_colours
 from cmx_report.report.confusions import confusions
-from cmx_report.report.facts.slices import SliceTable, slice_tables
 from cmx_report.report.sections.base import Section
-from cmx_report.report.wording.sections.slices import SlicesWording
-from cmx_report.result import Evaluation
+from cmx_report.report.wording.terms import named, sentences
+from cmx_report.result import Evaluation, flat_slice
+
+_SMALL_CASES = 30
+_MOST_ROWS = 60
+# Of more slices than that, this many are listed, or all the weak ones if those are more.
+_SOME_ROWS = 20
+_MOST_ACROSS = 8
 
 
-class SlicesSection(Section[SlicesWording]):
-    """This section shows the candidate's intervals in each slice, beside the baseline's values."""
+@dataclass(frozen=True)
+class SliceRow:
+    """The candidate and the baseline in one slice."""
 
-    name = "slices"
+    name: str
+    own: Evaluation
+    base: Evaluation | None
+    is_weak: bool
+    is_small: bool
+
+
+@dataclass(frozen=True)
+class SliceGrid:
+    """Crossed slices, with one column's values across the top and the other columns' down the side."""
+
+    down: str
+    across: str
+    headings: list[str]
+    lines: dict[str, list[SliceRow | None]]
+
+
+@dataclass(frozen=True)
+class SliceTable:
+    """The slices of one column, or of crossed ones, on one dataset.
+
+    If there are too many, `rows` keeps the weak and the largest. With a grid, it keeps only the weak.
+    """
+
+    dataset: str
+    column: str
+    rows: list[SliceRow]
+    left_out: int
+    # Set if the config does not ask for these slices, and the search for weak ones found them.
+    is_found: bool = False
+    grid: SliceGrid | None = None
+
+    @property
+    def every_row(self) -> list[SliceRow]:
+        return [row for line in self.grid.lines.values() for row in line if row] if self.grid else self.rows
+
+
+def _grid(rows: list[SliceRow]) -> SliceGrid | None:
+    """Lays crossed slices out as a grid. Returns None for a single column, or if the grid would not fit a page."""
+    slices = [row.own.slice or {} for row in rows]
+    values = {column: _in_order(slices, column) for column in slices[0]}
+    across = next((column for column in reversed(values) if len(values[column]) <= _MOST_ACROSS), None)
+    if len(values) < 2 or across is None:
+        return None
+    down, lines = [column for column in values if column != across], dict[str, list[SliceRow | None]]()
+    for conditions, row in sorted(
+        zip(slices, rows, strict=True), key=lambda pair: [values[name].index(pair[0][name]) for name in down]
+    ):
+        line = lines.setdefault(" × ".join(conditions[name] for name in down), [None] * len(values[across]))
+        line[values[across].index(conditions[across])] = row
+    return SliceGrid(" × ".join(down), across, values[across], lines) if len(lines) <= _MOST_ROWS else None
+
+
+def _in_order(slices: list[dict[str, str]], column: str) -> list[str]:
+    """A column's values in order. Results list crossed slices in order, but no one line need hold every value."""
+    order, lines = TopologicalSorter[str](), dict[tuple[str, ...], list[str]]()
+    for conditions in slices:
+        line = lines.setdefault(tuple(value for name, value in conditions.items() if name != column), [])
+        order.add(conditions[column], *line[-1:])
+        line.append(conditions[column])
+    return list(order.static_order())
+
+
+class SlicesSection(Section):
+    """Shows the candidate's intervals in each slice, beside the baseline's values."""
+
     title = "Slices"
-    wording = SlicesWording
+    finding_codes = ("weak-slice",)
 
     def applies(self, medium: str) -> bool:
         return bool(self.tables)
 
     @cached_property
     def tables(self) -> list[SliceTable]:
-        return slice_tables(self.view)
+        view, result = self.view, self.result
+        weak = [(finding.dataset, finding.slice) for finding in result.findings if finding.code == "weak-slice"]
+        weak += [(gate.dataset, gate.slice) for gate in result.gates if gate.status == "fail"]
+        by_place = {(found.dataset, found.model, flat_slice(found.slice)): found for found in result.evaluations}
+        groups: dict[tuple[str, str], list[SliceRow]] = {}
+        for (dataset, model, (column, value)), own in by_place.items():
+            if (
+                column is not None
+                and value is not None
+                and model == result.candidate
+                and view.shows_slices_of(dataset)
+                and own.points
+            ):
+                base = by_place[dataset, result.baseline, (column, value)] if model != result.baseline else None
+                is_small = view.task.cases_that_count(own.class_cases) < _SMALL_CASES
+                groups.setdefault((dataset, column), []).append(
+                    SliceRow(value, own, base, (dataset, own.slice) in weak, is_small)
+                )
+        tables, reported = [], view.sliced_columns
+        for (dataset, column), rows in groups.items():
+            if frozenset(rows[0].own.slice or ()) not in reported:
+                tables.append(SliceTable(dataset, column, rows, 0, is_found=True))
+            elif grid := _grid(rows):
+                tables.append(
+                    SliceTable(dataset, column, [row for row in rows if row.is_weak][:_MOST_ROWS], 0, grid=grid)
+                )
+            else:
+                wanted = len(rows) if len(rows) <= _MOST_ROWS else max(_SOME_ROWS, sum(row.is_weak for row in rows))
+                ranked = sorted(rows, key=lambda row: (not row.is_weak, -row.own.cases))
+                kept = {row.name for row in ranked[: min(wanted, _MOST_ROWS)]}
+                tables.append(
+                    SliceTable(dataset, column, [row for row in rows if row.name in kept], len(rows) - len(kept))
+                )
+        return sorted(tables, key=lambda table: not table.is_found)
 
     def rulers(self, table: SliceTable) -> dict[str, Ruler]:
-        """Gives the scale of each metric's plot."""
+        """The scale of each metric's plot."""
         evaluations = [evaluation for row in table.rows for evaluation in (row.own, row.base)]
         return {
             key: Ruler.around(self.view.estimate(evaluation, key) for evaluation in evaluations)
@@ -35,11 +141,9 @@ class SlicesSection(Section[SlicesWording]):
         }
 
     def fills(self, table: SliceTable, key: str) -> dict[str, str]:
-        """Gives each slice of a grid a colour, which is darker the further it falls short of the whole dataset."""
-        metric, whole = (
-            metrics.lookup(key),
-            self.view.estimate(self.result.evaluation(table.dataset, self.result.candidate), key),
-        )
+        """Each slice's colour in a grid, which is darker the further it falls short of the whole dataset."""
+        metric = metrics.lookup(key)
+        whole = self.view.estimate(self.result.evaluation(table.dataset, self.result.candidate), key)
         if metric.better is None or whole is None or whole.value is None:
             return {}
         # The bound on the better side, so that chance in a small slice does not darken it.
@@ -51,10 +155,10 @@ class SlicesSection(Section[SlicesWording]):
 
     @property
     def count_names(self) -> list[str]:
-        """Gives the headings of the counts that `errors` gives."""
-        words, task = self.say.words, self.view.task
+        """The headings of the counts that `errors` returns."""
+        words, task = self.words, self.view.task
         errors = [words.miss.many, words.false_alarm.many] if task.positive is not None or task.labels else ["errors"]
-        return errors + ["reviews"] * self.view.has_review
+        return [*errors, "reviews"] if self.view.has_review else errors
 
     def errors(self, evaluation: Evaluation) -> list[float | None]:
         """The misses and the false alarms or, with several classes, all errors together. Then any reviews."""
@@ -65,4 +169,81 @@ class SlicesSection(Section[SlicesWording]):
             errors = [sum(counts.fn for counts in binary), sum(counts.fp for counts in binary)]
         else:
             errors = [sum(confusion.cases for confusion in confusions(point))]
-        return [*errors, *[sum(point.reviewed or ())] * self.view.has_review]
+        return [*errors, sum(point.reviewed or ())] if self.view.has_review else [*errors]
+
+    @property
+    def lead(self) -> str:
+        name, rows = named(self.result.candidate), [row for table in self.tables for row in table.every_row]
+        opening = f"Here the {self.words.case.many} are split into groups, called slices, to look for weak spots."
+        if weak := list(dict.fromkeys(self.words.slice_clause(row.own.slice) for row in rows if row.is_weak)):
+            # A sentence each, since a crossed slice has an "and" of its own.
+            return sentences(
+                f"{opening} Where {weak[0]}, {name} falls short by more than chance explains.",
+                len(weak) > 1 and f"It also falls short where {weak[1]}.",
+                len(weak) > 2 and "The tables mark more weak slices.",
+            )
+        small = sum(row.is_small for row in rows)
+        slices = "slices listed" if any(table.left_out for table in self.tables) else "slices"
+        return sentences(
+            f"{opening} No slice is shown to be weak for {name}.",
+            small > 0
+            and f"But {small} of the {len(rows)} {slices} {'is' if small == 1 else 'are'} too small to show much.",
+        )
+
+    @property
+    def key(self) -> str:
+        words = self.words
+        counted = (
+            words.case.many if self.view.task.positive is None else f"{words.positive.many} or {words.negative.many}"
+        )
+        return sentences(
+            "No rule is tuned again for a slice.",
+            f"Under a figure is its {self.confidence} interval, which the bar draws on one scale for the whole column.",
+            f"The upright line marks {named(self.result.candidate)} on the whole dataset.",
+            f"Fewer than {_SMALL_CASES} {counted} are too few to show much.",
+            self.view.dataset.labelled is not None
+            and "A slice’s size by class counts only its labelled rows, and its errors are estimated for all of them. "
+            "Each slice is estimated on its own, so they need not add up to the whole.",
+            self.costs_are(self.view.primary),
+        )
+
+    def too_few(self, row: SliceRow) -> str:
+        """Says which cases a small slice has too few of."""
+        if self.view.task.positive is None:
+            return f"too few {self.words.case.many}"
+        counts = zip((self.words.negative, self.words.positive), row.own.class_cases, strict=True)
+        scarce = [noun.many for noun, cases in counts if cases < _SMALL_CASES]
+        return f"too few {scarce[0] if len(scarce) == 1 else self.words.case.many}"
+
+    def found_note(self, table: SliceTable) -> str:
+        return (
+            "The config does not ask for this breakdown. A search of the slices’ columns, two at a time, found that "
+            f"{'this group explains' if len(table.rows) == 1 else 'these groups explain'} a loss."
+        )
+
+    def grid_note(self, table: SliceTable) -> str:
+        candidate, baseline = self.result.candidate, self.result.baseline
+        beside = f", with that for {named(baseline)} in brackets" if baseline != candidate else ""
+        return sentences(
+            f"Each cell gives the figure for {named(candidate)}{beside}, "
+            f"and the number of {self.words.case.many} that it rests on.",
+            "A cell is shaded if its whole interval is worse than the figure for the whole dataset.",
+            any(row.is_small for row in table.every_row) and "A figure that is not bold rests on too few to show much.",
+        )
+
+    def rests_on(self, key: str, row: SliceRow) -> str:
+        """The denominator of a figure in a grid, as in "of 120"."""
+        of_class = None if self.view.task.positive is None else metrics.lookup(key).actual_class
+        return f"of {row.own.cases if of_class is None else row.own.class_cases[of_class]:,}"
+
+    def withheld_note(self, table: SliceTable) -> str | None:
+        """Says why the slices do not add up to the dataset, if a pool is missing."""
+        dataset = next(one for one in self.result.datasets if one.name == table.dataset)
+        if not any(flat_slice(conditions)[0] == table.column for conditions in dataset.withheld_slices or ()):
+            return None
+        return (
+            f"Some {self.words.case.many} are in groups too small to show, even when pooled. They count in the whole."
+        )
+
+    def left_out_note(self, table: SliceTable) -> str:
+        return f"{table.left_out} smaller slices are left out. metrics.csv has them all."

@@ -1,40 +1,46 @@
-"""This module has the section on earlier reviews, or on the periods of a date slice."""
+"""The section on earlier reviews, or on the periods of a date slice."""
 
 from functools import cached_property
 from itertools import pairwise
 
 from markupsafe import Markup
 
+from cmx_report.facts.findings import Declining
 from cmx_report.facts.trend import fixed_limits
 from cmx_report.report.charts import palette
 from cmx_report.report.charts.axes import Axis
 from cmx_report.report.charts.plots import Chart, Line, line_chart
 from cmx_report.report.charts.ruler import Ruler
 from cmx_report.report.sections.base import Section
-from cmx_report.report.wording.sections.trend import TrendWording
+from cmx_report.report.wording.history import verdict_remarks
+from cmx_report.report.wording.terms import named, sentences
+from cmx_report.report.wording.trend import period_noun
+from cmx_report.result import TrendPoint
+from cmx_report.support import text
 
 _LIMIT = palette.Look(palette.WRONG, (3, 1.5), "")
 _MOST_COLUMNS = 7
 
+_TITLE_CHARACTERS = 16
 
-class TrendSection(Section[TrendWording]):
-    """This section shows the candidate's metrics in the latest runs or periods."""
 
-    name = "trend"
+class TrendSection(Section):
+    """Shows the candidate's metrics in the latest runs or periods."""
+
     title = "Since the last review"
-    wording = TrendWording
+    finding_codes = ("same-data-as-previous", "declining", "gate-loosened")
 
     @property
     def heading(self) -> str:
-        return self.say.title
+        return f"{text.capital(self.step)} by {self.step}" if self.column else self.title
 
     def applies(self, medium: str) -> bool:
-        return len(self.say.points) > 1
+        return len(self.points) > 1
 
     @cached_property
     def keys(self) -> list[str]:
-        """Gives the metrics of the latest point that are known at some point."""
-        points = self.say.points
+        """The metrics of the latest point that are known at some point."""
+        points = self.points
         known = {key for point in points for key, estimate in point.metrics.items() if estimate.value is not None}
         return [key for key in points[-1].metrics if key in known] if len(points) > 1 else []
 
@@ -44,13 +50,13 @@ class TrendSection(Section[TrendWording]):
 
     @cached_property
     def charts(self) -> list[tuple[str, Markup]]:
-        """Gives a chart of each metric over the points, with its title."""
-        return [(self.say.metric(key).title, self._chart(key)) for key in self.keys]
+        """A chart of each metric over the points, with its title."""
+        return [(self.metric(key).title, self._chart(key)) for key in self.keys]
 
     def _chart(self, key: str) -> Markup:
-        points, say = self.say.points, self.say
+        points = self.points
         breaks = [index for index, point in enumerate(points) if index and point.changed]
-        ticks = {index: say.tick(points[index]) for index in self._labelled()}
+        ticks = {index: self.tick(points[index]) for index in self._labelled()}
         margin = (0.2 if any("\n" in tick for tick in ticks.values()) else 0.12) * len(points)
         ends, limits = (-margin, len(points) - 1 + margin), fixed_limits(self.result, key)
         ruler = Ruler.around((point.metrics.get(key) for point in points), *limits)
@@ -58,9 +64,9 @@ class TrendSection(Section[TrendWording]):
         lines = [self._line(key, range(start, end)) for start, end in pairwise([0, *breaks, len(points)])]
         return line_chart(
             Chart(
-                say.description(key),
-                Axis(say.axis, ends, names=ticks),
-                Axis(" ", (ruler.low, ruler.high), say.metric(key).is_percent),
+                self.description(key),
+                Axis(self.axis, ends, names=ticks),
+                Axis(" ", (ruler.low, ruler.high), self.metric(key).is_percent),
                 [*(Line(_LIMIT, ends, (limit, limit)) for limit in limits), *lines],
                 size=(160, 112),
                 vertical_lines=[index - 0.5 for index in breaks],
@@ -68,14 +74,14 @@ class TrendSection(Section[TrendWording]):
         )
 
     def _labelled(self) -> list[int]:
-        """Gives the points that are named on the axis: all of them if they fit, and else the first and the last."""
-        points = self.say.points
-        fits = len(points) * (1 + max(len(self.say.tick(point)) for point in points)) <= 20
+        """The indexes of the points that the axis names: all of them if they fit, and else the first and the last."""
+        points = self.points
+        fits = len(points) * (1 + max(len(self.tick(point)) for point in points)) <= 20
         return list(range(len(points))) if fits else [0, len(points) - 1]
 
     def _line(self, key: str, indexes: range) -> Line:
-        """A figure that is not known leaves a gap."""
-        found = {index: self.say.points[index].metrics.get(key) for index in indexes}
+        """The line through these points, with a gap wherever a figure is not known."""
+        found = {index: self.points[index].metrics.get(key) for index in indexes}
         known = {index: estimate for index, estimate in found.items() if estimate and estimate.value is not None}
         return Line(
             self.view.look(self.result.candidate)._replace(dashes=()),
@@ -83,4 +89,66 @@ class TrendSection(Section[TrendWording]):
             [known[index].value if index in known else None for index in indexes],
             [(index, estimate.value) for index, estimate in known.items()],
             [(index, estimate.low, estimate.high) for index, estimate in known.items()],
+        )
+
+    @property
+    def points(self) -> list[TrendPoint]:
+        return self.result.trend.points if self.result.trend else []
+
+    @property
+    def column(self) -> str | None:
+        return self.result.trend.column if self.result.trend else None
+
+    @property
+    def beyond_findings(self) -> str:
+        """The summary, without what the list of findings says too."""
+        said = next((finding.message for finding in self.result.findings if finding.code == Declining.code), "")
+        return self.result.trend.summary.removeprefix(said).strip() if self.result.trend else ""
+
+    @property
+    def step(self) -> str:
+        """What one point is, such as a week or a run."""
+        periods = [point.period for point in self.points]
+        return period_noun(periods[-1] or "") if periods and all(periods) else "run"
+
+    def label(self, point: TrendPoint) -> str:
+        """A point's period, or its title and date where it has none."""
+        return point.period or ", ".join(filter(None, [point.title, point.created[:10]]))
+
+    def tick(self, point: TrendPoint) -> str:
+        """The label, short enough for a chart. A title keeps its end, which is where a week's number tends to be."""
+        if point.period or not point.title:
+            return self.label(point)
+        is_long = len(point.title) > _TITLE_CHARACTERS
+        return f"{'…' + point.title[1 - _TITLE_CHARACTERS :] if is_long else point.title}\n{point.created[:10]}"
+
+    remarks = staticmethod(verdict_remarks)
+
+    @property
+    def axis(self) -> str:
+        """The title of the horizontal axis. Ticks of two lines leave no room for one."""
+        return "" if any("\n" in self.tick(point) for point in self.points) else text.capital(self.step)
+
+    def description(self, key: str) -> str:
+        """What a screen reader says of a chart."""
+        latest = self.shown(key, self.points[-1].metrics[key].value)
+        return f"{self.metric(key).title} over the last {text.counted(len(self.points), self.step)}, ending at {latest}"
+
+    def limit_note(self, key: str) -> str:
+        limits = [text.limit(limit, self.metric(key).is_percent) for limit in fixed_limits(self.result, key)]
+        return f"limit {text.listed(limits)}" if limits else ""
+
+    @property
+    def key(self) -> str:
+        keys = self.points[-1].metrics
+        return sentences(
+            self.column and f"The {self.words.case.many} are divided by the date in the column {named(self.column)}.",
+            f"Each dot is one {self.step}.",
+            self.range_note("the bar through it")
+            if self.view.has_rough_intervals
+            else f"With {self.confidence} confidence, the true figure lies on the bar through it.",
+            any(map(self.limit_note, keys)) and "A dashed orange line is the limit that a condition sets.",
+            any(point.changed for point in self.points) and "An upright line marks a change, which the table names.",
+            any(estimate.value is None for point in self.points for estimate in point.metrics.values())
+            and "There is no dot where a figure is not known, as when the labels are not in yet.",
         )

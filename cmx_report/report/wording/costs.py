@@ -20,7 +20,7 @@ class Yardstick(NamedTuple):
 
 
 def yardstick(costs: CostsConfig | None, words: Vocabulary) -> Yardstick | None:
-    """The cheapest error with a fixed cost. Costs that have a unit need none."""
+    """The cheapest error with a fixed cost, or None if the costs have a unit of their own."""
     if costs is None:
         return Yardstick(ERROR, 1.0)
     if costs.unit:

@@ -19,13 +19,13 @@ def reference_name(reference: DriftReference) -> str:
 
 
 def alert_rate(evaluation: Evaluation, priority: str) -> float | None:
-    """As observed, and not as a priority restates it."""
+    """The alert rate as it was observed, and not restated for the priority's prevalence."""
     point = evaluation.chosen(priority)
     return point.metrics["alert_rate"].value if point else None
 
 
 def shift(evaluation: Evaluation, priority: str, words: Vocabulary) -> str:
-    """The size of the drift, and what it did to the alert rate."""
+    """Says how large the drift is, and what it did to the alert rate."""
     assert evaluation.drift
     reference, index = evaluation.drift.reference, evaluation.metrics["psi"]
     value, low, high = index.value or 0, index.low or 0, index.high or 0

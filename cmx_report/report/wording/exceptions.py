@@ -2,14 +2,14 @@
 
 from cmx_report import metrics
 from cmx_report.config.checks import parse_check
-from cmx_report.report.facts.gate_groups import urgency
-from cmx_report.report.wording.terms import named
+from cmx_report.report.view import urgency
+from cmx_report.report.wording.terms import named, sentences
 from cmx_report.result import Gate, GateException, flat_slice
 from cmx_report.support import text
 
 
 def status_in_words(gate: Gate) -> str:
-    return gate.status + " (advisory)" * bool(gate.advisory) + " (excepted)" * bool(gate.excepted)
+    return sentences(gate.status, gate.advisory and "(advisory)", gate.excepted and "(excepted)")
 
 
 def exception_in_words(exception: GateException) -> str:

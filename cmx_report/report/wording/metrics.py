@@ -35,10 +35,11 @@ _MEANINGS = {
     "in which common labels count most; 1 is perfect",
     "labelled": "the share of {cases} whose true class is known",
     "f1": "one score for catching {positives} while raising few {alarms}, where 1 is perfect",
-    "macro_recall": "the share of a class that the model recognises, averaged over the classes",
-    "macro_precision": "how often the model is right when it names a class, averaged over the classes",
-    "macro_f1": "a score for recognising a class and not naming it wrongly, averaged over the classes; 1 is perfect",
-    "macro_auroc": "how well the scores tell a class from the rest, averaged over the classes; 1 is perfect",
+    "macro_recall": "the share of a {class} that the model recognises, averaged over the {classes}",
+    "macro_precision": "how often the model is right when it names a {class}, averaged over the {classes}",
+    "macro_f1": "a score for recognising a {class} and not naming it wrongly, "
+    "averaged over the {classes}; 1 is perfect",
+    "macro_auroc": "how well the scores tell a {class} from the rest, averaged over the {classes}; 1 is perfect",
 }
 _MEANINGS_FOR_A_CLASS = {
     "recall": "the share of that class that the model recognises",
@@ -46,7 +47,7 @@ _MEANINGS_FOR_A_CLASS = {
     "f1": "a score for recognising that class and not naming it wrongly, where 1 is perfect",
     "auroc": "how well the scores tell that class from the rest: 1 is perfect, and 0.5 is guessing",
 }
-# Each is said of a model, with the cases that the metric counts and those that it is a share of.
+# Clauses whose subject is a model. `part` and `whole` are the metric's numerator and denominator.
 _IN_COUNTS = {
     "accuracy": "gets {part} of {whole} {cases} right",
     "recall": "catches {part} of {whole} {positives}",
@@ -76,13 +77,15 @@ _AS_SHARE = {
     "automatic_accuracy": "is right about {share} of the {cases} that it decides itself",
     "exact_match": "gets every label right in {share} of {cases}",
 }
-# Their clauses would not say which label they are about.
+# For one label of a multilabel task, the clauses of these metrics would not say which label is meant.
 _OF_ALL_CASES = ("accuracy", "alert_rate", "unflagged_rate")
 
 
 def _nouns(words: Vocabulary) -> dict[str, str]:
+    if words.task.labels:
+        return {"cases": words.case.many, "class": "label", "classes": "labels"}
     if words.task.positive is None:
-        return {"cases": words.case.many}
+        return {"cases": words.case.many, "class": "class", "classes": "classes"}
     nouns = {"cases": words.case, "positives": words.positive, "negatives": words.negative, "alarms": words.false_alarm}
     return {key: noun.many for key, noun in nouns.items()}
 
@@ -91,10 +94,8 @@ def meaning(key: str, words: Vocabulary) -> str:
     """A sentence that explains the metric to someone who knows no statistics."""
     (name, of_class), title = metrics.split_key(key), words.metric(key).title
     if of_class is not None and words.task.labels:
-        own = words.of_label(of_class)
-        return meaning(name, own).replace(own.metric(name).title, title, 1)
-    if words.task.labels and metrics.ALL[name].average:
-        return f"{title} is {_MEANINGS[name].replace('classes', 'labels').replace('class', 'label')}."
+        # One label is a binary task.
+        words, of_class = words.of_label(of_class), None
     of_one_class = of_class is not None or (words.task.positive is None and name in metrics.PER_CLASS)
     if template := (_MEANINGS_FOR_A_CLASS if of_one_class else _MEANINGS).get(name):
         return f"{title} is {template.format_map(_nouns(words))}."
@@ -102,7 +103,7 @@ def meaning(key: str, words: Vocabulary) -> str:
 
 
 def share_of(key: str, point: Point) -> tuple[float, float] | None:
-    """For a proportion, the cases that it counts and those that it is a share of."""
+    """A proportion's numerator and denominator, in cases. Returns None for any other metric."""
     name, of_class = metrics.split_key(key)
     cells, matrix = metrics.ALL[name].cells, point.matrix or []
     counts = point.counts or (point.label_counts or {}).get(of_class or "")

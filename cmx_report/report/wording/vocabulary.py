@@ -65,10 +65,8 @@ class Vocabulary:
     @cached_property
     def class_names(self) -> list[str]:
         """A name for each class that can stand in a sentence or head a matrix. It is never a bare number."""
-        classes, topic = (
-            self.task.classes,
-            re.sub(r"^(is|has) ", "", re.sub(r"[_\s]+", " ", self.label).strip(), flags=re.IGNORECASE),
-        )
+        classes = self.task.classes
+        topic = re.sub(r"^(is|has) ", "", re.sub(r"[_\s]+", " ", self.label).strip(), flags=re.IGNORECASE)
         is_generic = bool(_GENERIC_LABEL.fullmatch(topic.casefold()))
         named = [f"{'class' if is_generic else topic} {name}" if _is_code(name) else name for name in classes]
         if self.task.positive is None:
@@ -100,11 +98,11 @@ class Vocabulary:
         return column if period == "day" or period in column.casefold() else period
 
     def slice_clause(self, conditions: SliceKey) -> str:
-        """As in "region is “west”", or "day is in week “2027-W06”"."""
+        """A slice as a clause, such as "region is “west”", or "day is in week “2027-W06”"."""
 
         def clause(column: str, value: str) -> str:
             is_period = self.slice_unit(column) != column and value[:1].isdigit()
-            return f"{column} is {f'in {self.slice_unit(column)} ' * is_period}“{value}”"
+            return f"{column} is in {self.slice_unit(column)} “{value}”" if is_period else f"{column} is “{value}”"
 
         return " and ".join(clause(*condition) for condition in (conditions or {}).items())
 

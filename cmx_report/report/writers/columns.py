@@ -1,4 +1,4 @@
-"""This module aligns rows of text in columns for a terminal."""
+"""Aligns rows of text in columns for a terminal."""
 
 import io
 import sys

@@ -1,4 +1,4 @@
-"""This module writes junit.xml, which has a test case for each gate.
+"""Writes junit.xml, which has a test case for each gate.
 
 What the data cannot settle is an error, so that CI does not show it as a pass.
 """
@@ -7,9 +7,9 @@ import re
 from xml.etree import ElementTree
 
 from cmx_report.facts.gates import UNMET
+from cmx_report.report.sections.decision import DecisionSection
 from cmx_report.report.view import ResultView
 from cmx_report.report.wording.exceptions import exception_in_full, status_in_words
-from cmx_report.report.wording.sections.decision import DecisionWording
 from cmx_report.report.wording.terms import sentences, slice_name
 from cmx_report.result import Gate, Result
 from cmx_report.support import text
@@ -19,7 +19,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def _outcome(result: Result, gate: Gate) -> tuple[str, str]:
-    """A gate that does not pass and does not block is skipped, so that it shows neither green nor red."""
+    """A gate's status and reason. An unmet gate that does not block is skipped, and shows neither green nor red."""
     exception = next((one for one in result.exceptions if one.belongs_to(gate)), None)
     reason = sentences(gate.reason, exception_in_full(exception))
     if gate.status in UNMET and not gate.blocks:
@@ -43,7 +43,7 @@ def junit_xml(result: Result) -> bytes:
         cases.insert(
             0, (f"{chosen.model}.{chosen.dataset}", f"requirements of {chosen.priority}", status, chosen.reason)
         )
-    accepted = DecisionWording(view).accepted
+    accepted = DecisionSection(view).accepted
     cases += [(result.candidate, f"doubt {doubt.code}", "skipped", doubt.in_full) for doubt in accepted]
     if result.verdict != "pass" and not any(case[2] == result.verdict for case in cases):
         cases.append((result.candidate, "verdict", result.verdict or "skipped", result.verdict_reason))

@@ -1,12 +1,12 @@
-"""This module writes summary.md, which states the decision for a pull request comment or a job summary."""
+"""Writes summary.md, which states the decision for a pull request comment or a job summary."""
 
 import re
 
 from cmx_report import metrics
+from cmx_report.report.sections.decision import DecisionSection
+from cmx_report.report.sections.trend import TrendSection
 from cmx_report.report.view import ResultView
 from cmx_report.report.wording.numbers import span
-from cmx_report.report.wording.sections.decision import DecisionWording
-from cmx_report.report.wording.sections.trend import TrendWording
 from cmx_report.report.wording.terms import sentences
 from cmx_report.result import Estimate, Result
 from cmx_report.support.text import printable
@@ -29,47 +29,48 @@ def _table(header: list[str], rows: list[list[str]], most: int = _MOST_LINES) ->
 def _figure(key: str, estimate: Estimate | None) -> str:
     if estimate is None:
         return "–"
-    return f"{metrics.lookup(key).show(estimate.value)} ({span(estimate, key)})".removesuffix(" ()")
+    value, interval = metrics.lookup(key).show(estimate.value), span(estimate, key)
+    return f"{value} ({interval})" if interval else value
 
 
 def summary_markdown(result: Result) -> bytes:
     view = ResultView(result)
-    say, keys = DecisionWording(view), view.headline_keys()
-    trend = TrendWording(view)
+    decision, trend, keys = DecisionSection(view), TrendSection(view), view.headline_keys()
+    effect, evidence = decision.effect, decision.evidence
     facts = {
-        "Rule": sentences(say.instruction, say.instruction_detail),
-        "Effect": sentences(say.effect, say.dissent, say.third_model),
-        "Reviews": say.reviews,
-        "Accepted": " ".join(doubt.in_full for doubt in say.accepted),
+        "Rule": sentences(decision.instruction.sentence, decision.instruction.detail),
+        "Effect": sentences(effect.summary, effect.dissent, effect.third_model),
+        "Reviews": effect.reviews,
+        "Accepted": " ".join(doubt.in_full for doubt in decision.accepted),
         "Purpose": view.options.purpose,
         "Limitations": "; ".join(view.options.limitations),
         "Aim": view.primary.statement,
-        "Evidence": sentences(say.evidence, say.labels, say.folds, say.repeats),
-        trend.title: trend.beyond_findings,
+        "Evidence": sentences(evidence.data, evidence.labels, evidence.folds, evidence.repeats),
+        trend.heading: trend.beyond_findings,
     }
     models = [
         [
             name,
-            say.short_rule(name, view.point(name)),
+            decision.short_rule(name, view.point(name)),
             *(_figure(key, view.estimate(view.measured(name), key)) for key in keys),
         ]
         for name in view.models
     ]
-    gates = [[line.status, f"{line.check} {line.scope}", line.in_full] for line in say.gates]
-    pressing = [place * (line.status == "fail" or bool(line.exception)) for place, line in enumerate(say.gates, 1)]
+    gates = [[line.status, f"{line.check} {line.scope}", line.in_full] for line in decision.gates]
+    pressing = [place for place, line in enumerate(decision.gates, 1) if line.status == "fail" or line.exception]
     findings = [
         f"- `{finding.code}` {_plain(finding.message)}"
         for finding in result.findings
         if finding.severity != "note" and finding.doubt != "accepted"
     ]
     parts = [
-        f"## {say.verdict}: {_plain(result.title)}",
+        f"## {decision.verdict}: {_plain(result.title)}",
         f"**{_plain(result.verdict_reason)}**",
         "\n".join(f"- **{name}:** {_plain(fact)}" for name, fact in facts.items() if fact),
-        gates and _table(["Status", "Condition", "Reason"], gates, max(_MOST_LINES, *pressing)),
+        gates and _table(["Status", "Condition", "Reason"], gates, max([_MOST_LINES, *pressing])),
         _table(["Model", "Rule", *(metrics.lookup(key).title for key in keys)], models),
         "\n".join(findings[:_MOST_LINES]),
-        f"Measured on {_plain(result.measured_on)}, with {say.confidence} intervals. Run "
+        f"Measured on {_plain(result.measured_on)}, with {decision.confidence} intervals. Run "
         f"{_plain(result.provenance.run_id)}.",
     ]
     return ("\n\n".join(part for part in parts if part) + "\n").encode()

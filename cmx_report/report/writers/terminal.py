@@ -1,4 +1,4 @@
-"""This module prints a run's progress and warnings on stderr, and its verdict and recommendation on stdout."""
+"""Prints a run's progress and warnings on stderr, and its verdict and recommendation on stdout."""
 
 import sys
 import time
@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cmx_report.report.view import ResultView
-from cmx_report.report.wording.sections.decision import DecisionWording
 from cmx_report.result import Result
 from cmx_report.support.text import printable
 
@@ -61,11 +60,14 @@ def summarise(result: Result, written: list[Path], quiet: bool) -> None:
             _say(f"{finding.severity} [{finding.code}]: {finding.message}", to_stderr=True)
     if quiet:
         return
-    decision = DecisionWording(ResultView(result))
+    # The sections load the charts' libraries, which a command that prints no verdict should not wait for.
+    from cmx_report.report.sections.decision import DecisionSection
+
+    decision = DecisionSection(ResultView(result))
     _say(f"{decision.verdict.upper()}: {result.verdict_reason}")
-    if decision.candidate_rule:
-        _say(f"Rule for {result.candidate}: {decision.candidate_rule}")
-    for line in filter(None, (decision.measured_objective, decision.reviews)):
+    if rule := decision.view.rule_in_words(result.candidate):
+        _say(f"Rule for {result.candidate}: {rule}")
+    for line in filter(None, (decision.measured_objective, decision.effect.reviews)):
         _say(line)
     for priority in result.priorities:
         _say(f"Priority {priority.name}: {priority.summary}")

@@ -1,10 +1,15 @@
-"""What using the candidate would mean, in every 10,000 cases."""
+"""What using the candidate would mean: its errors in every 10,000 cases, and how it compares with other models."""
 
+from dataclasses import dataclass
+
+from cmx_report import metrics
 from cmx_report.config.schema import CaseCost
-from cmx_report.report.standings import Gap, better_third_model, gap_to, gap_to_rival, rival_of_candidate
+from cmx_report.report.confusions import confusions
+from cmx_report.report.sections.base import ReportPart
+from cmx_report.report.sections.labels import LabelsSection
 from cmx_report.report.wording.costs import ERROR, REVIEW, Yardstick, as_many, yardstick
-from cmx_report.report.wording.numbers import size_of_change
-from cmx_report.report.wording.sections import SectionWording
+from cmx_report.report.wording.metrics import in_counts, share_of
+from cmx_report.report.wording.numbers import size_of_change, without_unit
 from cmx_report.report.wording.terms import all_named, named, sentences
 from cmx_report.result import Noun
 from cmx_report.support import text
@@ -16,12 +21,29 @@ def _per_10000(share: float) -> float:
     return round(share * _PER) if abs(share) >= 0.001 else float(f"{share * _PER:.2g}")
 
 
-class EffectWording(SectionWording):
-    """The candidate's errors and cost or, where it has a rival, the change in them and whether that could be chance."""
+@dataclass(frozen=True)
+class Gap:
+    """The candidate's objective minus its rival's, with the interval."""
+
+    value: float
+    # None where these rows tuned one of the two rules, so that no interval is valid.
+    interval: tuple[float, float] | None
+    is_better: bool
+    # Set if these rows picked the candidate from many models, and the gap does not survive the correction for that.
+    is_luck_of_picking: bool = False
 
     @property
-    def effect(self) -> str:
-        view, rival = self.view, rival_of_candidate(self.view)
+    def could_be_chance(self) -> bool:
+        return self.interval is None or self.is_luck_of_picking or self.interval[0] <= 0 <= self.interval[1]
+
+
+class Effect(ReportPart):
+    """Each public property is a passage of page one, and is empty where it does not apply."""
+
+    @property
+    def summary(self) -> str:
+        """The candidate's errors and cost or, if it has a rival, the change in them and whether that is chance."""
+        view, rival = self.view, self.view.rival
         if not (own := self._rates(self.result.candidate)):
             return ""
         mix = view.primary.prevalence
@@ -35,7 +57,7 @@ class EffectWording(SectionWording):
             return sentences(f"{opening} {errors}.", self._alone)
         changes = [self._changed(noun, rate - was) for (noun, rate), (_, was) in zip(own, other, strict=True)]
         said = f"{opening} {text.listed(changes)}, compared with {named(rival)}."
-        gap = gap_to_rival(view)
+        gap = self._gap_to(rival)
         return sentences(self._despite(gap), said, self._worth(gap), self._chance(gap)) if gap else said
 
     def _despite(self, gap: Gap) -> str | None:
@@ -47,8 +69,8 @@ class EffectWording(SectionWording):
 
     @property
     def reservation(self) -> str:
-        """Said in the banner of a pass that does not show a gain over the baseline."""
-        result, gap = self.result, gap_to_rival(self.view)
+        """Qualifies a pass that does not show a gain over the baseline."""
+        result, gap = self.result, self._gap_to(self.view.rival)
         if result.verdict != "pass" or result.candidate == result.baseline or gap is None:
             return ""
         if gap.could_be_chance:
@@ -58,9 +80,9 @@ class EffectWording(SectionWording):
 
     @property
     def third_model(self) -> str:
-        """Said when a model that page one does not show beats the candidate on the measured rows."""
+        """Names a model that page one does not show, if it beats the candidate on the measured rows."""
         view, result, cases = self.view, self.result, self.words.case.many
-        if (found := better_third_model(view)) is None:
+        if (found := self._better_third_model()) is None:
             return ""
         (name, lead), key, own = found, view.primary.objective, named(result.candidate)
         is_apart = result.tuned_on != result.measured_on
@@ -70,15 +92,16 @@ class EffectWording(SectionWording):
         if key != "cost":
             size = f"its {self.metric(key).phrase} is {self._amount(lead)} better"
         else:
-            size = f"it saves {'the cost of ' * bool(self._yardstick)}{self._amount(lead)} in every {_PER:,} {cases}"
-        if (gap := gap_to(view, name)) is None:
+            saving = f"the cost of {self._amount(lead)}" if self._yardstick else self._amount(lead)
+            size = f"it saves {saving} in every {_PER:,} {cases}"
+        if (gap := self._gap_to(name)) is None:
             chance = "The two were not tested against each other, so that may be chance."
         else:
             chance = "That could be chance." if gap.could_be_chance else "That is more than chance explains."
         if result.config.get("candidate"):
             origin = f"{own} was named for review beforehand."
         else:
-            origin = f"{own} was chosen beforehand, on other {cases}." * is_apart
+            origin = f"{own} was chosen beforehand, on other {cases}." if is_apart else ""
         return sentences(
             f"On these {cases}, {named(name)} does better than {own}: {size}.",
             chance,
@@ -86,21 +109,95 @@ class EffectWording(SectionWording):
             origin,
         )
 
-    def _rates(self, model: str) -> list[tuple[Noun, float]]:
-        """Each kind of error, and the reviews, as a share of all cases."""
-        errors = self._error_rates(model)
-        return (
-            [*errors, (REVIEW, self.view.value(model, "review_rate") or 0.0)]
-            if errors and self._shows_reviews
-            else errors
+    @property
+    def dissent(self) -> str:
+        """Says so if the priority prefers another model to the candidate."""
+        if self.view.recommended_model in (None, self.result.candidate):
+            return ""
+        return f"It is not the best model. {self.view.primary.summary}"
+
+    @property
+    def reviews(self) -> str:
+        """How many cases go to a person, and what the figures assume of them."""
+        view, candidate, cases = self.view, self.result.candidate, self.words.case.many
+        rules = {name: view.decision_rule(name) for name in view.candidate_and_rival}
+        rates = {name: view.value(name, "review_rate") for name, rule in rules.items() if rule and rule.can_review}
+        if not any(rate is not None for rate in rates.values()):
+            return ""
+        rate, accuracy = rates.get(candidate) or 0.0, view.value(candidate, "automatic_accuracy")
+        return sentences(
+            f"It sends {text.percent(rate)} of {cases} to review." if rate else f"It sends no {cases} to review.",
+            accuracy is not None
+            and bool(rate)
+            and f"It is right about {text.percent(accuracy)} of the {text.percent(1 - rate)} that it decides itself.",
+            *(f"{named(name)} sends {text.percent(own)}." for name, own in rates.items() if own and name != candidate),
+            any(rates.values()) and "The figures assume that a reviewer always decides rightly.",
         )
 
     @property
-    def _shows_reviews(self) -> bool:
-        rules = (
-            self.view.decision_rule(name) for name in (self.result.candidate, rival_of_candidate(self.view)) if name
+    def weakest(self) -> str:
+        """Describes the class with the lowest recall or, in a multilabel task, the costliest label."""
+        point = self.view.point(self.result.candidate)
+        if point and point.label_counts:
+            return LabelsSection(self.view).costliest
+        matrix = point.matrix if point and point.matrix else []
+        recalls = {index: row[index] / sum(row) for index, row in enumerate(matrix) if sum(row) > row[index]}
+        if point is None or not recalls:
+            return ""
+        index = min(recalls, key=recalls.__getitem__)
+        key = metrics.class_key("recall", self.result.classes[index])
+        usual = next(one for one in confusions(point) if one.actual == index)
+        part, whole = share_of(key, point) or (0, 1)
+        rival = self.view.rival
+        theirs = rival and (other := self.view.point(rival)) and share_of(key, other)
+        beside = (
+            f", and {named(rival)} recognises {text.count(theirs[0])} ({text.percent(theirs[0] / whole)})"
+            if theirs
+            else ""
         )
-        return any(rule.can_review for rule in rules if rule)
+        said, mistakes = named(self.words.class_names[usual.predicted]), whole - part
+        own = named(self.result.candidate) if theirs else "it"
+        if mistakes == 1:
+            habit = f"In its one mistake there, {own} says {said}."
+        else:
+            habit = f"In {text.count(usual.cases)} of its {text.count(mistakes)} mistakes there, {own} says {said}."
+        return f"It {in_counts(key, part, whole, self.words)} ({text.percent(part / whole)}){beside}. " + habit
+
+    def _better_third_model(self) -> tuple[str, float] | None:
+        """The best model besides the rival that beats the candidate on the measured rows, and by how much."""
+        view, metric = self.view, self.metric(self.view.primary.objective)
+        if (own := view.value(self.result.candidate, metric.name)) is None:
+            return None
+        values = {name: view.value(name, metric.name) for name in view.models if name not in view.candidate_and_rival}
+        leads = [(name, metric.sign * (own - value)) for name, value in values.items() if value is not None]
+        return max((lead for lead in leads if lead[1] > 1e-12), key=lambda lead: lead[1], default=None)
+
+    def _gap_to(self, other: str | None) -> Gap | None:
+        """The candidate's gap to another model. One of them must be the baseline, since no other pair is compared."""
+        view, result = self.view, self.result
+        is_reversed = result.candidate == result.baseline
+        if not is_reversed and other != result.baseline:
+            return None
+        comparison = view.comparisons.get(other or "" if is_reversed else result.candidate)
+        gap = comparison.differences.get(view.primary.objective) if comparison else None
+        if gap is None or gap.value is None or (gap.valid_for_inference and None in (gap.low, gap.high)):
+            return None
+        value, interval = -gap.value if is_reversed else gap.value, None
+        if gap.low is not None and gap.high is not None:
+            interval = (-gap.high, -gap.low) if is_reversed else (gap.low, gap.high)
+        is_better = self.metric(view.primary.objective).sign * value < 0
+        is_held_out = bool(result.fold_candidates) and metrics.needs_rule(view.primary.objective)
+        was_picked_here = result.tuned_on == result.measured_on and "candidate" not in result.config and not is_held_out
+        is_doubtful = (gap.p_value or 0) < 1 - result.confidence <= (gap.p_adjusted or 0)
+        return Gap(value, interval, is_better, is_better and was_picked_here and is_doubtful)
+
+    def _rates(self, model: str) -> list[tuple[Noun, float]]:
+        """Each kind of error, and the reviews, as a share of all cases."""
+        errors = self._error_rates(model)
+        rules = map(self.view.decision_rule, self.view.candidate_and_rival)
+        if errors and any(rule and rule.can_review for rule in rules):
+            errors.append((REVIEW, self.view.value(model, "review_rate") or 0.0))
+        return errors
 
     def _error_rates(self, model: str) -> list[tuple[Noun, float]]:
         view, point = self.view, self.view.point(model)
@@ -114,10 +211,8 @@ class EffectWording(SectionWording):
             return [] if accuracy is None else [(ERROR, 1 - accuracy)]
         if (prevalence := view.value(model, "prevalence")) is None:
             return []
-        misses, alarms = (
-            prevalence * (view.value(model, "fnr") or 0),
-            (1 - prevalence) * (view.value(model, "fpr") or 0),
-        )
+        misses = prevalence * (view.value(model, "fnr") or 0)
+        alarms = (1 - prevalence) * (view.value(model, "fpr") or 0)
         return [(self.words.miss, misses), (self.words.false_alarm, alarms)]
 
     def _changed(self, noun: Noun, change: float) -> str:
@@ -147,19 +242,26 @@ class EffectWording(SectionWording):
         costs = self.view.primary_config.costs
         stated = costs.by_outcome.values() if costs and costs.matrix is None else ()
         columns = dict.fromkeys(cost.column for cost in stated if isinstance(cost, CaseCost))
-        return f", using each {self.words.case.one}’s own {all_named(columns)}" * bool(columns)
+        return f", using each {self.words.case.one}’s own {all_named(columns)}" if columns else ""
+
+    def _size(self, value: float) -> str:
+        """The size of the objective, or of a change in it, without a sign or a unit. A cost is per 10,000 cases."""
+        if self.view.primary.objective != "cost":
+            return without_unit(self.view.primary.objective, abs(value))
+        price = self._yardstick.cost if self._yardstick else 1.0
+        return text.typed(float(f"{abs(value) * _PER / price:.3g}"))
 
     def _amount(self, value: float) -> str:
-        """The size of the objective, or of a change in it, with its unit."""
+        """`_size` with its unit."""
         priority = self.view.primary
         if priority.objective != "cost":
             return size_of_change(priority.objective, value)
-        noun, price = self._yardstick or (None, 1.0)
-        size = text.typed(float(f"{abs(value) * _PER / price:.3g}"))
+        size, noun = self._size(value), self._yardstick and self._yardstick.noun
         return f"{size} {noun.one if size == '1' else noun.many}" if noun else sentences(size, priority.unit)
 
     @property
     def _alone(self) -> str:
+        """States the objective and its interval, for a candidate without a rival."""
         view, key = self.view, self.view.primary.objective
         found = view.estimate(view.measured(self.result.candidate), key)
         if found is None or found.value is None:
@@ -174,10 +276,8 @@ class EffectWording(SectionWording):
             opening = f"{verb} {show(found.value)}{self._own_amounts}."
         if found.low is None or found.high is None or view.has_rough_intervals:
             return opening
-        return (
-            f"{opening} With {self.confidence} confidence, the true figure is between "
-            f"{show(found.low).split(' ')[0]} and {show(found.high)}."
-        )
+        low = self._size(found.low) if key == "cost" else show(found.low)
+        return f"{opening} With {self.confidence} confidence, the true figure is between {low} and {show(found.high)}."
 
     def _worth(self, gap: Gap) -> str:
         priority, amount = self.view.primary, self._amount(gap.value)
@@ -211,9 +311,9 @@ class EffectWording(SectionWording):
         else:
             lose, gain = ("adding", "avoiding") if self._yardstick else ("losing", "saving")
         if gap.could_be_chance:
-            ends = f"{lose} {self._amount(worst).split(' ')[0]} and {gain} {self._amount(best)}"
+            ends = f"{lose} {self._size(worst)} and {gain} {self._amount(best)}"
             return f"This could be chance: {sure}, the truth lies between {ends}."
-        least, most = (self._amount(end) for end in sorted((abs(worst), abs(best))))
+        least, most = sorted((abs(worst), abs(best)))
         kind, verb = ("gain", gain) if gap.is_better else ("loss", lose)
-        ends = f"between {least.split(' ')[0]} and {most}"
+        ends = f"between {self._size(least)} and {self._amount(most)}"
         return f"The {kind} is more than chance explains: {sure}, it amounts to {verb} {ends}."

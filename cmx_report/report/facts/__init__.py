@@ -1,1 +1,0 @@
-"""This package has what the sections derive from a result."""

@@ -1,0 +1,219 @@
+"""Page one. The terminal, summary.md and junit.xml use its sentences too."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from cmx_report.facts.findings import GateLoosened
+from cmx_report.report.rules import Instruction, instruction
+from cmx_report.report.sections.base import Section
+from cmx_report.report.sections.decision.effect import Effect
+from cmx_report.report.sections.decision.evidence import Evidence
+from cmx_report.report.sections.decision.gates import GateLine, gate_lines
+from cmx_report.report.sections.decision.matrices import PairOfMatrices
+from cmx_report.report.sections.drift import DriftSection
+from cmx_report.report.sections.leaderboard import LeaderboardSection
+from cmx_report.report.view import ResultView
+from cmx_report.report.wording.priorities import requirements_statement
+from cmx_report.report.wording.terms import SAME_DATA, VERDICTS, named, sentences
+from cmx_report.result import FindingRecord
+from cmx_report.support import text
+
+_MOST_GATES = 6
+
+
+@dataclass(frozen=True)
+class AcceptedDoubt:
+    """A doubt that the config lets through, with the user's reason."""
+
+    code: str
+    message: str
+    reason: str
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.message} This doubt ({self.code}) is accepted. The reason: {self.reason}"
+
+
+class DecisionSection(Section):
+    """Shows the verdict, the rule, its effect, the gates, two confusion matrices and the signatures."""
+
+    title = "Decision"
+
+    def __init__(self, view: ResultView) -> None:
+        super().__init__(view)
+        self.effect, self.evidence, self.matrices = Effect(view), Evidence(view), PairOfMatrices(view)
+
+    @property
+    def verdict(self) -> str:
+        return VERDICTS[self.result.verdict]
+
+    @property
+    def grounds(self) -> str:
+        """The reason for the verdict, after its headline."""
+        reason = self.result.verdict_reason.removeprefix(self.result.headline or "").strip()
+        return sentences(reason, self.effect.reservation)
+
+    @cached_property
+    def instruction(self) -> Instruction:
+        """How to apply the candidate's rule."""
+        name = self.result.candidate
+        return instruction(self.view.decision_rule(name), self.view.models[name], self.words, self.view.primary.name)
+
+    @property
+    def measured_objective(self) -> str:
+        """States the objective on the measured rows, if the priority's summary states it on the tuning rows."""
+        result, key = self.result, self.view.primary.objective
+        value = self.view.value(result.candidate, key)
+        if result.tuned_on == result.measured_on or value is None:
+            return ""
+        return f"On {self.measured_on}, its {self.metric(key).phrase} is {self.shown(key, value)}."
+
+    @property
+    def aim(self) -> str:
+        """The primary priority's statement without its requirements, which have a row of their own."""
+        view = self.view
+        if not view.primary_config.require:
+            return view.primary.statement
+        own_row = requirements_statement(view.primary_config, self.result.confidence, self.words)
+        return sentences(*(part.strip() for part in view.primary.statement.split(own_row)))
+
+    @property
+    def trend(self) -> str:
+        """The trend's summary, without what a gate's line or page one's finding says too."""
+        summary = self.result.trend.summary if self.result.trend else ""
+        if finding := self.worst_finding:
+            # Over a run's own slices, all that would be left is the last step of that same decline.
+            if finding.code == "declining" and self.result.trend and self.result.trend.column:
+                return ""
+            summary = summary.removeprefix(finding.message).strip()
+        if any(SAME_DATA in line.reason for line in self.gates):
+            return sentences(*(part.strip() for part in summary.split(SAME_DATA)))
+        return summary
+
+    @property
+    def ranking(self) -> str:
+        leaderboard = LeaderboardSection(self.view)
+        return leaderboard.summary if leaderboard.applies("pdf") else ""
+
+    @property
+    def drift(self) -> str:
+        drift = DriftSection(self.view)
+        return drift.lead if drift.applies("pdf") else ""
+
+    @cached_property
+    def gates(self) -> list[GateLine]:
+        return gate_lines(self.view)
+
+    @property
+    def shown_gates(self) -> list[GateLine]:
+        """The worst few gates, and beyond them every failure and every exception."""
+        lines = enumerate(self.gates)
+        return [line for index, line in lines if index < _MOST_GATES or line.status == "fail" or line.exception]
+
+    @property
+    def gates_note(self) -> str:
+        shown, total = len(self.shown_gates), len(self.gates)
+        return f"These are {shown} of the {total} conditions. No other condition fails or has an exception."
+
+    @cached_property
+    def accepted(self) -> list[AcceptedDoubt]:
+        """Each accepted doubt, with the message of the first finding that raised it."""
+        raised = [finding for finding in self.result.findings if finding.doubt == "accepted"]
+        return [
+            AcceptedDoubt(code, next(finding.message for finding in raised if finding.code == code), reason)
+            for code, reason in (self.result.accepted or {}).items()
+        ]
+
+    @property
+    def loosened(self) -> list[FindingRecord]:
+        return [finding for finding in self.result.findings if finding.code == GateLoosened.code]
+
+    @cached_property
+    def worst_finding(self) -> FindingRecord | None:
+        """The worst finding that says more than the verdict and the gates' own lines do."""
+        result = self.result
+        failed = [(gate.dataset, gate.slice) for gate in result.gates if gate.status == "fail" and gate.slice]
+        news = (
+            finding
+            for finding in result.findings
+            if finding.code not in ("same-data-as-previous", "exception-expired", "gate-loosened")
+            and finding.doubt != "accepted"
+            and finding.message not in result.verdict_reason
+            and (finding.code != "score-drift" or finding.slice or finding.dataset != result.measured_on)
+            and (finding.code != "weak-slice" or (finding.dataset, finding.slice) not in failed)
+        )
+        return next((finding for finding in news if finding.severity != "note"), None)
+
+    @property
+    def glance_keys(self) -> list[str]:
+        """The metrics that stand beside a lone model's matrix. Its cost is already stated."""
+        if self.view.rival or not self.view.has_matrix(self.view.point(self.result.candidate)):
+            return []
+        return [key for key in self.view.headline_keys() if key != "cost"]
+
+    @property
+    def terms(self) -> str:
+        """Explains each metric that the page names, and why a gate's bound differs from the interval beside it."""
+        objective, glanced = self.view.primary.objective, self.glance_keys
+        required = [requirement.metric for requirement in self.view.recommendation(self.result.candidate).requirements]
+        keys = dict.fromkeys([*(line.metric for line in self.shown_gates), objective, *required, *glanced])
+        ranged = (*glanced, objective) if glanced else ()
+        return sentences(
+            *(self.meaning(key) for key in keys if key not in ("cost", "cases")),
+            any(gate.bound is not None and gate.metric in ranged for gate in self.result.gates)
+            and "A condition allows for chance in one direction only and a range in both, "
+            "so their figures differ a little.",
+        )
+
+    @property
+    def signing(self) -> str:
+        """What a signature means."""
+        model, options = named(self.result.candidate), self.view.options
+        applied = sum(exception.status == "applied" for exception in self.result.exceptions)
+        counts = {"exception": applied, "accepted doubt": len(self.result.accepted or ())}
+        let_through = [f"its {noun if count == 1 else f'{noun}s'}" for noun, count in counts.items() if count]
+        accepted = f" and {' and '.join(let_through)}," if let_through else ""
+        scope = ["for that purpose"] if options.purpose else []
+        if options.limitations:
+            scope.append("within those limitations")
+        use = f"with the rule above, {text.listed(scope)}" if scope else "with the rule above"
+        return {
+            "pass": f"By signing, you accept this verdict{accepted} and approve the use of {model} {use}.",
+            "fail": f"By signing, you accept that {model} failed this review. You do not approve its use.",
+            "inconclusive": f"By signing, you accept that this review cannot decide. You do not approve {model}.",
+            None: f"By signing, you confirm that you have read these figures. They give no verdict on {model}.",
+        }[self.result.verdict]
+
+    @cached_property
+    def lines(self) -> int:
+        """An estimate of the number of lines of text on the page."""
+        result, finding, effect, evidence = self.result, self.worst_finding, self.effect, self.evidence
+        prose = [
+            result.verdict_reason + effect.reservation,
+            self.instruction.sentence + self.instruction.detail,
+            effect.summary + effect.dissent,
+            effect.reviews,
+            effect.third_model,
+            effect.weakest,
+            self.ranking,
+            self.drift,
+            evidence.labels,
+            evidence.folds,
+            evidence.repeats,
+            self.trend,
+            self.aim,
+            evidence.requirement,
+            evidence.data,
+            self.terms,
+            finding.message if finding else "",
+            self.signing if self.view.options.sign_off else "",
+            result.title * 2,
+            self.view.options.purpose or "",
+            *self.view.options.limitations,
+            *(doubt.in_full for doubt in self.accepted),
+            *(loosened.message for loosened in self.loosened),
+        ]
+        gates = sum(1.4 + len(line.in_full) // 78 for line in self.shown_gates)
+        return round(
+            sum(1.3 + len(words) // 90 for words in prose if words) + gates + 2.5 * len(self.view.options.sign_off)
+        )

@@ -1,0 +1,118 @@
+"""What the figures of page one rest on: the rows, their labels, and how the rule was chosen."""
+
+from cmx_report.report.sections.base import ReportPart
+from cmx_report.report.wording.priorities import requirements
+from cmx_report.report.wording.terms import all_named, named, sentences
+from cmx_report.support import text
+
+
+class Evidence(ReportPart):
+    """Each property is one row of page one, and is empty where it does not apply."""
+
+    @property
+    def data(self) -> str:
+        """Which rows measured the rule, which chose it, and how they were filtered."""
+        result, dataset, words = self.result, self.view.dataset, self.words
+        size = words.case.counted(dataset.cases)
+        among = (
+            ""
+            if (positive := self.view.task.positive) is None or dataset.labelled is not None
+            else f", including {words.positive.counted(dataset.class_cases[positive])}"
+        )
+        where = self.filter(dataset.name)
+        return sentences(
+            f"The figures come from {size} in {self.measured_on}{among}.",
+            where and f"Only the rows where {where} were used.",
+            dataset.weighted and "They are weighted.",
+            self.view.point(result.candidate) is not None and self._origin,
+        )
+
+    @property
+    def _origin(self) -> str:
+        """Which rows chose the rule, if any did."""
+        result, case, origin = self.result, self.words.case, self.view.recommendation(self.result.candidate).origin
+        if origin == "fixed":
+            return "The rule was set beforehand."
+        chosen = "rule" if self.view.is_compound(result.candidate) else "threshold"
+        if result.tuned_on == result.measured_on:
+            return "" if result.fold_candidates else f"The same {case.many} also chose the {chosen}."
+        tuning = next(dataset for dataset in result.datasets if dataset.name == result.tuned_on)
+        if origin == "exploratory":
+            return f"The {chosen} was chosen on the dataset {named(tuning.name)}, which shares rows with it."
+        where = self.filter(tuning.name)
+        own_filter = f", where {where}" if where and where != self.filter(result.measured_on) else ""
+        return f"The {chosen} was chosen on {tuning.cases:,} other {case.many}{own_filter}."
+
+    @property
+    def labels(self) -> str:
+        """If labels may be pending, how many are in and what the estimates assume."""
+        dataset, words, positive = self.view.dataset, self.words, self.view.task.positive
+        if dataset.labelled is None:
+            return ""
+        if dataset.labelled in (0, dataset.cases):
+            return "Every label is in." if dataset.labelled else "No label is in yet, so errors cannot be counted."
+        among = "" if positive is None else f", and they show {words.positive.counted(dataset.class_cases[positive])}"
+        point = self.view.point(self.result.candidate)
+        fairly = (
+            "each is as likely as any other"
+            if positive is None
+            else f"any {words.positive.one} is as likely as any {words.negative.one}"
+        )
+        return sentences(
+            f"Labels are in for {dataset.labelled:,} of the {words.case.counted(dataset.cases)} "
+            f"({text.percent(dataset.labelled / dataset.cases)}){among}.",
+            "For some scores there are none, so errors cannot be estimated. Label a random sample of the rest."
+            if point and not self.view.has_matrix(point)
+            else f"The counts below are estimates for all {dataset.cases:,}. They assume that, among {words.case.many} "
+            f"that a model scores and decides alike, {fairly} to have its label by now.",
+        )
+
+    @property
+    def folds(self) -> str:
+        """How the folds were held out, and whether another model than the candidate was chosen for some."""
+        result, folds = self.result, self.result.fold_candidates
+        if not folds or result.tuned_on != result.measured_on:
+            return ""
+        others = [name for name in folds.values() if name != result.candidate]
+        is_tuned = self.view.recommendation(result.candidate).origin != "fixed"
+        chosen = text.listed(what for what, was_chosen in (("model", others), ("threshold", is_tuned)) if was_chosen)
+        return sentences(
+            f"The {self.words.case.many} were divided into {len(folds)} parts, called folds.",
+            bool(chosen) and f"Each fold was tested with the {chosen} that did best on the rest.",
+            bool(others)
+            and f"For {text.counted(len(others), 'fold')} that was another model, "
+            f"{all_named(dict.fromkeys(others), 3)}, and the counts and the conditions include those decisions.",
+            is_tuned and "The rule above was then chosen on all the folds.",
+        )
+
+    @property
+    def repeats(self) -> str:
+        if not (repeats := self.view.models[self.result.candidate].repeats):
+            return ""
+        return sentences(
+            f"The model was trained {len(repeats)} times, and the counts are the mean of these repeats.",
+            bool(self.result.gates) and "A condition has to hold for each.",
+        )
+
+    @property
+    def requirement(self) -> str:
+        """What `require` asked of the candidate, on which rows, and whether it was met there."""
+        result, config, record = self.result, self.view.primary_config, self.view.recommendation(self.result.candidate)
+        if not config.require:
+            return ""
+        is_apart, dataset = result.tuned_on != result.measured_on, f"the dataset {named(result.tuned_on)}"
+        step = (
+            f"For the rule to be allowed, on {dataset}"
+            if record.origin == "fixed"
+            else f"In choosing the threshold, on {dataset}"
+        )
+        outcome = (
+            "was met" if record.status == "ok" else "could not be shown" if record.lacks_only_data else "was not met"
+        )
+        return sentences(
+            f"{step}, {requirements(config, result.confidence, self.words, 'had to be')}.",
+            f"That {outcome} there." if is_apart else f"That {outcome}.",
+            is_apart
+            and bool(result.gates)
+            and f"The conditions above are a separate test, on other {self.words.case.many}.",
+        )
