@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 
 from cmx_report import metrics
 from cmx_report.config import schema
+from cmx_report.config.combinations import CONFLICTS
 from cmx_report.support import limits
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -104,7 +105,20 @@ def _metrics(listed: Iterable[metrics.Metric]) -> str:
     return _table("Name | Meaning | Better | Undefined when", map(row, listed))
 
 
+def combinations() -> str:
+    """Gives one line to the conflicts that share their first feature and their message."""
+    others: dict[tuple[str, str], list[str]] = {}
+    for first, second, message in CONFLICTS:
+        others.setdefault((first.name, message), []).append(second.name)
+    rows = [
+        (first, "; ".join(seconds), re.sub(r"\{(\w+)\}", lambda field: field[1].upper(), message))
+        for (first, message), seconds in others.items()
+    ]
+    return _table("Feature | Cannot go with | Message", sorted(rows, key=lambda row: row[0].replace("`", "")))
+
+
 TABLES = {
+    "combinations": combinations,
     "keys": keys,
     "at_threshold": lambda: _metrics([*metrics.AT_THRESHOLD.values(), metrics.COST]),
     "without_threshold": lambda: _metrics(metrics.WITHOUT_THRESHOLD.values()),

@@ -1,4 +1,4 @@
-"""This package turns YAML into a frozen and validated `Config`."""
+"""Turns YAML into a frozen and validated `Config`."""
 
 from cmx_report.config.load import load
 from cmx_report.config.schema import Config

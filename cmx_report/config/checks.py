@@ -1,4 +1,4 @@
-"""This module parses the checks of `require` and `gates`: a metric, a comparison, and a number or a reference."""
+"""Parses the checks of `require` and `gates`: a metric, a comparison, and a number or a reference."""
 
 import re
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Check:
-    """A check says `metric comparison reference * factor + offset`. With no reference, its limit is `offset`."""
+    """The condition `metric comparison reference * factor + offset`. With no reference, its limit is `offset`."""
 
     text: str
     metric: str
@@ -49,12 +49,12 @@ class Check:
         return metrics.class_key(self.metric, classes[Names(classes).find(self.of_class) or 0])
 
     def is_alike(self, other: "Check") -> bool:
-        """Tells whether both limit the same figure, from the same side."""
+        """Tells whether both checks limit the same metric and class, in the same direction."""
         own, theirs = ((check.metric, loose(check.of_class or ""), check.is_floor) for check in (self, other))
         return own == theirs
 
     def implies(self, other: "Check") -> bool:
-        """Tells whether a figure that meets this check is sure to meet the other. A reference is not negative."""
+        """Tells whether a value that meets this check must meet the other, given that references are never negative."""
         if not self.is_alike(other) or self.reference != other.reference:
             return False
         side = 1 if self.is_floor else -1

@@ -1,30 +1,37 @@
-"""This module reads YAML as plain containers of text, and keeps the line that each value came from."""
+"""Reads YAML or a Python mapping as plain containers of text, and keeps the line that each value came from."""
 
+import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import yaml
 
-from cmx_report.config.values import parameter_text
+from cmx_report.config.values import UNPRINTABLE
 from cmx_report.support import limits
 from cmx_report.support.errors import Error, quoted
 
+# The keys and list positions that lead to a value.
 Location = tuple[str | int, ...]
+# Each problem is where it is, and a message that says what to do about it.
+Problems = Iterator[tuple[Location, str]]
 
 # Text copied from a web page can hold these where YAML needs a space: in an indent, or after a key's colon.
 _NO_BREAK_SPACE = re.compile(r"^ *+(?:- *+)?(?:[\w.-]++:)?\xa0", re.MULTILINE)
 _YAML_TAG = "tag:yaml.org,2002:"
 _SHORTHAND_KEYS = {"datasets": "path", "gates": "check", "slices": "column"}
+_PARAMETER_CHARACTERS = 80
+_PARAMETER_DEPTH = 5
 
 
 class Verbatim(str):
-    """This is text in which ${NAME} is no variable."""
+    """Text in which ${NAME} is not expanded."""
 
 
 def verbatim(mapping: Mapping[str, Any]) -> dict[str, Any]:
-    """Gives the same config, in which no text will be taken for an environment variable."""
+    """Returns the config with all its text marked as `Verbatim`."""
 
     def marked(value: Any) -> Any:
         if isinstance(value, dict):
@@ -37,7 +44,7 @@ def verbatim(mapping: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class _ShallowLoader(yaml.SafeLoader):
-    """This YAML loader stops at the limit of depth, before recursion or memory gives out."""
+    """A YAML loader that stops at the limit of nesting, before recursion or memory gives out."""
 
     depth = 0
 
@@ -53,7 +60,7 @@ class _ShallowLoader(yaml.SafeLoader):
 
 @dataclass
 class Document:
-    """A document is a config before validation: a tree of text, with the origin of each value."""
+    """A config before validation: a tree of text, with the origin of each value."""
 
     name: str
     tree: Any = None
@@ -80,7 +87,7 @@ class Document:
         return ": ".join(part for part in (origin, path[:200], problem) if part)
 
     def override(self, assignment: str) -> None:
-        """Apply one `--set KEY=VALUE`."""
+        """Applies one `--set KEY=VALUE`."""
         path, equals, typed = assignment.partition("=")
         if not equals or not path.strip():
             raise Error(f"--set {quoted(assignment)}: write KEY=VALUE, as in datasets.test=week12.csv.")
@@ -168,7 +175,7 @@ class Document:
         if isinstance(value, Verbatim):
             return value
         if len(location) == 4 and location[0] == "models" and location[2] == "about":
-            text = parameter_text(value)
+            text = _parameter_text(value)
             return str(text) if isinstance(value, str) else Verbatim(text)
         if hasattr(value, "tolist"):
             value = value.tolist()
@@ -200,3 +207,54 @@ def _compose(source: str, name: str) -> yaml.Node | None:
     except (yaml.YAMLError, ValueError, OverflowError):
         raise Error(f"{name}: holds a character that YAML does not allow. Save it as UTF-8 text.") from None
     return node
+
+
+def _parameter_text(value: Any) -> str:
+    """Writes a value of an estimator's `get_params()` as text that is the same in every process.
+
+    Visible text is kept as it is. Anything else becomes one short line.
+    """
+    if isinstance(value, str) and value.strip() and not UNPRINTABLE.search(value):
+        return value
+    text = UNPRINTABLE.sub("?", _described(value, _PARAMETER_DEPTH))
+    return text if len(text) <= _PARAMETER_CHARACTERS else text[: _PARAMETER_CHARACTERS - 3] + "..."
+
+
+def _described(value: Any, depth: int) -> str:
+    """Returns text like `repr`, but with no memory addresses, and with sets and mappings sorted."""
+    if isinstance(value, str):
+        return repr(str(value))
+    if callable(value) and hasattr(value, "__name__"):
+        return str(value.__name__)
+    if not depth:
+        return "..."
+    inner = partial(_described, depth=depth - 1)
+    if isinstance(value, partial):
+        keywords = (f"{key}={inner(item)}" for key, item in sorted(value.keywords.items()))
+        return f"{inner(value.func)}({', '.join([*map(inner, value.args), *keywords])})"
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(sorted(f"{inner(key)}: {inner(item)}" for key, item in value.items())) + "}"
+    if isinstance(value, Set):
+        return "{" + ", ".join(sorted(map(inner, value))) + "}"
+    if isinstance(value, list | tuple):
+        items = ", ".join(map(inner, value[:_PARAMETER_CHARACTERS]))
+        if isinstance(value, list):
+            return f"[{items}]"
+        return f"({items},)" if len(value) == 1 else f"({items})"
+    if hasattr(value, "get_params"):
+        return f"{type(value).__name__}({', '.join(_changed_parameters(value, inner))})"
+    if isinstance(shape := getattr(value, "shape", None), tuple) and shape:
+        is_vector = len(shape) == 1 and hasattr(value, "tolist")
+        return _described(value.tolist(), depth) if is_vector else f"{type(value).__name__} of shape {tuple(shape)}"
+    text = re.sub(r"<(?:\S+\.)?(\w+) object at 0x[0-9a-fA-F]+>", r"\1", str(value))
+    return " ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", text).split()) or type(value).__name__
+
+
+def _changed_parameters(estimator: Any, describe: Callable[[Any], str]) -> list[str]:
+    """Gives `name=value` for each of an estimator's own parameters that is not at its default."""
+    declared = inspect.signature(type(estimator).__init__).parameters
+    return [
+        f"{name}={text}"
+        for name, value in sorted(estimator.get_params().items())
+        if name in declared and (text := describe(value)) != describe(declared[name].default)
+    ]

@@ -1,4 +1,4 @@
-"""This module decides when two spellings name the same class."""
+"""Decides when two spellings name the same class, group or column."""
 
 import re
 import unicodedata
@@ -30,7 +30,7 @@ def loose(spelling: str) -> str:
 
 
 class Names:
-    """This index finds a spelling among names. An exact match wins, so `a` and `A` can be two classes."""
+    """An index that finds a spelling among names. An exact match wins, so `a` and `A` can be two classes."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._exact = {tidy(name): index for index, name in enumerate(names)}

@@ -1,29 +1,47 @@
-"""This module reads a config from a file or a mapping, and validates it."""
+"""Loads a config: reads it, expands its environment variables, validates it and words what is wrong with it."""
 
 import os
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
+from cmx_report import metrics
 from cmx_report.config.consistency import problems
-from cmx_report.config.document import Document, Location
-from cmx_report.config.messages import reworded
-from cmx_report.config.schema import Config
-from cmx_report.config.variables import expand_variables, gives_access
+from cmx_report.config.document import Document, Location, Verbatim
+from cmx_report.config.schema import Config, ReportConfig
 from cmx_report.support import limits
 from cmx_report.support.addresses import is_address, public_address, without_credentials
-from cmx_report.support.errors import Error, quoted
-from cmx_report.support.secret_variables import hide_in_messages, with_names
+from cmx_report.support.errors import Error, quoted, suggestion
+from cmx_report.support.secret_variables import hide_in_messages, is_secret, with_names
+
+_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+# The keys whose value is used and not reported on, and those that are free text. * stands for any name or position.
+_ACCESS_KEYS = (
+    *(f"datasets.*.{key}" for key in ("path", "glob", "sql", "connection", "table", "where", "sheet")),
+    *("models.*.path", "models.*.runs", "models.*.sheet", "mlflow", "history", "report.logo", "report.templates"),
+)
+_TEXT_KEYS = (
+    *("title", "models.*.about", "accept", "gates.*.exception.reason", "gates.*.exception.approved_by"),
+    *(f"report.{key}" for key in ("purpose", "limitations", "notes", "sign_off", "words")),
+)
 
 _MOST_PROBLEMS = 8
+_EXAMPLES: dict[Location, str] = {
+    ("datasets",): ", as in {test: test.csv}",
+    ("models",): ", as in {new: {score: p_new}}",
+}
+# The report's own words for some keys.
+_SYNONYMS = {"conditions": "gates", "condition": "check"}
 
 
 @dataclass(frozen=True)
 class Loaded:
-    """This is a valid config, with the folder that it was read from."""
+    """A valid config, with the folder that it was read from."""
 
     config: Config
     # Relative paths start here.
@@ -46,7 +64,7 @@ class Loaded:
 
     @property
     def path_from_history(self) -> str | None:
-        """Where the config lies, seen from its history, if the review is named after it."""
+        """The config's path relative to its history's folder, if the review is named after the config file."""
         if self.config.name or not self.file_name:
             return None
         path = os.path.relpath(self.folder.resolve() / self.file_name, self.history_path.parent.resolve())
@@ -73,7 +91,7 @@ def load(
     """
     document, folder = _document(source, overrides)
     _declare_frames(document, frames)
-    hide_in_messages(secrets := expand_variables(document))
+    hide_in_messages(secrets := _expand_variables(document))
     file_name = None if isinstance(source, Mapping) else Path(source).name
     return Loaded(validate(document, frames), folder, file_name, secrets)
 
@@ -84,7 +102,7 @@ def history_named_in(path: Path, overrides: Sequence[str]) -> Path:
     document.tree = {"history": document.tree.get("history")}
     if not isinstance(document.tree["history"], str):
         raise Error(f"{path} keeps no history. Add a line such as `history: reviews.sqlite`.")
-    hide_in_messages(expand_variables(document))
+    hide_in_messages(_expand_variables(document))
     return folder / os.path.expanduser(document.tree["history"])
 
 
@@ -106,10 +124,55 @@ def validate(document: Document, frames: Collection[str] = ()) -> Config:
         config = Config.model_validate(document.tree)
         found = list(problems(config, frames))
     except ValidationError as error:
-        found = [reworded(detail) for detail in error.errors()]
+        found = [_reworded(detail) for detail in error.errors()]
     if found:
         raise Error("\n".join(document.describe(*problem) for problem in found[:_MOST_PROBLEMS]))
     return config
+
+
+def _reworded(detail: ErrorDetails) -> tuple[Location, str]:
+    """Returns the location of one of pydantic's errors, and a message for the author of the config."""
+    kind, given, context = detail["type"], detail["input"], detail.get("ctx", {})
+    location = tuple(key for key in detail["loc"] if not str(key).startswith(("[key]", "list[", "function-")))
+    if location[-1:] == ("cost",) and "costs" in location:
+        location = location[:-1]
+    if kind == "unknown_key":
+        return (*location, context["key"]), f"unknown key {quoted(context['key'])}. {_advice(location, **context)}"
+    if kind == "value_error":
+        return location, str(context["error"])
+    if kind == "missing":
+        return location, "this key is required. Add it."
+    if kind in ("too_long", "too_short"):
+        limit = f"at most {context['max_length']:,}" if kind == "too_long" else f"at least {context['min_length']}"
+        return location, f"the limit is {limit} entries."
+    wanted = {
+        "model_type": "be a mapping of keys and values",
+        "dict_type": "be a mapping of names and values" + _EXAMPLES.get(location, ""),
+        "list_type": "be a list, as in [a, b]",
+        "string_type": "be a single value (quote it if it holds brackets, or is the word null)",
+        "int_parsing": "be a whole number",
+        "bool_parsing": "be true or false",
+    }.get(kind, detail["msg"].removeprefix("Input should "))
+    # A mapping is not quoted, since it may hold a connection.
+    shown = quoted(given) if isinstance(given, str | float) else "an empty value" if given is None else "this"
+    return location, f"{shown} should {wanted}."
+
+
+def _advice(location: Location, key: str, known: list[str]) -> str:
+    """Gives the likeliest cause of an unknown key, or else the nearest known one."""
+    if "\xa0" in key:
+        return "It holds a no-break space, which YAML takes for a letter. Type a plain one."
+    if key.isdecimal():
+        return "Inside braces, a comma starts a new key. Write a number without one, as in 1000 or 0.1."
+    if ":" in key and key.partition(":")[0] in known:
+        return "Put a space after the colon."
+    if "check" in known and key in metrics.ALL:
+        return (
+            f"Write the check as one text, as in '{key} {'<=' if metrics.ALL[key].better == 'lower' else '>='} LIMIT'."
+        )
+    if not location and key in ReportConfig.model_fields:
+        return "It belongs under `report`."
+    return suggestion(key, known, {word: meant for word, meant in _SYNONYMS.items() if meant in known})
 
 
 def _read(path: Path) -> str:
@@ -139,8 +202,59 @@ def _declare_frames(document: Document, frames: Collection[str]) -> None:
         }
 
 
+def _expand_variables(document: Document) -> dict[str, str]:
+    """Replaces each ${NAME} and ${NAME:-default}. Returns the name of each secret variable, by its value.
+
+    A secret is expanded only where it is needed to reach the data.
+    """
+    secrets: dict[str, str] = {}
+
+    def setting(found: re.Match[str], location: Location) -> str:
+        escape, name, default = found.groups()
+        if escape:
+            return found[0][1:]
+        value: str | None = os.environ.get(name) or default
+        if value is None:
+            raise Error(document.describe(location, f"the environment variable {name} is not set, or is empty."))
+        if not is_secret(name):
+            return value
+        if _is_under(location, _TEXT_KEYS):
+            return f"${{{name}}}"
+        if not _gives_access(location):
+            problem = (
+                f"{name} is a secret by its name, and the report has to show this value. If it is none, rename it."
+            )
+            raise Error(document.describe(location, problem))
+        secrets[value] = name
+        return value
+
+    def expanded(value: Any, location: Location) -> Any:
+        if isinstance(value, dict):
+            return {key: expanded(item, (*location, key)) for key, item in value.items()}
+        if isinstance(value, list):
+            return [expanded(item, (*location, index)) for index, item in enumerate(value)]
+        if isinstance(value, Verbatim):
+            return str(value)
+        return value and _VARIABLE.sub(lambda found: setting(found, location), value)
+
+    document.tree = expanded(document.tree, ())
+    return secrets
+
+
+def _gives_access(location: Location) -> bool:
+    """Tells whether a value says where or how to reach something. A dataset that is plain text is its `path`."""
+    return _is_under(location, _ACCESS_KEYS) or (len(location) == 2 and location[0] == "datasets")
+
+
+def _is_under(location: Location, keys: tuple[str, ...]) -> bool:
+    return any(
+        len(parts) <= len(location) and all(part in ("*", own) for part, own in zip(parts, location, strict=False))
+        for parts in (key.split(".") for key in keys)
+    )
+
+
 def _public(value: Any, location: Location, addresses: Mapping[str, str], secrets: Mapping[str, str]) -> Any:
-    """`addresses` gives the public form of each known address, whose end a text alone may not show."""
+    """Returns a value with its secrets hidden. `addresses` maps each URL in the config to its public form."""
     if isinstance(value, dict):
         return {key: _public(item, (*location, key), addresses, secrets) for key, item in value.items()}
     if isinstance(value, list):
@@ -149,4 +263,4 @@ def _public(value: Any, location: Location, addresses: Mapping[str, str], secret
         return value
     for address in sorted(addresses, key=len, reverse=True):
         value = value.replace(address, addresses[address])
-    return with_names(without_credentials(value), secrets) if gives_access(location) else without_credentials(value)
+    return with_names(without_credentials(value), secrets) if _gives_access(location) else without_credentials(value)

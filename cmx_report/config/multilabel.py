@@ -1,25 +1,22 @@
-"""Rules for a multilabel config, with what it cannot be combined with."""
-
-from collections.abc import Iterator
+"""Checks the labels, thresholds, aims and costs of a multilabel config."""
 
 from cmx_report import metrics
-from cmx_report.config.document import Location
+from cmx_report.config.combinations import MULTILABEL, refusals
+from cmx_report.config.document import Location, Problems
 from cmx_report.config.labels import Names, folded
-from cmx_report.config.schema import CaseCost, Config, ModelConfig, PriorityConfig
+from cmx_report.config.schema import Config, ModelConfig, PriorityConfig
 from cmx_report.support import limits
 from cmx_report.support.errors import quoted, suggestion
 
-Problems = Iterator[tuple[Location, str]]
-_REFUSED = "this cannot go with several labels. Remove it, or review one label as a binary task."
-
 
 def label_objective(objective: str) -> str | None:
-    """The metric that each label's threshold is tuned to, if the objective is a sum or a mean of the labels' own."""
+    """Returns the metric that each label's threshold is tuned to, if the objective is its sum or mean over labels."""
     average = metrics.ALL[objective].average
     return average.of.name if average else {"cost": "cost", "hamming_loss": "accuracy"}.get(objective)
 
 
 def multilabel_problems(config: Config) -> Problems:
+    """Yields the problems of a multilabel config, or in any other the keys that only a multilabel task takes."""
     if not (labels := config.task.labels):
         for name, model in config.models.items():
             if isinstance(model.threshold, dict):
@@ -32,10 +29,7 @@ def multilabel_problems(config: Config) -> Problems:
         yield ("label",), f"a list takes 2 to {limits.LABELS:,} labels. For one, write its column without brackets."
     if len(set(map(folded, labels))) < len(labels):
         yield ("label",), "a label is listed twice. Keep one."
-    others = {"unlabelled": config.has_pending_labels, "engine": config.engine != "local"}
-    others |= {key: getattr(config, key) is not None for key in ("positive", "classes", "fold", "drift_from")}
-    yield from (((key,), _REFUSED) for key, is_given in others.items() if is_given)
-    yield from ((("datasets", name, "label"), _REFUSED) for name, own in config.datasets.items() if own.label)
+    yield from refusals(config, only=MULTILABEL)
     for name, model in config.models.items():
         yield from _model(labels, ("models", name), model)
     for name, priority in config.priorities.items():
@@ -50,15 +44,11 @@ def _unknown(labels: tuple[str, ...], at: Location, spellings: list[str]) -> Pro
 def _model(labels: tuple[str, ...], at: Location, model: ModelConfig) -> Problems:
     if not model.scores:
         yield at, "give each label's column in `scores`. Decisions of 0 and 1 can be scores, with `threshold: 0.5`."
-    for key in sorted(model.model_fields_set & {"review_from", "threshold_by", "one_for_each", "repeats"}):
-        yield (*at, key), _REFUSED
     if isinstance(model.threshold, dict):
         yield from _unknown(labels, (*at, "threshold"), list(model.threshold))
 
 
 def _priority(labels: tuple[str, ...], at: Location, priority: PriorityConfig) -> Problems:
-    if priority.prevalence is not None:
-        yield (*at, "prevalence"), _REFUSED
     if label_objective(priority.rule_objective) is None:
         yield (
             at,
@@ -69,9 +59,6 @@ def _priority(labels: tuple[str, ...], at: Location, priority: PriorityConfig) -
             yield (*at, "require", index), f"a requirement names one label, as in recall[{labels[0]}]. Make it a gate."
     if (costs := priority.costs) is None:
         return
-    yield from (((*at, "costs", key), _REFUSED) for key in sorted(costs.model_fields_set & {"review", "matrix"}))
-    if any(isinstance(cost, CaseCost) for cost in costs.by_outcome.values()):
-        yield (*at, "costs"), "with several labels, a cost is one number, and cannot come from a column."
     yield from _unknown(labels, (*at, "costs", "labels"), list(costs.labels or {}))
     for label, own in zip(labels, map(costs.of_label, labels), strict=True):
         if own.false_negative is None or own.false_positive is None or not (own.false_negative or own.false_positive):

@@ -1,4 +1,4 @@
-"""This module reads a period, which names the stretch of time that a review's data covers."""
+"""Reads a period, which names the stretch of time that a review's data covers."""
 
 import re
 from collections.abc import Callable
@@ -12,7 +12,7 @@ PeriodKind = Literal["number", "date", "week", "month", "quarter"]
 
 
 class Period(NamedTuple):
-    """A period's place in time. Spellings such as 8 and 08 give the same one. Only those of one kind have an order."""
+    """A period's position in time, which is equal for 8 and 08. Only periods of one kind can be ordered."""
 
     kind: PeriodKind
     position: float
@@ -39,10 +39,10 @@ def parse_period(typed: str) -> Period:
             try:
                 return Period(kind, position(*found.groups()))
             except ValueError:
-                hint = " With `date`, write +%G-W%V, since a week's year is not always its day's." * (kind == "week")
-                raise ValueError(
-                    f"{quoted(typed)} is written as a {kind}, but there is no such {kind}.{hint}"
-                ) from None
+                problem = f"{quoted(typed)} is written as a {kind}, but there is no such {kind}."
+                if kind == "week":
+                    problem += " With `date`, write +%G-W%V, since a week's year is not always its day's."
+                raise ValueError(problem) from None
     raise ValueError(
         f"{quoted(typed)} is not a period that can be put in order. Write a week such as 2027-W01, a date such as "
         "2027-01-04, a month such as 2027-01, a quarter such as 2027-Q1, or a number. Other words can go in `title`."

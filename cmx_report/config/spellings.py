@@ -1,4 +1,4 @@
-"""How a value of a categorical column is written once a typed column has held it."""
+"""Lists the forms that a category's text can take in a column of numbers, booleans or dates."""
 
 import re
 import unicodedata
@@ -17,7 +17,7 @@ _DAY_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y")
 
 
 def typed_spellings(meanings: Mapping[str, str]) -> dict[str, set[str]]:
-    """Takes what each known spelling means. Gives the meanings that each of them, and each typed form, could have.
+    """Maps each spelling in `meanings`, and each form that a typed column gives it, to its possible meanings.
 
     A column of integers holds the code 01 as 1, one of booleans holds yes as true, and a date may gain a time.
     """
@@ -41,7 +41,7 @@ def _as_number(spelling: str, digits: int) -> Iterator[str]:
 
 
 def _moments(spellings: Collection[str]) -> Iterator[tuple[str, datetime | time]]:
-    """Reads dates and times, in each order of day, month and year that fits the most of them."""
+    """Parses the spellings as dates or times, in whichever orders of day, month and year parse the most."""
     split = {one: parts for one in spellings if (parts := _DAY_AND_CLOCK.fullmatch(with_month_number(tidy(one))))}
     read = [
         {one: moment for one, parts in split.items() if (moment := _moment(parts[1], parts[2], order))}

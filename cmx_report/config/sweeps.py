@@ -1,9 +1,8 @@
-"""Says how an entry of `models` lays out its models and repeats, and refuses layouts that make no sense."""
+"""Says how an entry of `models` lays out its models and repeats, and checks that layout."""
 
-from collections.abc import Iterator
 from typing import Literal
 
-from cmx_report.config.document import Location
+from cmx_report.config.document import Problems
 from cmx_report.config.labels import folded
 from cmx_report.config.schema import Config, ModelConfig
 from cmx_report.support.addresses import MLFLOW_PREFIXES
@@ -12,6 +11,16 @@ from cmx_report.support.errors import quoted
 MODEL = "{model}"
 DATASET = "{dataset}"
 _OF_A_CASE: tuple[Literal["id", "count", "weight"], ...] = ("id", "count", "weight")
+
+
+def naming_keys(model: ModelConfig) -> list[str]:
+    """Returns the entry's keys that each make it a sweep and name its models, as a message writes them."""
+    keys = {
+        "`runs`": model.runs,
+        "`one_for_each`": model.one_for_each,
+        f"{MODEL} in `path`": MODEL in (model.path or ""),
+    }
+    return [key for key, is_given in keys.items() if is_given]
 
 
 def repeat_placeholder(model: ModelConfig) -> str | None:
@@ -35,24 +44,20 @@ def is_long(model: ModelConfig) -> bool:
     return bool(model.one_for_each or repeat_column(model))
 
 
-def layout_problems(config: Config, name: str) -> Iterator[tuple[Location, str]]:
+def layout_problems(config: Config, name: str) -> Problems:
     """Yields where an entry's `runs`, `one_for_each`, `repeats` and `path` do not go together, and what to do."""
     model, at = config.models[name], ("models", name)
     path, placeholder = model.path or "", repeat_placeholder(model)
-    ways = {"`runs`": model.runs, "`one_for_each`": model.one_for_each, f"{MODEL} in `path`": MODEL in path}
-    if len(given := [way for way, is_given in ways.items() if is_given]) > 1:
-        yield at, f"{given[0]} and {given[1]} would each name the models. Keep one."
-    elif model.runs and not path:
+    if len(naming_keys(model)) > 1:
+        return  # The table of conflicts refuses this.
+    if model.runs and not path:
         yield (*at, "runs"), "set `path` to the artifact that holds each run's predictions."
     elif model.runs and (path.startswith(("/", *MLFLOW_PREFIXES)) or "://" in path or ".." in path.split("/")):
         yield (*at, "path"), "with `runs`, this is the artifact's path inside each run, such as predictions.parquet."
     elif placeholder in (MODEL, DATASET):
         yield (*at, "repeats"), f"{placeholder} has another meaning in `path`. Give the repeats another name."
     elif placeholder and model.runs:
-        yield (
-            (*at, "path"),
-            f"with `runs`, `repeats` names a parameter of the runs. Remove {placeholder}.",
-        )
+        yield (*at, "path"), f"with `runs`, `repeats` names a parameter of the runs. Remove {placeholder}."
     elif placeholder and model.one_for_each:
         yield (*at, "path"), f"with `one_for_each`, `repeats` names a column of the same table. Remove {placeholder}."
     elif placeholder and (placeholder + MODEL in path or MODEL + placeholder in path):
@@ -61,14 +66,12 @@ def layout_problems(config: Config, name: str) -> Iterator[tuple[Location, str]]
         yield from _long_table(config, name)
 
 
-def _long_table(config: Config, name: str) -> Iterator[tuple[Location, str]]:
+def _long_table(config: Config, name: str) -> Problems:
     model, at = config.models[name], ("models", name)
     layout = {"one_for_each": model.one_for_each, "repeats": repeat_column(model)}
     key = "one_for_each" if model.one_for_each else "repeats"
-    if not all(config.column(dataset, "id") for dataset in config.datasets):
+    if not config.has_ids:
         yield (*at, key), "a long table has several rows for each case. Set `id` to the column that names the case."
-    if model.match == "position":
-        yield (*at, "match"), "the rows of a long table are joined by id. Remove this."
     taken = {folded(config.column(dataset, role)): f"`{role}`" for dataset in config.datasets for role in _OF_A_CASE}
     taken |= {folded(column): "`label`" for dataset in config.datasets for column in config.label_columns(dataset)}
     taken |= {folded(column): "the model's output" for column in model.columns}
@@ -79,8 +82,6 @@ def _long_table(config: Config, name: str) -> Iterator[tuple[Location, str]]:
             yield (*at, role), f"the column {quoted(column)} is already {taken[folded(column)]}. Name another."
         taken[folded(column)] = f"`{role}`"
     for other_name, other in config.models.items() if model.path is None else ():
-        if other.path and other.match == "position":
-            yield ("models", other_name, "match"), "the dataset is a long table, so its rows have to be joined by id."
         is_alike = not other.one_for_each and not model.one_for_each and other.repeats == model.repeats
         if other_name < name and other.path is None and is_long(other) and not is_alike:
             problem = f"models.{other_name} also reads the dataset as a long table"

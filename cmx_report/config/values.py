@@ -1,14 +1,12 @@
-"""This module has the types of the config's fields.
+"""The types of the config's fields.
 
 Every scalar arrives as the text that was typed, and its field decides what it means.
 """
 
 import codecs
-import inspect
 import re
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable
 from decimal import Decimal
-from functools import partial
 from typing import Annotated, Any
 
 from pydantic import (
@@ -29,13 +27,11 @@ from cmx_report.support import limits
 from cmx_report.support.errors import quoted
 
 _DECIMAL = re.compile(r"[-+]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})([eE][-+]?\d{1,3})?( ?%)?", re.ASCII)
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
-_PARAMETER_CHARACTERS = 80
-_PARAMETER_DEPTH = 5
+UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 
 
 class ConfigSection(BaseModel):
-    """A section is a mapping in the config. It is frozen, and refuses keys that it does not know."""
+    """The base class of a mapping in the config. It is frozen, and refuses keys that it does not know."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
@@ -78,58 +74,9 @@ def _separator(typed: str) -> str:
 
 
 def _printable(typed: str) -> str:
-    if not typed.strip() or _UNPRINTABLE.search(typed):
+    if not typed.strip() or UNPRINTABLE.search(typed):
         raise ValueError(f"{quoted(typed)} is blank or holds a control character. Write a visible name.")
     return typed
-
-
-def parameter_text(value: Any) -> str:
-    """Writes a value of an estimator's `get_params()` as text that is the same in every process.
-
-    Visible text is kept as it is. Anything else becomes one short line.
-    """
-    if isinstance(value, str) and value.strip() and not _UNPRINTABLE.search(value):
-        return value
-    text = _UNPRINTABLE.sub("?", _described(value, _PARAMETER_DEPTH))
-    return text if len(text) <= _PARAMETER_CHARACTERS else text[: _PARAMETER_CHARACTERS - 3] + "..."
-
-
-def _described(value: Any, depth: int) -> str:
-    """Is like `repr`, but gives no memory address, and sorts what has no order."""
-    if isinstance(value, str):
-        return repr(str(value))
-    if callable(value) and hasattr(value, "__name__"):
-        return str(value.__name__)
-    if not depth:
-        return "..."
-    inner = partial(_described, depth=depth - 1)
-    if isinstance(value, partial):
-        keywords = (f"{key}={inner(item)}" for key, item in sorted(value.keywords.items()))
-        return f"{inner(value.func)}({', '.join([*map(inner, value.args), *keywords])})"
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(sorted(f"{inner(key)}: {inner(item)}" for key, item in value.items())) + "}"
-    if isinstance(value, Set):
-        return "{" + ", ".join(sorted(map(inner, value))) + "}"
-    if isinstance(value, list | tuple):
-        items = ", ".join(map(inner, value[:_PARAMETER_CHARACTERS]))
-        return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
-    if hasattr(value, "get_params"):
-        return f"{type(value).__name__}({', '.join(_changed_parameters(value, inner))})"
-    if isinstance(shape := getattr(value, "shape", None), tuple) and shape:
-        is_vector = len(shape) == 1 and hasattr(value, "tolist")
-        return _described(value.tolist(), depth) if is_vector else f"{type(value).__name__} of shape {tuple(shape)}"
-    text = re.sub(r"<(?:\S+\.)?(\w+) object at 0x[0-9a-fA-F]+>", r"\1", str(value))
-    return " ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", text).split()) or type(value).__name__
-
-
-def _changed_parameters(estimator: Any, describe: Callable[[Any], str]) -> list[str]:
-    """Gives `name=value` for each of an estimator's own parameters that is not at its default."""
-    declared = inspect.signature(type(estimator).__init__).parameters
-    return [
-        f"{name}={text}"
-        for name, value in sorted(estimator.get_params().items())
-        if name in declared and (text := describe(value)) != describe(declared[name].default)
-    ]
 
 
 def one_or_many(given: Any) -> Any:

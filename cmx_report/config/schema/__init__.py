@@ -1,4 +1,4 @@
-"""What a config may say. The docstrings under the fields become the JSON Schema and docs/config.md."""
+"""The schema of a config. The docstrings under the fields become the JSON Schema and docs/config.md."""
 
 import re
 from typing import Annotated, Literal, get_args
@@ -55,7 +55,7 @@ _DIALECT_ALIASES = {
 
 
 def _dialect_name(typed: object) -> object:
-    """Takes a database's name as its makers write it, such as SQL Server."""
+    """Normalises a database's name, such as SQL Server, to its `SqlDialect`."""
     name = re.sub(r"[\s_-]", "", str(typed)).lower()
     return _DIALECT_ALIASES.get(name, name if name in get_args(SqlDialect) else typed)
 
@@ -173,7 +173,7 @@ class Config(ConfigSection):
 
     @property
     def task(self) -> Task:
-        """A binary task's classes are known only once the data is read."""
+        """The kind of task. A binary one has no classes yet, since they are known only once the data is read."""
         if isinstance(self.label, list):
             return MultilabelTask(tuple(self.label))
         names = self.class_names or []
@@ -188,13 +188,21 @@ class Config(ConfigSection):
     @property
     def has_review(self) -> bool:
         """Whether any rule can send cases to review."""
-        is_priced = any(priority.review_cost is not None for priority in self.priorities.values())
-        return is_priced or any(map(self.freezes_review, self.models))
+        return self.has_review_cost or any(map(self.freezes_review, self.models))
+
+    @property
+    def has_review_cost(self) -> bool:
+        return any(priority.review_cost is not None for priority in self.priorities.values())
 
     def freezes_review(self, model: str) -> bool:
         """Whether a model states which cases are reviewed. In a multiclass task, its `threshold` does."""
         spec, task = self.models[model], self.task
-        return spec.review_from is not None or (spec.threshold is not None and not (task.has_threshold or task.labels))
+        return spec.freezes_band or (spec.threshold is not None and not (task.has_threshold or task.labels))
+
+    @property
+    def has_ids(self) -> bool:
+        """Whether every dataset has an `id` column."""
+        return all(self.column(name, "id") for name in self.datasets)
 
     @property
     def has_pending_labels(self) -> bool:
@@ -216,7 +224,7 @@ class Config(ConfigSection):
 
     @property
     def baseline_name(self) -> str | None:
-        """None where every model belongs to a sweep and none is named."""
+        """`baseline`, or else the first model that is not a sweep. None if there is neither."""
         return self.baseline or next((name for name, model in self.models.items() if not model.is_sweep), None)
 
     @property
@@ -238,7 +246,7 @@ class Config(ConfigSection):
 
     @property
     def slicings(self) -> list[SliceConfig | CrossedSliceConfig]:
-        """`slices`, and those that only a gate or a model's `threshold_by` mentions."""
+        """The entries of `slices`, and the slicings that only a gate or a model's `threshold_by` mentions."""
         by_columns = {frozenset(spec.column for spec in entry.columns): entry for entry in self.slices}
         grouping = ([model.threshold_by.column] for model in self.models.values() if model.threshold_by)
         for columns in filter(None, [*(gate.slice_columns for gate in self.gates), *grouping]):
@@ -248,7 +256,7 @@ class Config(ConfigSection):
 
     @property
     def all_slices(self) -> list[SliceConfig]:
-        """Every column of `slicings` once, with the one way in which it is cut."""
+        """Every column of `slicings` once, with its settings."""
         by_column: dict[str, SliceConfig] = {}
         for spec in (spec for entry in self.slicings for spec in entry.columns):
             if spec.column not in by_column or not spec.is_plain:

@@ -95,7 +95,7 @@ class GateConfig(ConfigSection):
 
     @property
     def milder(self) -> "GateConfig | None":
-        """Its exception's check, as a gate that is judged in the same way."""
+        """A copy of the gate with its exception's milder check, or None if it has no exception."""
         return self.model_copy(update={"check": self.exception.check, "exception": None}) if self.exception else None
 
     @property

@@ -126,7 +126,26 @@ class ModelConfig(ReaderOptions):
         return entry_for(self.threshold, label) if isinstance(self.threshold, dict) else self.threshold
 
     @property
+    def freezes_band(self) -> bool:
+        """Whether it states a review band, which is then not tuned."""
+        return self.review_from is not None
+
+    @property
+    def band_problems(self) -> dict[str, str]:
+        """What is wrong with its frozen review band, by key. With `threshold_by`, the band is refused outright."""
+        if self.review_from is None or self.threshold_by:
+            return {}
+        if self.frozen_threshold is None:
+            problem = "this freezes a review band together with `threshold`. Give both, or neither to have them tuned."
+        elif (self.review_from - self.frozen_threshold) * (1 if self.positive_when.startswith(">") else -1) > 0:
+            problem = f"under `positive_when: {self.positive_when}`, this lies among the flagged scores. Swap the two."
+        else:
+            return {}
+        return {"review_from": problem}
+
+    @property
     def tunes_groups(self) -> bool:
+        """Whether the thresholds of `threshold_by` are tuned, and not frozen."""
         return self.threshold_by is not None and self.threshold_by.thresholds is None
 
     @property

@@ -120,7 +120,7 @@ class PriorityConfig(ConfigSection):
 
     @property
     def searches_everywhere(self) -> bool:
-        """Whether it was told to look beyond the candidate thresholds."""
+        """Whether `search` asks for every threshold, and not only the candidates."""
         return self.search in ("all", "smooth")
 
     @property
