@@ -25,7 +25,7 @@ _IDS_COMPARED = 1000
 
 @dataclass(frozen=True)
 class ValidRows:
-    """These are a dataset's rows once they are coded and validated."""
+    """A dataset's rows once they are coded and validated."""
 
     sample: Sample
     dropped: int
@@ -39,14 +39,14 @@ class ValidRows:
 
 
 class ModelFile(Protocol):
-    """A model file holds one model's outputs apart from the dataset, and may serve several datasets."""
+    """A file of one model's outputs, which may be joined to several datasets."""
 
     def refuse_extras(self) -> None:
         """Refuses ids that are in no dataset, which is known only once all are read."""
 
 
 class RawDataset(HasSpellings, Protocol):
-    """This is a dataset that has been read, filtered by `where` and joined to the model files."""
+    """A dataset that has been read, filtered by `where` and joined to the model files."""
 
     origins: list[Origin]
     rows_read: int
@@ -54,7 +54,7 @@ class RawDataset(HasSpellings, Protocol):
     unmatched: list[str]
 
     def first_ids(self, most: int) -> list[str]:
-        """Gives the ids that come first as text, if there are any."""
+        """Returns the first `most` ids in text order, or none if the dataset has no `id`."""
 
     def overlap(self, other: Self) -> tuple[int, int]:
         """Counts the rows, and the clusters, that the two datasets have in common."""
@@ -65,7 +65,7 @@ Raw = TypeVar("Raw", bound=RawDataset)
 
 
 class Engine(Protocol[File, Raw]):
-    """An engine holds the rows, and does each step of loading that touches them."""
+    """Holds the rows, and does each step of loading that touches them."""
 
     def open_model_file(self, model: str, dataset: str) -> File: ...
 

@@ -1,4 +1,4 @@
-"""Defines the members of an entry, and the order that they are put in."""
+"""Defines the single models and repeats that an entry of `models` expands to, and their order."""
 
 import re
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORE
 
 
 class Variant(NamedTuple):
-    """A variant is a model and a repeat, as the data spells them. Each is empty where the entry has only one."""
+    """A model's name and a repeat, as the data spells them. Each is empty where the entry has only one."""
 
     model: str = ""
     repeat: str = ""
@@ -29,7 +29,7 @@ class Variant(NamedTuple):
 
 @dataclass(frozen=True)
 class Member:
-    """A member is one output for every case: a model, or one repeat of a model."""
+    """One set of predictions: a model, or one repeat of a model."""
 
     entry: str
     variant: Variant = Variant()  # noqa: RUF009 (it is immutable)

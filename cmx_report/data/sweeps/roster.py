@@ -1,4 +1,4 @@
-"""Lists every model and repeat of a config, and gives each the name by which samples know it."""
+"""Lists every model and repeat of a config, and gives each a unique name, which keys its columns in a `Sample`."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -21,9 +21,9 @@ VariantsInTable = Callable[[Member, str], Collection[Variant]]
 
 @dataclass(frozen=True)
 class Roster:
-    """A roster is what the entries of `models` turned out to stand for."""
+    """The models and repeats that the entries of `models` expand to."""
 
-    # The config to load by. It has each member as a model, under the name by which samples know it.
+    # The config to load by. It has each member as a model, under its unique name.
     config: Config
     members: dict[str, Member]
     models: dict[str, LoadedModel]
@@ -127,5 +127,5 @@ def _model_config(spec: ModelConfig, first: Member) -> ModelConfig:
 
 
 def _loading_config(spec: ModelConfig, member: Member) -> ModelConfig:
-    """A member of a long table has no file of its own, since the table is read once for all of them."""
+    """Returns the settings to load a member by. That of a long table has no `path`, as the table is read once."""
     return spec.model_copy(update={"path": None}) if member.rows else _model_config(spec, member)

@@ -13,7 +13,7 @@ _SEPARATORS = " -_.,:/=#"
 
 
 class RunGroup(NamedTuple):
-    """These are the runs of one model, by repeat, and the parameters that they share."""
+    """The runs of one model, by repeat, and the parameters that they share."""
 
     parameters: dict[str, str]
     runs: dict[str, FoundRun]

@@ -2,8 +2,9 @@
 
 import itertools
 import posixpath
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from cmx_report.config import Config
@@ -14,7 +15,6 @@ from cmx_report.data.loaded import UnusableRun
 from cmx_report.data.sources.mlflow_search import FoundRun
 from cmx_report.data.sweeps.members import Member, Variant, natural_order, refuse_too_many
 from cmx_report.data.sweeps.run_names import RunGroup, model_names
-from cmx_report.data.sweeps.run_settings import repeat_of, settings_of
 from cmx_report.support import limits
 from cmx_report.support.addresses import without_credentials
 from cmx_report.support.errors import Error, examples, quoted, suggestion
@@ -26,6 +26,8 @@ _CAUSES = {
     "no_artifact": "without the artifact",
     "parent": "with child runs",
 }
+_SEEDS = ("random_state", "random_seed", "seed")
+_ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+")
 
 
 def members_in_runs(config: Config, entry: str, inputs: Inputs) -> tuple[list[Member], list[UnusableRun]]:
@@ -42,9 +44,8 @@ def members_in_runs(config: Config, entry: str, inputs: Inputs) -> tuple[list[Me
     if not (usable := [run for run in found if not run.cause]):
         experiment, causes = quoted(spec.runs.experiment), Counter(run.cause for run in skipped)
         if not skipped:
-            raise Error(
-                f"{at}.runs: the experiment {experiment} has no run{' that `filter` matches' * bool(spec.runs.filter)}."
-            )
+            matching = " that `filter` matches" if spec.runs.filter else ""
+            raise Error(f"{at}.runs: the experiment {experiment} has no run{matching}.")
         counts = ", ".join(f"{count:,} {_CAUSES[cause]}" for cause, count in sorted(causes.items()))
         raise Error(
             f"{at}: no finished run of {experiment} has {examples(paths)} ({counts}). Check `path` and `filter`."
@@ -72,10 +73,10 @@ def _location(run: FoundRun, artifact: str) -> str:
 
 
 def _without_parents(runs: list[FoundRun], repeats: str | None) -> Iterator[FoundRun]:
-    """Leaves out the parents that their children stand for, since a parent's predictions may be its best child's."""
+    """Skips the parent runs whose children are reviewed, since a parent's predictions may be its best child's."""
     matching, usable = {run.run_id for run in runs}, {run.run_id for run in runs if not run.cause}
     for run in runs:
-        seeds = {repeat_of(parameters, repeats) for parameters in run.descendants.values() if repeats} - {""}
+        seeds = {_repeat_of(parameters, repeats) for parameters in run.descendants.values() if repeats} - {""}
         if not run.cause and (len(seeds) > 1 or not usable.isdisjoint(run.descendants)):
             yield replace(run, cause="parent")
         # A parent that only groups its children lacks nothing.
@@ -84,7 +85,7 @@ def _without_parents(runs: list[FoundRun], repeats: str | None) -> Iterator[Foun
 
 
 def _fit_to_print(run: FoundRun) -> FoundRun:
-    """Names and parameters reach the report, and a parameter may be an address with a password."""
+    """Removes credentials and control characters from a run's names and parameters, which reach the report."""
 
     def cleaned(text: str) -> str:
         return tidy(printable(without_credentials(text)))
@@ -98,13 +99,14 @@ def _grouped(at: str, runs: list[FoundRun], repeats: str | None) -> list[RunGrou
     """Puts together the runs that differ only in `repeats`. A run without that parameter is a model of its own."""
     groups: dict[object, RunGroup] = {}
     for run in runs:
-        repeat = repeat_of(run.parameters, repeats) if repeats else ""
-        others = settings_of(run.parameters, repeats) if repeats and repeat else run.parameters
+        repeat = _repeat_of(run.parameters, repeats) if repeats else ""
+        others = _settings_of(run.parameters, repeats) if repeats and repeat else run.parameters
         group = groups.setdefault(tuple(others.items()) if repeat else run.run_id, RunGroup(others, {}))
         if twin := group.runs.get(repeat):
+            apart = " apart from other seeds" if twin.parameters != run.parameters else ""
             raise Error(
                 f"{at}: the runs {quoted(twin.name)} ({twin.run_id}) and {quoted(run.name)} ({run.run_id}) have the "
-                f"same parameters{' apart from other seeds' * (twin.parameters != run.parameters)}, and both have "
+                f"same parameters{apart}, and both have "
                 f"{repeats} {quoted(repeat)}. Log a parameter that tells them apart, delete one, or leave one out "
                 f"with a `filter` such as \"attributes.run_id != '{twin.run_id}'\"."
             )
@@ -120,9 +122,8 @@ def _require_repeats(at: str, runs: list[FoundRun], seeded: list[RunGroup], repe
     """Refuses a `repeats` that joins no runs, since a lucky seed could then be chosen unnoticed."""
     if not seeded:
         names = sorted({name for run in runs for name in run.parameters})
-        raise Error(
-            f"{at}: no run has the parameter {quoted(repeats)}. {suggestion(repeats, names) * bool(names)}".strip()
-        )
+        hint = f" {suggestion(repeats, names)}" if names else ""
+        raise Error(f"{at}: no run has the parameter {quoted(repeats)}.{hint}")
     if any(len(group.runs) > 1 for group in seeded) or len({repeat for group in seeded for repeat in group.runs}) == 1:
         return
     pairs = (pair for pair in itertools.product(seeded[:20], seeded) if pair[0].runs.keys() != pair[1].runs.keys())
@@ -150,3 +151,51 @@ def _refuse_shortened(at: str, seeded: list[RunGroup], repeats: str) -> None:
 
 def _differing(one: RunGroup, other: RunGroup) -> list[str]:
     return sorted({name for name, _ in one.parameters.items() ^ other.parameters.items()})
+
+
+def _repeat_of(parameters: Mapping[str, str], repeats: str) -> str:
+    """Returns the run's repeat, or "" if it has none. A step of a pipeline may hold it, as in `clf__random_state`."""
+    if repeats in parameters:
+        return parameters[repeats]
+    values = [value for name, value in parameters.items() if _own_name(name) == _own_name(repeats)]
+    # A search records its estimator only as text.
+    values = values or [found[3] for found in _argument(_own_name(repeats)).finditer(parameters.get("estimator", ""))]
+    return ", ".join(dict.fromkeys(value for value in values if value != "None"))
+
+
+def _settings_of(parameters: Mapping[str, str], repeats: str) -> dict[str, str]:
+    """Returns a run's parameters without its seeds, so that they are equal for the repeats of one model.
+
+    scikit-learn's autolog records a seed many times: as `clf__random_state`, and in the text of `clf` and of `steps`.
+    """
+    seeds = sorted({*_SEEDS, _own_name(repeats)})
+    seed_argument = _argument(*seeds)
+    is_search = "param_grid" in parameters or "param_distributions" in parameters
+    classes = _estimator_classes(parameters)
+    settings = {}
+    for name, value in parameters.items():
+        # What a search found best is an outcome, and changes with the seed.
+        if _own_name(name) in seeds or (is_search and name.startswith("best_")):
+            continue
+        for estimator, class_name in classes.items():
+            value = value.replace(estimator, class_name)
+        value, masked = seed_argument.subn(r"\1\2*", _ADDRESS.sub("", value))
+        # Where scikit-learn breaks its lines depends on the lengths of the seed and the address.
+        settings[name] = " ".join(value.split()) if masked or "(" in value else value
+    return settings
+
+
+def _argument(*names: str) -> re.Pattern[str]:
+    """Matches `name=1` in a call, or `'name': 1` in a dict. Its groups are the name, the separator and the number."""
+    return re.compile(rf"(?<=[(\s'])({'|'.join(map(re.escape, names))})(=|': )(\d+)")
+
+
+def _own_name(name: str) -> str:
+    return name.rpartition("__")[2]
+
+
+def _estimator_classes(parameters: Mapping[str, str]) -> dict[str, str]:
+    """Maps the text of each estimator whose arguments are also parameters of their own to its class, longest first."""
+    owners = {name.rpartition("__")[0] for name in parameters}
+    calls = (re.fullmatch(r"(\w+)\(.*", value) for name, value in parameters.items() if name in owners)
+    return {call[0]: call[1] for call in sorted(filter(None, calls), key=lambda call: -len(call[0]))}

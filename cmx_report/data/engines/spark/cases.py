@@ -1,4 +1,4 @@
-"""Gives rules the cases of a Spark table, as column expressions."""
+"""Lets decision rules be applied to a Spark table, as column expressions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,14 +12,11 @@ from cmx_report.data.keys import Key
 from cmx_report.data.slicing import by_slice, read_by_rules
 from cmx_report.rules import ScoreScale
 from cmx_report.stats.summaries.sorted_scores import ScoreKey
-from cmx_report.support.errors import Error
-
-NO_FOLDS = "fold: this needs `engine: local`."
 
 
 @dataclass
 class SparkCases:
-    """This is the Spark engine's `Cases`. `names` gives the column that holds each key."""
+    """The Spark engine's `Cases`. `names` gives the column that holds each key."""
 
     names: Mapping[Key, str]
     classes: int
@@ -50,7 +47,7 @@ class SparkCases:
         return (self._oriented(ScoreKey(model)) >= sql.get(thresholds, self._column("slice", column))).cast("int")
 
     def labels_reached(self, model: str, oriented: Sequence[float]) -> Column:
-        raise Error("label: several labels need `engine: local`.")
+        raise NotImplementedError("config.combinations refuses a multilabel task on Spark")
 
     def select(self, index: Column, actions: Sequence[Column | int]) -> Column:
         return sql.get(sql.array(*(sql.lit(action).cast("long") for action in actions)), index)
@@ -76,4 +73,4 @@ class SparkCases:
         return self._column("slice", column)
 
     def by_fold(self, actions: Mapping[str, Column]) -> Column:
-        raise Error(NO_FOLDS)
+        raise NotImplementedError("config.combinations refuses folds on Spark")

@@ -25,7 +25,7 @@ _EPOCH = datetime(1970, 1, 1)
 
 
 class DistinctValues:
-    """These are a column's distinct values, collected as a chunk so that the shared rules can interpret them."""
+    """A column's distinct values, collected as a chunk so that the shared rules can interpret them."""
 
     def __init__(self, frame: DataFrame, field: Field) -> None:
         counted = frame.groupBy(field.column.alias("value")).count().limit(limits.SPARK_NAMES + 1)
@@ -122,7 +122,7 @@ def _microseconds(field: Field) -> Column:
 
 
 class SliceColumn:
-    """This is one slice column of one dataset, with the slice name of each of its distinct values."""
+    """One slice column of one dataset, with the slice name of each of its distinct values."""
 
     def __init__(self, frame: DataFrame, field: Field, spec: SliceConfig, dataset: DatasetConfig) -> None:
         if spec.bins:

@@ -1,51 +1,83 @@
 """Counts the rows of a Spark table by class and by some rules' actions, in as few passes as it can."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from cmx_report.data.engines.spark.cases import SparkCases
-from cmx_report.data.engines.spark.cells import OccupiedCells
 from cmx_report.data.keys import CLUSTER, COUNT, LABEL, WEIGHT, amount_names
-from cmx_report.rules import Grouping, SliceValues
+from cmx_report.rules import Grouping, ScoreScale, SliceValues, oriented_thresholds
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.summaries.contingency import ContingencyTable, Sums, compact_factors
 from cmx_report.support import limits
 from cmx_report.support.errors import Error
 
-if TYPE_CHECKING:
-    from cmx_report.data.engines.spark.sample import SparkSample
-
 # One pass serves a column's slices up to this many, with at most this many cells in each.
 _SHARED_SLICES, _SHARED_CELLS = 50, 10_000
+
+Whole = TypeVar("Whole")
 
 
 def _collected(frame: DataFrame) -> list[Array]:
     return [column.to_numpy() for column in frame.toArrow().columns]
 
 
-class Slice(NamedTuple):
-    """This says which slice of which rows some others are."""
+@dataclass(frozen=True)
+class OccupiedCells:
+    """A sparse contingency table from one pass over the rows. Any coarser table follows from it without another."""
 
-    whole: "SparkSample"
+    # Each occupied cell's class, and its action under each grouping, of shape (cells,).
+    actual: Array
+    actions: Mapping[Grouping, Array]
+    # Of shape (quantities, cells). The first quantity is the number of rows.
+    sums: Array
+
+    def where(self, grouping: Grouping, action: int) -> "OccupiedCells":
+        is_own = self.actions[grouping] == action
+        actions = {own: values[is_own] for own, values in self.actions.items()}
+        return OccupiedCells(self.actual[is_own], actions, self.sums[:, is_own])
+
+    def under(self, groupings: Sequence[Grouping], scales: Mapping[str, ScoreScale]) -> "OccupiedCells | None":
+        """The same cells with these groupings' actions, or None if some grouping would divide a cell."""
+        actions = {}
+        for grouping in groupings:
+            if (found := self._actions_of(grouping, scales)) is None:
+                return None
+            actions[grouping] = found
+        return OccupiedCells(self.actual, actions, self.sums)
+
+    def _actions_of(self, wanted: Grouping, scales: Mapping[str, ScoreScale]) -> Array | None:
+        if wanted in self.actions:
+            return self.actions[wanted]
+        for own in (own for own in self.actions if own.models == wanted.models):
+            coarse, fine = (oriented_thresholds(grouping, scales.__getitem__) for grouping in (wanted, own))
+            if coarse is not None and fine is not None and set(coarse) <= set(fine):
+                return np.asarray(np.r_[0, np.searchsorted(coarse, fine, "right")][self.actions[own]])
+        return None
+
+
+class SliceOf(NamedTuple, Generic[Whole]):
+    """Identifies a slice: the rows of `whole` whose slice `column` has this `code`."""
+
+    whole: Whole
     column: str
     code: int
 
 
 @dataclass
 class SparkCounts(SparkCases):
-    """These are validated rows, with the part of a `Sample` that counts them."""
+    """Validated rows, with the methods of `Sample` that count them."""
 
     frame: DataFrame
     rows: int
     seed: int
     # It is no argument, since rows that are reweighted or filtered again are no longer that slice.
-    slice_of: Slice | None = field(default=None, init=False)
+    slice_of: SliceOf[Self] | None = field(default=None, init=False)
     _counted: list[OccupiedCells] = field(default_factory=list, init=False)
 
     def _weights(self) -> tuple[Column, Column, Column]:
@@ -54,14 +86,14 @@ class SparkCounts(SparkCases):
         return count, weight * count, weight * count * weight
 
     def _summed(self, keys: Sequence[Column], quantities: Sequence[Column], *more: Column) -> list[Array]:
-        """Returns the keys of each group, its rows, the sums of the quantities and any more aggregates."""
+        """Groups by `keys`. Returns an array of shape (groups,) for each key, the row count, each sum and `more`."""
         sums = (sql.sum(quantity).alias(f"s{index}") for index, quantity in enumerate(quantities))
         named = (key.alias(f"k{index}") for index, key in enumerate(keys))
         return _collected(self.frame.groupBy(*named).agg(sql.count("*"), *sums, *more))
 
     @property
-    def _shares_passes(self) -> Slice | None:
-        """A column's slices are all asked the same, so one pass over the whole can answer for them all."""
+    def _shares_passes(self) -> SliceOf[Self] | None:
+        """`slice_of`, if the column has so few slices that one pass over the whole can count them all."""
         return (
             self.slice_of if self.slice_of and len(self.slice_names[self.slice_of.column]) <= _SHARED_SLICES else None
         )
@@ -146,7 +178,7 @@ class SparkCounts(SparkCases):
         return sql.floor(sql.rand(self.seed) * groups)
 
     def _factors(self, rules: Sequence[Grouping], codes: Array, quantities: list[Column]) -> Sequence[Array | None]:
-        """Returns the cluster factors, from the products of each pair of cell totals summed over the clusters."""
+        """Returns each quantity's cluster factor, from the Gram matrix of the clusters' cell totals."""
         if CLUSTER not in self.names:
             return [None] * len(quantities)
         size = len(quantities) * len(codes)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
 from cmx_report.config import Config
@@ -23,10 +23,10 @@ from cmx_report.data.engines.spark.incomplete import HAS_LABEL_COLUMN, with_all_
 from cmx_report.data.engines.spark.joins import SparkModelFile, refuse_repeats
 from cmx_report.data.engines.spark.listing import LISTED
 from cmx_report.data.engines.spark.long import SparkLongTable
-from cmx_report.data.engines.spark.one_hot import class_field
-from cmx_report.data.engines.spark.source import Source
+from cmx_report.data.engines.spark.source import Field, Source
 from cmx_report.data.engines.spark.split import rank_of
 from cmx_report.data.keys import CLUSTER, CONFIDENCE, COUNT, ID, LABEL, LABELLED_KEY, RANK, RAW_AMOUNT, Key
+from cmx_report.data.one_hot import SEVERAL_CLASSES, flags_of, joint_name
 from cmx_report.data.roles import amounts, dataset_roles
 from cmx_report.data.validation import (
     ABSENT_CLUSTER,
@@ -47,7 +47,7 @@ Codes = Mapping[Key, Mapping[str | None, int]]
 
 @dataclass(frozen=True)
 class ValidatedFrames:
-    """These are the rows that count, those that lack only a label, and those that lack something else."""
+    """A dataset's rows in three parts: complete, lacking only a label, and lacking another value."""
 
     # Each key's column. The incomplete rows have one more, `HAS_LABEL_COLUMN`.
     names: dict[Key, str]
@@ -61,12 +61,12 @@ class ValidatedFrames:
 
 
 class SparkDataset:
-    """This is the Spark engine's `RawDataset`, which holds its rows as a lazy DataFrame."""
+    """The Spark engine's `RawDataset`, which holds its rows as a lazy DataFrame."""
 
     def __init__(
         self, config: Config, name: str, source: Source, model_files: list[SparkModelFile], long: SparkLongTable | None
     ) -> None:
-        """If its table is `long`, its rows are counted as one for each case."""
+        """A `long` table is first pivoted to one row for each case."""
         self._config, self.name, self.source, self._is_long = config, name, source, long is not None
         dataset, roles, id_name = config.datasets[name], dataset_roles(config, name), config.column(name, "id")
         others = [id_name, *dataset.where, *(spec.column for spec in config.all_slices), *config.listed_columns]
@@ -98,7 +98,7 @@ class SparkDataset:
                 key: model_file.source.field(column) for key, column in model_file.roles.categorical.items()
             }
         for own, own_roles in [(source, roles), *((file.source, file.roles) for file in model_files)]:
-            self._categorical |= {key: class_field(self.frame, own, names) for key, names in own_roles.one_hot.items()}
+            self._categorical |= {key: _class_field(self.frame, own, names) for key, names in own_roles.one_hot.items()}
         self.distinct = {
             key: DistinctValues(self.frame, field) for key, field in self._categorical.items() if key != CLUSTER
         }
@@ -194,7 +194,7 @@ class SparkDataset:
         return ValidatedFrames(names, labelled, rows, unlabelled, unlabelled_rows, incomplete, incomplete_rows, dropped)
 
     def amount_moments(self, codes: Codes) -> dict[str, Array]:
-        """Sums each column of amounts over each class's cases."""
+        """Returns for each amount an array of shape (2, 3): by class, the cases, their sum and their sum of squares."""
         columns, sums = self._columns(codes), []
         label, count = columns[LABEL], columns.get(COUNT, sql.lit(1.0))
         for name, amount in amounts(self._config).items():
@@ -241,6 +241,21 @@ class SparkDataset:
         for key, mask in is_missing.items():
             for check in missing_value_checks(self._config, self.name, key):
                 yield key, check, check.fails(mask)
+
+
+def _class_field(frame: DataFrame, source: Source, columns: Mapping[str, str]) -> Field:
+    """Returns the class that each row of `frame` marks, or null. `columns` has each class's column in `source`."""
+    marks = [sql.when(_is_marked(frame, source.field(column)), name) for name, column in columns.items()]
+    marked = sql.array_compact(sql.array(*marks))
+    field = Field(source.name, joint_name(columns), sql.get(marked, 0), types.StringType())
+    if rows := frame.where(sql.size(marked) > 1).count():
+        raise SEVERAL_CLASSES.error(field, f" in {counted(rows, 'row')}")
+    return field
+
+
+def _is_marked(frame: DataFrame, field: Field) -> Column:
+    distinct = DistinctValues(frame, field)
+    return distinct.mapped(flags_of(distinct.spellings, lambda index: str(field)), 0) == 1
 
 
 def _where(condition: Column, chosen: Column, other: Column) -> Column:

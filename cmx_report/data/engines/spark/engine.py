@@ -1,6 +1,7 @@
 """Implements the steps of loading for rows that stay in a Spark session."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from pyspark.errors import PySparkException
@@ -9,7 +10,6 @@ from pyspark.sql import DataFrame
 from cmx_report.config import Config
 from cmx_report.data.coding import Coding
 from cmx_report.data.engines.spark.dataset import SparkDataset
-from cmx_report.data.engines.spark.failures import translated_errors
 from cmx_report.data.engines.spark.incomplete import HAS_LABEL_COLUMN
 from cmx_report.data.engines.spark.joins import SparkModelFile
 from cmx_report.data.engines.spark.listing import SparkLister
@@ -20,14 +20,26 @@ from cmx_report.data.engines.spark.split import split
 from cmx_report.data.inputs import Inputs
 from cmx_report.data.keys import LABELLED_KEY
 from cmx_report.data.load import ValidRows
+from cmx_report.data.sources.reasons import server_reason
 from cmx_report.data.sweeps.members import Member, Variant
 from cmx_report.data.sweeps.roster import find_models
 from cmx_report.rules import ScoreScale
 from cmx_report.stats.summaries.sample import HAS_LABEL, LABELLED, Sample
+from cmx_report.support.errors import Error
+
+# py4j lets a refused connection through as it is, once the Java process has died.
+_FAILURES: tuple[type[Exception], ...] = (PySparkException, ConnectionRefusedError)
+try:
+    from py4j.protocol import Py4JError
+
+    _FAILURES += (Py4JError,)
+# A client that has only Spark Connect comes without it.
+except ImportError:
+    pass
 
 
 class SparkEngine:
-    """This is the `Engine` whose summaries are aggregations. `cached` releases the frames that it persists."""
+    """The `Engine` whose summaries are aggregations. `cached` releases the frames that it persists."""
 
     def __init__(self, config: Config, inputs: Inputs, cached: ExitStack) -> None:
         self._config, self._progress, self._cached = config, inputs.progress, cached
@@ -103,5 +115,28 @@ class SparkEngine:
 @contextmanager
 def spark_engine(config: Config, inputs: Inputs) -> Iterator[SparkEngine]:
     """Opens the engine, and turns Spark's errors into ours. Rows stay cached until the `with` block ends."""
-    with translated_errors(config.locations), ExitStack() as cached:
+    with _translated_errors(config.locations), ExitStack() as cached:
         yield SparkEngine(config, inputs, cached)
+
+
+@contextmanager
+def _translated_errors(locations: Iterable[str]) -> Iterator[None]:
+    """Raises Spark's failures as an `Error`, without the secrets of `locations`."""
+    try:
+        yield
+    except _FAILURES as error:
+        raise Error(
+            f"Spark: {'. The cause: '.join(server_reason(line, locations) for line in _lines(error))}."
+        ) from None
+
+
+def _lines(error: Exception) -> list[str]:
+    """Gives the first line of the message, and the deepest cause in Java's trace if that says more."""
+    try:
+        said = str(error)
+    # py4j asks the Java process for the text, and that may be gone.
+    except _FAILURES:
+        said = ""
+    said = re.sub(r"\AAn error occurred while calling \S+\n: ", "", said).strip() or type(error).__name__
+    first, causes = said.splitlines()[0], re.findall(r"^Caused by: (.+)", said, re.MULTILINE)
+    return [first, *(cause for cause in causes[-1:] if cause not in first)]

@@ -1,4 +1,4 @@
-"""Fills the gaps of the rows that `missing: drop` left out, with the same values as the local engine."""
+"""Imputes the missing values of the rows that `missing: drop` left out, with the same values as the local engine."""
 
 from collections.abc import Mapping
 from functools import reduce
@@ -19,7 +19,7 @@ HAS_LABEL_COLUMN = "has_label"
 def with_all_but_outputs(
     config: Config, names: Mapping[Key, str], incomplete: DataFrame, complete: DataFrame
 ) -> DataFrame:
-    """A row then counts once, has the mean weight and the largest amount, and shares one cluster with its like."""
+    """Imputes a missing count as 1, a weight as the mean, an amount as the largest, and a cluster as one shared one."""
     values: dict[Key, float | str] = {COUNT: 1.0, CLUSTER: ""}
     if WEIGHT in names:
         values[WEIGHT] = complete.agg(sql.avg(names[WEIGHT])).collect()[0][0]
@@ -32,7 +32,7 @@ def with_all_but_outputs(
 
 
 def with_stand_ins(incomplete: DataFrame, names: Mapping[Key, str], stand_ins: StandIns) -> DataFrame:
-    """Returns the rows with every gap filled."""
+    """Returns the rows with each missing label and model output replaced by its stand-in."""
     label = sql.when(sql.col(HAS_LABEL_COLUMN) == 1, sql.col(names[LABEL])).otherwise(stand_ins.label)
     filled = {} if LABELLED_KEY in names else {names[LABEL]: label}
     for key in filter(is_output, names):

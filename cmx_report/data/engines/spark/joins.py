@@ -27,7 +27,7 @@ def refuse_repeats(frame: DataFrame, field: Field) -> None:
 
 
 class SparkModelFile:
-    """This is the Spark engine's `ModelFile`, which is read as Parquet."""
+    """The Spark engine's `ModelFile`, which is read as Parquet."""
 
     def __init__(self, config: Config, model: str, dataset: str, sources: Sources) -> None:
         self.source = sources.parquet(

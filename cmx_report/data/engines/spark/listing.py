@@ -50,7 +50,7 @@ def _cases(sample: Sample) -> _ListedSparkCases:
 
 
 class SparkLister:
-    """This is the Spark engine's `CaseLister`."""
+    """The Spark engine's `CaseLister`."""
 
     def worst(self, source: str, sample: Sample, listing: Listing, top: int) -> dict[str, pl.DataFrame]:
         cases, found = _cases(sample), {}

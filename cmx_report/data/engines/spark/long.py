@@ -22,7 +22,7 @@ Fields = dict[Key, Field]
 
 
 class SparkLongTable:
-    """A long table says which models and repeats it holds, and is then told their names as `members`."""
+    """A long table. `variants` lists its models and repeats, and the engine sets `members` once they are named."""
 
     def __init__(self, config: Config, entry: str, dataset: str, source: Source) -> None:
         self._config, self._source, self._spec = config, source, config.models[entry]
@@ -49,7 +49,7 @@ class SparkLongTable:
         }
 
     def _coded(self, column: str | None) -> tuple[Column, list[str | None]]:
-        """A column's values as indexes into its different spellings."""
+        """Returns a column's values as indexes into its distinct spellings, and those spellings."""
         if column is None:
             return sql.lit(0), [""]
         distinct = DistinctValues(self._frame, self._source.field(column))
@@ -58,19 +58,19 @@ class SparkLongTable:
 
     @property
     def columns(self) -> list[str]:
-        """Those that differ among a case's rows."""
+        """The columns whose value varies within an id: the model, the repeat and the outputs."""
         outputs = (model_roles(self._config, member.entry).columns for member in self.members.values())
         layout = filter(None, [self._spec.one_for_each, repeat_column(self._spec)])
         return list(dict.fromkeys([*layout, *(column for own in outputs for column in own)]))
 
     def cases(self) -> int:
-        """Counts the cases, with those that `where` leaves out. A kept row that has no id is one of its own."""
+        """Counts the distinct ids, before `where`. Each kept row that has no id counts as one more case."""
         case = as_key(self._id)
         counts = sql.count_distinct(case), sql.count_if(case.isNull() & self._is_kept)
         return int(sum(self._source.frame.agg(*counts).collect()[0]))
 
     def widened(self, of_case: Sequence[str]) -> tuple[DataFrame, Fields, Fields]:
-        """Returns a row for each case, and its members' numeric and categorical outputs, which are null if absent."""
+        """Pivots to a row for each case. Also returns the members' numeric and categorical outputs, null if absent."""
         rows = self._frame.withColumns(
             {
                 "case_id": as_key(self._id),

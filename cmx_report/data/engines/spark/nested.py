@@ -23,7 +23,7 @@ _IS_TEXT = (
 
 @dataclass(frozen=True)
 class PathValues:
-    """These are the values that part of a path reaches."""
+    """The values that a path, or its first steps, lead to."""
 
     path: str
     column: Column
@@ -54,14 +54,14 @@ def remedy(cells: PathValues) -> str:
 
 
 class PathFollower:
-    """This follows paths in one frame. Each method takes `place`, which names the source and column in a message."""
+    """Follows paths in one frame. Each method takes `place`, which names the source and column in a message."""
 
     def __init__(self, frame: DataFrame) -> None:
         self._frame = frame
         self._lengths: dict[str, tuple[int | None, int | None]] = {}
 
     def take(self, cells: PathValues, step: Step, place: str) -> PathValues:
-        """Returns what one step finds."""
+        """Returns the values that one more step of a path leads to."""
         cells, path = cells.unwrapped(), f"{cells.path}{step}"
         column, kind, start = cells.column, cells.kind, f"{place}: {quoted(cells.path)}"
         if isinstance(step, Element) and cells.length() is not None:
@@ -105,7 +105,7 @@ class PathFollower:
         return self._lengths[cells.path]
 
     def _entry(self, records: Column, kind: types.StructType, step: Entry, start: str) -> Column:
-        """The distinct keys are collected, so that the shared rule decides which of them equal the value."""
+        """Returns each row's one record that matches `step`. Keys are compared on the driver, by `value_key`."""
         field = _field(step.field, kind, start)
         distinct = self._frame.select(sql.explode(records.getField(field).cast("array<string>"))).distinct()
         keys = sorted(key for (key,) in distinct.limit(limits.SPARK_NAMES + 1).collect() if key is not None)

@@ -19,7 +19,7 @@ _EDGE = 1e-6
 
 
 def _array(values: Iterable[object], kind: str) -> Column:
-    """`lit` would make a call to Java for each value. Spark parses this text once, when it plans the query."""
+    """Builds an array literal from text, which Spark parses once. `lit` would call Java for each value."""
     return sql.split(sql.lit(",".join(map(repr, values))), ",").cast(f"array<{kind}>")
 
 
@@ -71,7 +71,7 @@ def _by_buckets(value: Column, thresholds: Sequence[float]) -> Column | None:
 
 
 def _by_binary_search(value: Column, thresholds: Sequence[float], then: Callable[[Column], Column] | None) -> Column:
-    """This is a loop, which Spark interprets. Nested conditions would pass the size of method that Java can compile."""
+    """Searches in a loop, which Spark interprets. Nested conditions would exceed Java's limit on a method's size."""
     strides = sql.lit([1 << bit for bit in range(len(thresholds).bit_length() - 1, -1, -1)])
     rising = doubles(thresholds)
 

@@ -1,4 +1,7 @@
-"""Computes the summaries of validated rows as aggregations, whose size is bounded whatever the rows."""
+"""Computes the summaries of validated rows as aggregations, whose size is bounded whatever the rows.
+
+A score with too many distinct values is put on a grid of bins, whose knots are quantiles of each class.
+"""
 
 import math
 import threading
@@ -6,15 +9,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
-from cmx_report.data.engines.spark.cases import NO_FOLDS
-from cmx_report.data.engines.spark.counting import Slice, SparkCounts
-from cmx_report.data.engines.spark.grid import ScoreOfClass, bin_of, find_knots
+from cmx_report.data.engines.spark.counting import SliceOf, SparkCounts
 from cmx_report.data.engines.spark.incomplete import with_stand_ins
 from cmx_report.data.engines.spark.ranks import count_reached, doubles, integers
 from cmx_report.data.fingerprint import fingerprint_keys, sketch_keys
@@ -29,17 +31,32 @@ from cmx_report.stats.summaries.row_sketch import RowSketch
 from cmx_report.stats.summaries.sample import HAS_LABEL, LABELLED, Regrouping, Sample, StandIns
 from cmx_report.stats.summaries.sorted_scores import ScoreKey, SortedScores
 from cmx_report.support import limits
-from cmx_report.support.errors import Error
 
 # One pass finds the knots of this many scores.
 _SCORES_TOGETHER = 8
 # Up to so many combinations of slices are regrouped by looking each one up.
 _KEYS_IN_AN_ARRAY = 10_000
+# A grid has this many quantiles of each class as knots, and even steps between them.
+_KNOTS = 64
+# The quantiles are those of about this many rows of each class. Rough ones only make the bins a little uneven.
+_SAMPLED_ROWS = 50_000
+# Distinct values are counted among a share of the values that leaves about this many at the limit.
+_SAMPLED_VALUES = 8_000
+# That count is off by some 2%, and a score that is within the limit must not be put on a grid.
+_MARGIN = 1.1
+
+
+class _ScoreOfClass(NamedTuple):
+    """An oriented score, whether a row is of its class, and the numbers of (negative, positive) rows."""
+
+    score: Column
+    is_positive: Column
+    rows: tuple[int, int]
 
 
 @dataclass(frozen=True)
 class _Binned:
-    """This is one score's summary by bins, with the expression that puts a row in its bin."""
+    """One score's summary by bins, with the expression that puts a row in its bin."""
 
     sorted_scores: SortedScores
     knots: list[float]
@@ -51,7 +68,7 @@ class _Binned:
 
 @dataclass
 class SparkSample(SparkCounts):
-    """This is the Spark engine's `Sample`."""
+    """The Spark engine's `Sample`."""
 
     _knots_found: dict[ScoreKey, list[float]] = field(default_factory=dict, init=False)
     _finding_knots: threading.Lock = field(default_factory=threading.Lock, init=False)
@@ -80,7 +97,7 @@ class SparkSample(SparkCounts):
     def _counted_by_bin(self, key: ScoreKey) -> _Binned:
         score, is_positive = self._oriented(key), self._column(*LABEL) == key.of_class
         (_, total, squares), amounts, knots = self._weights(), amount_names(self.names), self._knots(key)
-        place = bin_of(score, knots, limits.GRID_BINS if self.slice_of is None else limits.SPARK_SLICE_BINS)
+        place = _bin_of(score, knots, limits.GRID_BINS if self.slice_of is None else limits.SPARK_SLICE_BINS)
         quantities = [total, squares, score * total, *(self._column("amount", name) * total for name in amounts)]
         side_of_row, ends = is_positive.cast("int"), (sql.min(score), sql.max(score))
         if knots:
@@ -106,7 +123,7 @@ class SparkSample(SparkCounts):
         )
 
     def _summed_by_code(self, key: ScoreKey, code: Column, quantities: list[Column], *more: Column) -> list[Array]:
-        """Does as `_summed` for the bins of a score's grid. Slices that have the same knots share one pass."""
+        """Returns `_summed` by the bins of a score's grid. Slices that have the same knots share one pass."""
         if not (shared := self._shares_passes) or key not in shared.whole._binned:
             return self._summed([code], quantities, *more)
         (whole, column, own), size = shared, len(self.slice_names[shared.column])
@@ -126,14 +143,14 @@ class SparkSample(SparkCounts):
             if key not in self._knots_found:
                 others = (ScoreKey(str(own[1]), int(own[2])) for own in self.names if own[0] == "score")
                 keys = [own for own in dict.fromkeys([key, *others]) if own not in self._knots_found][:_SCORES_TOGETHER]
-                found = find_knots(self.frame, list(map(self._score_of_class, keys)), self.seed)
+                found = _find_knots(self.frame, list(map(self._score_of_class, keys)), self.seed)
                 self._knots_found |= dict(zip(keys, found, strict=True))
         return self._knots_found[key]
 
-    def _score_of_class(self, key: ScoreKey) -> ScoreOfClass:
+    def _score_of_class(self, key: ScoreKey) -> _ScoreOfClass:
         positives = int(self.rows_by_class()[key.of_class])
         is_positive = self._column(*LABEL) == key.of_class
-        return ScoreOfClass(self._oriented(key), is_positive, (self.rows - positives, positives))
+        return _ScoreOfClass(self._oriented(key), is_positive, (self.rows - positives, positives))
 
     def _from_bins(self, rules: Sequence[Grouping]) -> ContingencyTable | None:
         """Counts one score's thresholds without a pass over the rows, if its bins show all that the table needs."""
@@ -192,7 +209,7 @@ class SparkSample(SparkCounts):
         return Variances(symmetric(by_rows), None if by_clusters is None else symmetric(by_clusters))
 
     def _products(self, statistics: Sequence[Sequence[Term | ActionTerm]], pairs: list[tuple[int, int]]) -> Variances:
-        """The sums of the products of these pairs of statistics' influences."""
+        """Sums the product of each pair's influence functions, by rows and by clusters, each of shape (pairs,)."""
         (_, total, squares), (frame, summed) = self._weights(), self._influences(statistics)
         by_rows = [sql.sum(summed[i] * summed[j] * squares).alias(f"r{i}_{j}") for i, j in pairs]
         if CLUSTER not in self.names:
@@ -228,11 +245,11 @@ class SparkSample(SparkCounts):
         code = self.slice_names[column].index(value)
         rows = int(self._rows_by_slice(column)[code])
         sample = replace(self, frame=self.frame.where(self._column("slice", column) == code), rows=rows)
-        sample.slice_of = Slice(self, column, code)
+        sample.slice_of = SliceOf(self, column, code)
         return sample
 
     def in_folds(self, folds: Collection[str]) -> "SparkSample":
-        raise Error(NO_FOLDS)
+        raise NotImplementedError("config.combinations refuses folds on Spark")
 
     def reweighted(self, rules: Sequence[Grouping], factors: Array) -> "SparkSample":
         cell = sql.lit(0)
@@ -279,3 +296,42 @@ class SparkSample(SparkCounts):
         of_row = self._row_hash(fingerprint_keys(self.names, model))
         cases = self._weights()[0].cast("decimal(16, 0)")
         return int(self.frame.agg(sql.sum(of_row.cast("decimal(20, 0)") * cases)).collect()[0][0]) % 2**64
+
+
+def _find_knots(frame: DataFrame, scores: Sequence[_ScoreOfClass], seed: int) -> list[list[float]]:
+    """Returns each score's rising knots, from one pass. A score with few enough distinct values gets none."""
+    one_in, shares = max(1, limits.SPARK_EXACT_SCORES // _SAMPLED_VALUES), doubles(np.linspace(0, 1, _KNOTS + 1))
+    frame, sampled, summaries = frame.withColumn("draw", sql.rand(seed)), {}, []
+    for index, (score, is_positive, rows) in enumerate(scores):
+        negative, positive = (sql.col("draw") < _SAMPLED_ROWS / max(1, own) for own in rows)
+        counted, *drawn = names = [f"{role}{index}" for role in ("counted", "negative", "positive")]
+        is_counted = sql.pmod(sql.xxhash64(score), sql.lit(one_in)) == 0
+        for name, is_taken in zip(names, (is_counted, negative & ~is_positive, positive & is_positive), strict=True):
+            sampled[name] = sql.when(is_taken, score)
+        summaries += [
+            sql.approx_count_distinct(counted, 0.02),
+            *(sql.percentile(name, shares) for name in drawn),
+        ]
+    sample = frame.withColumns(sampled).where(sql.coalesce(*sampled).isNotNull())
+    found = sample.agg(*summaries).collect()[0]
+
+    def knots_of(values: int, *by_class: list[float] | None) -> list[float]:
+        knots = sorted({knot for class_knots in by_class for knot in class_knots or ()})
+        return knots if values * one_in > _MARGIN * limits.SPARK_EXACT_SCORES and len(knots) > 1 else []
+
+    return [knots_of(*found[start : start + 3]) for start in range(0, len(found), 3)]
+
+
+def _bin_of(score: Column, knots: Sequence[float], bins: int) -> Column:
+    """Returns each row's bin number, among about `bins` that rise with the score. Without knots, returns the score."""
+    if not knots:
+        return score
+    steps = max(1, bins // len(knots))
+
+    def place(interval: Column) -> Column:
+        start, width = (sql.get(doubles(values), interval) for values in (knots[:-1], np.diff(knots).tolist()))
+        step = sql.least(sql.greatest((score - start) / width * steps, sql.lit(0.0)), sql.lit(steps - 1.0))
+        return interval * steps + sql.floor(step)
+
+    # Probabilities of exactly 0 and 1 get bins of their own, since a wrong one has a loss unlike its neighbours'.
+    return 3 * count_reached(score, knots[1:-1], place) + (score > 0).cast("int") + (score >= 1).cast("int")

@@ -28,7 +28,7 @@ from cmx_report.support.errors import Error, quoted
 
 @dataclass(frozen=True)
 class Field:
-    """A field is one column of a source, with the name that messages give it."""
+    """One column of a source, with the name that messages give it."""
 
     source: str
     name: str
@@ -40,7 +40,7 @@ class Field:
 
 
 class Source:
-    """A source is a DataFrame whose columns are looked up by the names in the config."""
+    """A DataFrame whose columns are looked up by the names in the config."""
 
     def __init__(self, frame: DataFrame, name: str, prefix: str) -> None:
         """Renames the columns, so that dots, repeats and a join with another source are all harmless."""
@@ -105,7 +105,7 @@ class Source:
 
 
 class Sources:
-    """This opens tables, frames and Parquet files in the Spark session, each only once."""
+    """Opens tables, frames and Parquet files in the Spark session, each only once."""
 
     def __init__(self, folder: Path, frames: Mapping[str, Any]) -> None:
         for name, frame in frames.items():
@@ -145,7 +145,7 @@ class Sources:
         return reader.load([pattern, pattern], recursiveFileLookup=True)
 
     def _check_folders(self, location: str, is_pattern: bool, addresses: list[str]) -> None:
-        """Refuses files that may not be live. Spark itself looks for the markers, since only it may reach them."""
+        """Refuses a managed table's files and uncommitted ones. Spark lists the markers, as only it may have access."""
         files = list(map(_path_of, addresses))
         if not files or (not is_pattern and [file.name for file in files] == [PurePosixPath(location).name]):
             return

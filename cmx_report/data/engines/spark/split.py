@@ -35,7 +35,7 @@ def split(sample: SparkSample, fraction: float) -> tuple[SparkSample, SparkSampl
 
 
 def _first_left_out(units: DataFrame, strata: int, fraction: float, are_rounded_together: bool) -> list[str]:
-    """For each stratum, the lowest rank that is not within its quota."""
+    """Returns for each stratum the lowest hash that falls outside its quota of tuning rows."""
     prefix, counts = (
         sql.conv(sql.substring("rank", 1, _PREFIX), 16, 10).cast("int"),
         np.zeros((strata, 16**_PREFIX), int),
@@ -46,7 +46,7 @@ def _first_left_out(units: DataFrame, strata: int, fraction: float, are_rounded_
     cuts, wanted, seen = ["g"] * strata, {}, 0
     for stratum, own in enumerate(counts):
         size = int(own.sum())
-        taken, seen = quota(fraction, seen * are_rounded_together, size), seen + size
+        taken, seen = quota(fraction, seen if are_rounded_together else 0, size), seen + size
         if taken < size:
             at = int(np.cumsum(own).searchsorted(taken, "right"))
             wanted[stratum] = at, taken - int(own[:at].sum())
