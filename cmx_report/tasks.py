@@ -1,6 +1,6 @@
 """The kinds of classification task: what each one predicts, and by which metrics it is evaluated.
 
-Other code asks a task for what it needs, such as its positive class or its ranking metric, and never for its kind.
+Prefer asking a task for what you need, such as its positive class or its ranking metric, to testing its kind.
 """
 
 from abc import ABC, abstractmethod
@@ -28,9 +28,9 @@ class Task(ABC):
     has_threshold: ClassVar[bool]
     metrics: ClassVar[Mapping[str, Metric]]
 
-    # How well the scores order the cases.
+    # The metric of discrimination, which needs no threshold.
     ranking_metric: ClassVar[str]
-    # How well the decisions agree with the truth, where 0 is chance.
+    # The metric of agreement between the decisions and the truth, where 0 means no skill.
     agreement_metric: ClassVar[str]
     # Each model is compared with the baseline on these.
     compared_metrics: ClassVar[tuple[str, ...]]
@@ -52,32 +52,32 @@ class Task(ABC):
 
     @property
     def labels(self) -> tuple[str, ...]:
-        """The labels that a case can have any number of. Each is a binary task of its own, which is `ONE_LABEL`."""
+        """A multilabel task's labels, each of which is evaluated as the binary task `ONE_LABEL`. Others have none."""
         return ()
 
     @property
     def target_classes(self) -> Sequence[int]:
-        """The classes that a model gives a score for, and that a decision can name as its finding."""
+        """The indexes of the classes that a model scores: the positive class if there is one, and otherwise all."""
         return range(len(self.classes)) if self.positive is None else [self.positive]
 
     def class_index(self, of_class: str | None) -> int | None:
-        """The class that a metric treats as positive: the one that its key names, or else the task's own."""
+        """Returns the class that a metric treats as positive: the one that its key names, or else the task's own."""
         return self.positive if of_class is None else self.classes.index(of_class)
 
     @abstractmethod
     def decision_keys(self) -> list[str]:
-        """The metrics that are reported at each decision rule, apart from cost."""
+        """Returns the keys of the metrics that are reported at each decision rule, apart from cost."""
 
     @abstractmethod
     def score_keys(self) -> list[str]:
-        """The metrics that are reported for a model's scores."""
+        """Returns the keys of the threshold-free metrics that are reported for a model's scores."""
 
     @abstractmethod
     def metric_problem(self, name: str, of_class: str | None) -> str | None:
-        """Why a config cannot use this metric in this task, if it cannot."""
+        """Returns why a config cannot use this metric in this task, or None if it can."""
 
     def cases_that_count(self, class_cases: Sequence[int]) -> int:
-        """The number of cases that the certainty of the task's main metrics rests on."""
+        """Returns the size that the intervals' width rests on: the smaller class's if binary, or else the total."""
         return sum(class_cases) if self.positive is None else min(class_cases)
 
 

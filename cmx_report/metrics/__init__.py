@@ -1,4 +1,7 @@
-"""The registry of metrics. Config checks, statistics, tables, the glossary and the docs all read it."""
+"""The registry of metrics. Config checks, statistics, tables, the glossary and the docs all read it.
+
+The formulas use only arithmetic, so they take numbers, arrays and complex steps without importing NumPy.
+"""
 
 import math
 from collections.abc import Callable
@@ -32,23 +35,25 @@ def _kappa(c: Counts) -> Any:
 
 
 def _multiclass_accuracy(margins: Margins) -> Any:
-    return margins.hits.sum(axis=0) / (margins.hits + margins.missed).sum(axis=0)
+    return margins.tp.sum(axis=0) / (margins.tp + margins.fn).sum(axis=0)
 
 
 def _agreement(margins: Margins) -> tuple[Any, Any, Any, Any]:
-    """Agreement beyond chance, and the chance of disagreeing: truth with decisions, and each with itself."""
-    actual, named = margins.hits + margins.missed, margins.hits + margins.wrongly_named
+    """Returns n² times each of: agreement beyond chance, chance disagreement, and the two marginals' Gini impurity."""
+    actual, predicted = margins.tp + margins.fn, margins.tp + margins.fp
 
-    def apart(first: Any, second: Any) -> Any:
+    def disagreement(first: Any, second: Any) -> Any:
         return (first * (second.sum(axis=0) - second)).sum(axis=0)
 
-    beyond_chance = apart(actual, named) - margins.missed.sum(axis=0) * actual.sum(axis=0)
-    return beyond_chance, apart(actual, named), apart(actual, actual), apart(named, named)
+    by_chance = disagreement(actual, predicted)
+    beyond_chance = by_chance - margins.fn.sum(axis=0) * actual.sum(axis=0)
+    return beyond_chance, by_chance, disagreement(actual, actual), disagreement(predicted, predicted)
 
 
 def _multiclass_mcc(margins: Margins) -> Any:
-    beyond_chance, _, actual, named = _agreement(margins)
-    return beyond_chance / (actual * named) ** 0.5
+    """Returns the multiclass Matthews correlation, which is Gorodkin's R_K."""
+    beyond_chance, _, actual, predicted = _agreement(margins)
+    return beyond_chance / (actual * predicted) ** 0.5
 
 
 def _multiclass_kappa(margins: Margins) -> Any:
@@ -268,7 +273,7 @@ ALIASES = {
 
 
 def split_key(key: str) -> tuple[str, str | None]:
-    """'recall[cat]' as its metric and its class."""
+    """Splits a key such as 'recall[cat]' into its metric's name and its class, which is None for a plain name."""
     name, bracket, rest = key.partition("[")
     return name, rest[:-1] if bracket else None
 
@@ -278,7 +283,7 @@ def class_key(name: str, of_class: str) -> str:
 
 
 def lookup(key: str) -> Metric:
-    """The metric of a key. If the key names a class, so does the title."""
+    """Returns the metric of a key. If the key names a class, so does the title."""
     name, of_class = split_key(key)
     return ALL[name] if of_class is None else replace(ALL[name], title=f"{ALL[name].title} of {of_class}")
 

@@ -1,4 +1,4 @@
-"""What a metric declares about itself. Other code asks these properties, and keeps no list of metrics' names."""
+"""The `Metric` record, and the confusion counts that its formulas take."""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
@@ -25,27 +25,27 @@ class Counts(NamedTuple):
 
 
 class Margins(NamedTuple):
-    """One rule's totals for any number of classes, each an array whose first axis is the class."""
+    """The one-vs-rest counts of a multiclass confusion matrix, each as [class, ...]."""
 
-    hits: Any
-    missed: Any
-    wrongly_named: Any
+    tp: Any
+    fn: Any
+    fp: Any
 
 
 class Cells(NamedTuple):
-    """A proportion, as the cells that it counts and the rest of its denominator, such as ("tp", "fn")."""
+    """A proportion, as the cells of its numerator and those of the rest of its denominator. Recall is ("tp", "fn")."""
 
     inside: str
     outside: str
 
     def shared(self, axis: int) -> int | None:
-        """The actual class (axis 0) or the predicted class (axis 1) that all the cells have, if they have one."""
+        """Returns the actual class (axis 0) or the predicted class (axis 1) that all the cells share, or None."""
         classes = {CELLS[cell][axis] for side in self for cell in side.split()}
         return classes.pop() if len(classes) == 1 else None
 
 
 class Average(NamedTuple):
-    """A mean of one metric over the classes of a multiclass task."""
+    """A macro average of one metric over the classes or, if `is_weighted`, an average weighted by their support."""
 
     of: "Metric"
     is_weighted: bool
@@ -64,7 +64,7 @@ class Metric:
     is_percent: bool = True
     # The title starts with a person's name, and so keeps its capital inside a sentence.
     is_eponym: bool = False
-    # Set if few reviews want it. The results always hold it, and the reports list it once the config asks for it.
+    # Set for a rarely wanted metric. The results always hold it, and reports list it only if the config asks for it.
     is_specialist: bool = False
     undefined_when: str = undefined.NO_CASES
     # Set if each class of a multiclass task has a value of its own, as in recall[cat].
@@ -72,29 +72,29 @@ class Metric:
 
     cells: Cells | None = None
     formula: Callable[[Counts], Any] | None = None
-    # Its cells under a rule that can send cases to review. Without this, a reviewed case counts as decided rightly.
+    # Its cells under a rule that can send cases to review. Without this, a reviewed case counts as decided correctly.
     with_review: Cells | None = None
-    # A proportion and a rising function that turns it into the metric, which then inherits its interval.
+    # A proportion and an increasing function that turns it, and its interval, into the metric's.
     via_proportion: tuple[Cells, Callable[[float], float]] | None = None
     multiclass_formula: Callable[[Margins], Any] | None = None
     # Set if its value is the same whatever the share of positives.
     ignores_prevalence: bool = False
-    # Set if flagging more cases can move it only this way. A threshold can then be tuned to a bound on it directly.
+    # Set if it is monotone in the threshold, so that a bound on it can be tested in one fixed sequence.
     with_more_alerts: Direction | None = None
-    # Set if one false alarm fewer can move it only this way, and leaves it defined. A search can then skip thresholds.
+    # Set if it is monotone in the false positives and stays defined, so that a search can skip dominated thresholds.
     with_fewer_false_alarms: Direction | None = None
     # Set if two models are compared on it by McNemar's test.
     has_mcnemar_test: bool = False
 
-    # The function of a `ScoreColumn` that gives the statistic, as "module:function" under `cmx_report.stats`.
-    # It is named and not imported, so that checking a config does not load NumPy.
+    # The function from a `ScoreColumn` to the statistic, as "module:function" under `cmx_report.stats.estimators`. It
+    # is named and not imported, so that checking a config does not load NumPy.
     estimator: str | None = None
     # The same, for a function of every class's `ScoreColumn`.
     multiclass_estimator: str | None = None
     needs_probabilities: bool = False
 
     average: Average | None = None
-    # Set if it is this binary metric of the counts of all labels, added together.
+    # For a micro average, the binary metric that is applied to the counts summed over all labels.
     pooled: "Metric | None" = None
     # Set if it describes the rows or their scores, and not how good a model is. The review computes each itself.
     is_of_data: bool = False
@@ -114,7 +114,7 @@ class Metric:
             raise TypeError(f"the metric {self.name} needs exactly one of `cells`, `formula` and `estimator`.")
 
     def of(self, counts: Counts) -> Any:
-        """The value of a metric of decisions at these counts."""
+        """Returns the value of a metric of decisions, in the shape of the counts."""
         if self.formula:
             return self.formula(counts)
         assert self.cells
@@ -122,7 +122,7 @@ class Metric:
         return inside / (inside + outside)
 
     def limits(self, factor: float | None = None) -> tuple[float, float]:
-        """Its range or, given a factor, that of one model's value minus the factor times another's."""
+        """Returns its range or, given a factor, the range of one model's value minus the factor times another's."""
         low, high = self.range
         return self.range if factor is None else (low - factor * high, high - factor * low)
 
@@ -133,22 +133,22 @@ class Metric:
 
     @property
     def sign(self) -> int:
-        """Turns it, as an objective, into something to make small."""
+        """The factor that turns it into a loss to minimise: -1 if higher is better, and otherwise 1."""
         return -1 if self.better == "higher" else 1
 
     @property
     def actual_class(self) -> int | None:
-        """The class that it is a share of, as recall is of the positives."""
+        """The true class that it is conditional on, as recall is on the positives, or None."""
         return self.cells.shared(0) if self.cells else None
 
     @property
     def predicted_class(self) -> int | None:
-        """The decision that it is a share of, as precision is of the flagged cases."""
+        """The decision that it is conditional on, as precision is on being flagged, or None."""
         return self.cells.shared(1) if self.cells else None
 
     @property
     def is_tunable(self) -> bool:
-        """Whether a bound on it stays valid while a threshold is being chosen."""
+        """Whether there is a test of a bound on it that stays valid while a threshold is being chosen."""
         return bool(self.with_more_alerts or self.with_review) or self.predicted_class is not None
 
     @property
@@ -158,7 +158,7 @@ class Metric:
         return self.title if keeps_capital else self.title[0].lower() + self.title[1:]
 
     def show(self, value: float | None, extra_digits: int = 0, unit: str | None = None) -> str:
-        """The value as it is printed. `unit` is that of the costs, and follows only a cost."""
+        """Formats a value for print. `unit` is that of the costs, and follows only a cost."""
         if value is None:
             return text.UNDEFINED
         if self.name == "cases":

@@ -34,5 +34,5 @@ def no_scores(model: str) -> str:
 
 
 def classes_left_out(classes: list[str]) -> str | None:
-    """What an average over classes leaves out, if anything."""
+    """Returns the note that an average leaves out these classes, or None if there are none."""
     return f"leaves out {text.listed(classes)}, for which it is undefined" if classes else None

@@ -1,4 +1,4 @@
-"""The array type, and the few array idioms that several modules share."""
+"""The array type, and array idioms that several modules share. Arrays are 1-D unless a docstring says otherwise."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -18,39 +18,41 @@ def blocks(length: int, size: int = _BLOCK) -> Iterator[slice]:
 
 
 def running_total(values: Array) -> Array:
-    """Sums of the first 0, 1, ... values along the last axis."""
+    """Returns the cumulative sum along the last axis with a leading 0, so [..., n] becomes [..., n + 1]."""
     total = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
     np.cumsum(values, axis=-1, out=total[..., 1:])
     return total
 
 
 def remaining_total(values: Array) -> Array:
-    """The complement of `running_total`, summed apart so that nothing left is exactly 0."""
+    """Returns the reverse cumulative sum, [..., n + 1]. Unlike total minus `running_total`, it ends in exactly 0."""
     return running_total(values[..., ::-1])[..., ::-1]
 
 
 def starts_run(ascending: Array) -> Array:
-    """Whether each value is the first of its equals."""
+    """Returns a mask of the first value in each run of equal values."""
     starts = np.ones(len(ascending), bool)
     np.not_equal(ascending[1:], ascending[:-1], out=starts[1:])
     return starts
 
 
 def distinct(ascending: Array) -> Array:
+    """Returns the unique values of a sorted array. `np.unique` would sort it again, which is many times slower."""
     return np.asarray(ascending[starts_run(ascending)])
 
 
 def merged(*ascending: Array) -> Array:
-    """The values of several ascending arrays, in order. A stable sort finds those runs and merges them."""
+    """Merges sorted arrays into one. NumPy's stable sort finds the sorted runs, so it need not sort afresh."""
     return np.sort(np.concatenate(ascending), kind="stable")
 
 
 def count_codes(codes: Array, size: int) -> Array:
-    """How often each code below `size` occurs. `np.bincount` first widens every code, which is slow for bytes."""
+    """Counts each code below `size`. For a few one-byte codes, comparing is up to 10 times as fast as `np.bincount`."""
     if size <= _FEW_CODES and codes.itemsize == 1:
         return np.array([np.count_nonzero(codes == code) for code in range(size)], np.intp)
     return np.bincount(codes, minlength=size)
 
 
 def thinned(length: int, most: int) -> Array:
+    """Returns at most `most` evenly spaced indexes into an array of this length, from its first to its last."""
     return np.unique(np.linspace(0, length - 1, min(length, most)).round().astype(np.intp))

@@ -1,4 +1,4 @@
-"""What outcomes cost, and the class mix that a priority restates them for."""
+"""Misclassification costs, and the reweighting of costs and metrics to a stated prevalence (prior shift)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,31 +15,31 @@ from cmx_report.stats.summaries.sorted_scores import ThresholdSweep
 
 @dataclass(frozen=True, eq=False)
 class CostMatrix:
-    """What each action costs for each class, and the prevalence that costs and metrics are restated for."""
+    """The cost of each decision for each true class, and the prevalence that costs and metrics are restated for."""
 
-    # Fixed costs as [class, action]. None where the priority states no costs.
+    # Fixed costs as [true class, predicted class]. None if the priority states no costs.
     matrix: Array | None = None
-    # For a binary cell whose cost varies by case, the name of its amounts.
+    # Example-dependent costs: maps a binary cell, such as "fn", to the name of its per-case amounts.
     varying: Mapping[str, str] = field(default_factory=dict)
     prevalence: float | None = None
-    # For such a cell, the most that one case can cost, if the config says.
+    # For such a cell, the most that one case can cost, if the config states it.
     ceilings: Mapping[str, float] = field(default_factory=dict)
-    # What reviewing a case costs, on top of what the right decision does.
+    # The cost of reviewing a case, on top of the cost of the correct decision.
     review: float | None = None
     # In a multilabel task, each label's own costs.
     labels: tuple["CostMatrix", ...] = ()
-    # Set for a part of some rows, whose cost is its contribution to that of the whole: the whole's `class_scales`.
+    # For a subset whose cost is its contribution to that of all the rows, the `class_scales` of all the rows.
     scales_of_whole: tuple[float, ...] | None = None
-    # Up to version 3 of the methods, a band's restated figures left out a class that was absent.
+    # Set to reproduce methods up to version 3, where a band's restated figures left out an absent class.
     allows_absent_class: bool = False
 
     def by_action(self, n_actions: int) -> Array:
-        """The fixed costs of a rule that has so many actions, as [class, action]."""
+        """Returns the fixed costs as [class, action], with a column for review if the rule has that action."""
         assert self.matrix is not None
         return self.matrix if n_actions == len(self.matrix) else with_review_column(self.matrix, self.review or 0)
 
     def class_scales(self, *totals: Any) -> tuple[Any, ...]:
-        """What turns each class's weight into its share of all cases."""
+        """From each class's total weight, returns each class's factor that turns a weight into a share of all cases."""
         if self.scales_of_whole:
             return self.scales_of_whole
         if self.prevalence is None:
@@ -48,18 +48,19 @@ class CostMatrix:
         return (1 - self.prevalence) / negatives, self.prevalence / positives
 
     def restated(self, counts: Counts) -> Counts:
+        """Reweights a confusion matrix to the stated prevalence, if there is one."""
         if self.prevalence is None:
             return counts
         negative, positive = self.class_scales(counts.fp + counts.tn, counts.tp + counts.fn)
         return Counts(counts.tp * positive, counts.fp * negative, counts.fn * positive, counts.tn * negative)
 
     def restates(self, key: str) -> bool:
-        """Whether the class mix moves this metric."""
+        """Whether a prevalence is stated and this metric depends on it."""
         metric = metrics.AT_THRESHOLD.get(key) or metrics.OF_REVIEW.get(key)
         return self.prevalence is not None and metric is not None and not metric.ignores_prevalence
 
     def cell_costs(self, sweep: ThresholdSweep) -> Counts:
-        """Each cell's part of the cost per case, at each threshold."""
+        """Returns each cell's contribution to the cost per case, in the shape of the sweep's counts."""
         assert self.matrix is not None
         counts = sweep.counts
         scales = self.class_scales(counts.fp + counts.tn, counts.tp + counts.fn)
@@ -68,7 +69,7 @@ class CostMatrix:
         return Counts(**{cell: total * scales[CELLS[cell][0]] for cell, total in totals.items()})
 
     def constant_costs(self, table: ContingencyTable) -> Array:
-        """The cost per case of taking one action always: naming each class and, if it has a cost, reviewing."""
+        """Returns the cost per case of always taking one action, as [action]. Review is included if it has a cost."""
         assert self.matrix is not None
         totals = table.by_class(table.weight.total)
         costs = self.matrix * totals[:, np.newaxis]
@@ -78,7 +79,7 @@ class CostMatrix:
         return np.asarray(np.asarray(self.class_scales(*totals)) @ costs)
 
     def along(self, sweep: ThresholdSweep, key: str) -> Array:
-        """A metric at each threshold, NaN where it is undefined. Of repeats, it is the mean."""
+        """Returns a metric in the shape of the sweep's counts, NaN where undefined. Repeats are averaged."""
         if sweep.repeats:
             return np.asarray(np.mean([self.along(repeat, key) for repeat in sweep.repeats], axis=0))
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -93,7 +94,7 @@ class CostMatrix:
         return np.where(np.isfinite(values), values, np.nan)
 
     def _share(self, cells: Cells, counts: Counts, negatives: Array, positives: Array) -> Array:
-        """A proportion that tells the reviewed negatives and positives from those that the model decides."""
+        """Returns a proportion that counts the reviewed `negatives` and `positives` apart from the decided cases."""
         scales = self.class_scales(counts.fp + counts.tn, counts.tp + counts.fn)
         apart = counts._replace(tp=counts.tp - positives, tn=counts.tn - negatives)._asdict()
         apart |= {"rn": negatives, "rp": positives}
@@ -105,7 +106,7 @@ class CostMatrix:
 
 
 def with_review_column(by_decision: Array, extra: float | Array = 0) -> Array:
-    """Extends a matrix by [class, decision] to reviewed cases, which count as decided rightly."""
+    """Appends review to a [class, decision] matrix. Its column is the correct decision's value plus `extra`."""
     return np.column_stack([by_decision, by_decision.diagonal() + extra])
 
 

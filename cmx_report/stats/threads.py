@@ -1,4 +1,4 @@
-"""Spreads array work over the processor's cores. NumPy lets go of the interpreter's lock while it works."""
+"""An ordered, parallel map for array work. Threads suffice, since NumPy releases the GIL."""
 
 import os
 import threading
@@ -10,7 +10,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-# Below this many rows, threads mostly wait for the lock.
+# Below this many rows, threads mostly wait for the GIL.
 _WORTH_IT = 200_000
 # Each thread holds its own temporaries.
 _MOST_THREADS = 4
@@ -18,19 +18,19 @@ _WORKER = "cmx-report-worker"
 
 
 def in_threads(work: Callable[[Item], Outcome], items: Sequence[Item], rows: int) -> list[Outcome]:
-    """The outcomes in the items' order, so that no result depends on which thread was first."""
+    """Maps `work` over the items and keeps their order. `rows` is the data's size, and small data uses no threads."""
     # With a thread to spare, an odd item shares the cores instead of running alone at the end.
     return list(_mapped(work, items, _threads(rows, spare=1) if items[1:] else 1, len(items)))
 
 
 def streamed_in_threads(work: Callable[[Item], Outcome], items: Iterable[Item], rows: int) -> Iterator[Outcome]:
-    """The same for items or outcomes that are large. Only a few are held at once."""
+    """A lazy `in_threads` that holds only a few items at once. `Executor.map` would read them all first."""
     threads = _threads(rows, spare=0)
     return _mapped(work, items, threads, threads)
 
 
 def _threads(rows: int, spare: int) -> int:
-    """Work that is already in one of these threads stays in it, since the other cores are busy."""
+    """Returns the number of threads to use. A call from a worker gets 1, since the other cores are busy."""
     if rows < _WORTH_IT or threading.current_thread().name.startswith(_WORKER):
         return 1
     return min(_MOST_THREADS, (os.cpu_count() or 1) + spare)

@@ -1,1 +1,1 @@
-"""This package estimates each metric from the summaries, as a `Statistic`."""
+"""Estimates each metric from the summaries, as a `Statistic`."""

@@ -1,4 +1,4 @@
-"""How much each case moves a metric of decisions, by which any number of rules can be compared in one pass."""
+"""Influence functions of the metrics of decisions, which give the covariances of any number of rules in one pass."""
 
 import math
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _MOST_JOINT_CELLS = 255
 def action_term(
     task: Task, table: ContingencyTable, rule: DecisionRule, key: str, costs: CostMatrix, factor: float
 ) -> ActionTerm:
-    """`factor` times the gradient of the rule's metric in its table. A binary one is found by the complex step."""
+    """Returns `factor` times the influence function of the rule's metric: its gradient in the table's cells."""
     cells = AllClasses(table, task.classes)
     if metrics.ALL[key].with_review or (task.positive is None and not table.has_review):
         return ActionTerm(rule, factor * cells.gradient(metrics.ALL[key], costs), {})
@@ -35,6 +35,7 @@ def action_term(
         return ActionTerm(rule, with_review_column(decided.slopes) + of_reviews, of_amounts)
     names = list(dict.fromkeys(costs.varying.values()))
     totals = np.array([table.counts(), *(table.counts(table.amounts[name].total) for name in names)])
+    # Complex-step differentiation of the [quantity, cell] totals, with one perturbation for each along a last axis.
     step = 1e-40 * totals[0].sum()
     nudged = totals[..., np.newaxis] + 1j * step * np.eye(totals.size).reshape(*totals.shape, -1)
     counts, *amounts = (Counts(*cells) for cells in nudged)
@@ -44,6 +45,7 @@ def action_term(
 
 
 def _by_class(cells: Array) -> Array:
+    """Reshapes (tp, fp, fn, tn) to [true class, decision]."""
     matrix = np.empty((2, 2))
     for cell, value in zip(Counts._fields, cells, strict=True):
         matrix[CELLS[cell]] = value
@@ -51,7 +53,7 @@ def _by_class(cells: Array) -> Array:
 
 
 def largest_effect(term: ActionTerm, table: ContingencyTable) -> float:
-    """How far deciding one typical case otherwise could move the metric."""
+    """Returns the most that the metric could move if one case of typical weight and amount got another action."""
     weights = table.by_class(table.weight.total).clip(1e-300)
     effects = term.slopes + sum(
         slopes * (table.by_class(table.amounts[name].total) / weights)[:, np.newaxis]
@@ -63,7 +65,7 @@ def largest_effect(term: ActionTerm, table: ContingencyTable) -> float:
 def covariances(
     sample: Sample, statistics: Sequence[Sequence[Term | ActionTerm]], labels: ContingencyTable
 ) -> Variances:
-    """Those of a few rules follow from their joint table, which is faster to count than each case's influences."""
+    """Returns covariances as [statistic, statistic]. A few rules use their joint table, which is faster to count."""
     terms = [own[0] for own in statistics if len(own) == 1 and isinstance(own[0], ActionTerm) and not own[0].by_amount]
     cells = labels.n_classes * math.prod(term.slopes.shape[1] for term in terms)
     if len(terms) < len(statistics) or cells > _MOST_JOINT_CELLS or labels.weight.by_cluster is not None:

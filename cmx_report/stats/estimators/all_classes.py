@@ -1,7 +1,7 @@
-"""The metrics of a multiclass task that span all its classes, and those of any task that count reviews.
+"""Multiclass metrics that span all the classes, and the metrics of any task that count reviews.
 
-Each is taken as the mean of its cases' influences, and given that mean's score interval. For accuracy and cost this is
-exact, and for the others it is the delta method.
+Each is linearised as the mean of its influence function, and gets that mean's score interval. The linearisation is
+exact for accuracy and cost, and is the delta method for the others.
 """
 
 import math
@@ -25,7 +25,7 @@ from cmx_report.stats.summaries.contingency import ContingencyTable
 
 @dataclass(frozen=True)
 class _Linearised:
-    """One rule's metric, with its gradient in the weight of each cell as [actual class, action]."""
+    """One rule's metric, with its gradient in the cells' weights as [class, action], and its estimated bias."""
 
     value: float
     gradient: Array
@@ -35,13 +35,13 @@ class _Linearised:
 
 @dataclass(frozen=True)
 class AllClasses:
-    """A table with the names of its classes."""
+    """Estimates the metrics that span all the classes of a table."""
 
     table: ContingencyTable
     classes: Sequence[str]
 
     def statistic(self, metric: Metric, costs: CostMatrix, factor: float | None, limits: Bounds) -> CellStatistic:
-        """The first rule's metric or, given a factor, that minus the factor times the second rule's."""
+        """Returns the first rule's metric or, given a factor, that minus the factor times the second rule's."""
         table, factors = self.table, [1.0] if factor is None else [1.0, -factor]
         with np.errstate(all="ignore"):
             parts = [self._linearised(metric, costs, rule) for rule in range(len(factors))]
@@ -74,12 +74,12 @@ class AllClasses:
         )
 
     def gradient(self, metric: Metric, costs: CostMatrix) -> Array:
-        """That of the first rule's metric in the weight of each cell, as [actual class, action]."""
+        """Returns the gradient of the first rule's metric in the cells' weights, as [class, action]."""
         with np.errstate(all="ignore"):
             return np.nan_to_num(self._linearised(metric, costs, 0).gradient, posinf=0, neginf=0)
 
     def _most_influential(self, gradients: list[Array], side: int) -> tuple[float, float]:
-        """The slope and the weight of the case, seen or not, that would move the statistic furthest to one side."""
+        """Returns the influence and weight of the unseen case that most lowers (`side` -1) or raises (1) the value."""
         # Given the actual class, each rule's most influential action can be taken alone.
         slopes = side * gradients[0] + sum((side * gradient).max(axis=1, keepdims=True) for gradient in gradients[1:])
         weights = np.broadcast_to(self.table.unseen_weights, slopes.shape)
@@ -88,7 +88,7 @@ class AllClasses:
 
     @cached_property
     def _small_class_inflation(self) -> float:
-        """Each class's variance is estimated from its own cases, and so falls short by one of them."""
+        """Bessel's correction m / (m − 1) for the variance, where m is the harmonic mean of the classes' sizes."""
         cases = self.table.by_class(self.table.cases)
         size = max(2.0, 1 / float(np.mean(1 / cases[cases > 0])))
         return size / (size - 1)
@@ -96,8 +96,8 @@ class AllClasses:
     def _margins(self, rule: int, values: Array) -> Margins:
         table = self.table
         actions, is_right = table.actions[rule], table.actions[rule] == table.actual
-        wrongly_named = np.bincount(actions, values * ~is_right, table.n_classes)
-        return Margins(table.by_class(values * is_right), table.by_class(values * ~is_right), wrongly_named)
+        fp = np.bincount(actions, values * ~is_right, table.n_classes)
+        return Margins(table.by_class(values * is_right), table.by_class(values * ~is_right), fp)
 
     def _linearised(self, metric: Metric, costs: CostMatrix, rule: int) -> _Linearised:
         table = self.table
@@ -114,17 +114,17 @@ class AllClasses:
 
 
 def _by_cell(slopes: Margins) -> Array:
-    """From the gradient in the margins, that in each cell."""
-    gradient: Array = slopes.missed[:, np.newaxis] + slopes.wrongly_named
-    np.fill_diagonal(gradient, slopes.hits)
+    """Turns a gradient in each class's margins into one in the cells, as [true class, predicted class]."""
+    gradient: Array = slopes.fn[:, np.newaxis] + slopes.fp
+    np.fill_diagonal(gradient, slopes.tp)
     return gradient
 
 
 def _slopes(formula: Callable[[Margins], Any], margins: Margins) -> Margins:
-    """The gradient in each margin of each class, by the complex step."""
-    total = margins.hits.sum() + margins.missed.sum()
+    """Returns the gradient in each margin as [class], by complex-step differentiation."""
+    total = margins.tp.sum() + margins.fn.sum()
     shares = Margins(*((margin / total)[:, np.newaxis] for margin in margins))
-    nudge = 1e-40j * np.eye(len(margins.hits))
+    nudge = 1e-40j * np.eye(len(margins.tp))
     return Margins(
         *(
             formula(shares._replace(**{name: share + nudge})).imag * (1e40 / total) * np.ones(len(nudge))
@@ -134,7 +134,7 @@ def _slopes(formula: Callable[[Margins], Any], margins: Margins) -> Margins:
 
 
 class ClassAverage(NamedTuple):
-    """A mean over classes or labels, with its gradient in each one's margins."""
+    """A mean over classes or labels, with its gradient as [class], the classes left out, and its jackknife bias."""
 
     value: float
     slopes: Margins
@@ -143,21 +143,22 @@ class ClassAverage(NamedTuple):
 
 
 def average(metric: Metric, is_weighted: bool, margins: Margins, squares: Margins) -> ClassAverage:
-    """A mean over the classes. Each term depends on its own class alone, so all are differentiated at once."""
+    """Returns the macro or weighted average over the classes where it is defined, from Σw and Σw² as [class]."""
 
     def by_class(margins: Margins) -> Any:
         # No metric of one class uses its true negatives.
-        return metric.of(Counts(margins.hits, margins.wrongly_named, margins.missed, math.nan))
+        return metric.of(Counts(margins.tp, margins.fp, margins.fn, math.nan))
 
-    values, sizes = by_class(margins), margins.hits + margins.missed
+    values, sizes = by_class(margins), margins.tp + margins.fn
     is_defined = np.isfinite(values)
     shares = np.where(is_defined, sizes if is_weighted else 1.0, 0)
     total, values = shares.sum(), np.where(is_defined, values, 0)
     value, step = float(shares @ values / total), 1e-40 * sizes.sum()
+    # Each term depends on its own class alone, so one complex step differentiates all the classes.
     slopes, bias = [], 0.0
     for (name, margin), squared in zip(margins._asdict().items(), squares, strict=True):
         slope = np.where(is_defined, by_class(margins._replace(**{name: margin + step * 1j})).imag / step, 0) * shares
-        if is_weighted and name != "wrongly_named":
+        if is_weighted and name != "fp":
             # One more case also changes its class's share of the average.
             slope += is_defined * (values - value)
         slopes.append(slope / total)
@@ -165,6 +166,6 @@ def average(metric: Metric, is_weighted: bool, margins: Margins, squares: Margin
         unit = squared / margin
         fewer = margins._replace(**{name: (margin - unit).clip(0)})
         change = by_class(fewer) - values
-        new_shares = is_defined * (fewer.hits + fewer.missed) if is_weighted else shares
+        new_shares = is_defined * (fewer.tp + fewer.fn) if is_weighted else shares
         bias += float(np.nansum(np.where(np.isfinite(change), change, 0) * margin / unit * new_shares) / total)
     return ClassAverage(value, Margins(*slopes), np.flatnonzero(~is_defined).tolist(), bias)

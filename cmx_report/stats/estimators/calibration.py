@@ -31,11 +31,12 @@ def _odds(scores: Array) -> Array:
 
 
 def _logit(scores: Array) -> Array:
+    """Returns the logit of clipped scores. This is about five times as fast as `scipy.special.logit`."""
     return np.asarray(np.log(_odds(scores)))
 
 
 def _fitted(scores: Array, at: Array, fits_slope: bool) -> tuple[Array, Array]:
-    """The fitted probabilities, and the logits if the slope needs them. With a slope of 1, no logarithm is taken."""
+    """Returns the fitted probabilities at (intercept, slope) as [score], and the logits if the slope is fitted."""
     with np.errstate(over="ignore"):
         logit = _logit(scores) if fits_slope else scores[:0]
         against = np.exp(logit * -at[1] - at[0]) if fits_slope else np.exp(-at[0]) / _odds(scores)
@@ -44,7 +45,7 @@ def _fitted(scores: Array, at: Array, fits_slope: bool) -> tuple[Array, Array]:
 
 
 def _fit(score: ScoreColumn, fits_slope: bool) -> SkewedStatistic | Undefined:
-    """The slope of the labels' logistic regression on the scores' logit, or its intercept with the slope held at 1."""
+    """Estimates the slope, or the intercept with the slope fixed at 1, with the sandwich variance (White, 1982)."""
     sorted_scores = score.sorted_scores
     if not sorted_scores.has_both_classes:
         return Undefined(undefined.ONE_CLASS)
@@ -64,24 +65,27 @@ def _fit(score: ScoreColumn, fits_slope: bool) -> SkewedStatistic | Undefined:
             (is_positive - fitted) * (inverse[1, 0] + inverse[1, 1] * logit if fits_slope else inverse[0, 0])
         )
 
-    # The most influential case seen, once more, guards against a sandwich variance that is too small.
+    # The unseen case copies the most influential one at the ends of the scores, in case the variance is too small.
     ends = [
         influence(bool(index), of_class.scores[[0, -1]].astype(float)) * of_class.typical_weight
         for index, of_class in enumerate(sorted_scores.classes)
     ]
     drop, rise = max(0.0, -float(np.min(ends))), max(0.0, float(np.max(ends)))
     statistic = skewed_statistic(name, float(point[int(fits_slope)]), [(score, influence)], (drop, rise))
-    # In a small sample the sandwich variance is often too small, so the regression's own variance is a floor.
+    # In a small sample the sandwich variance is often too small, so the model-based variance is a floor.
     by_model = float(inverse[-1, -1]) * min(of_class.typical_weight for of_class in sorted_scores.classes)
     widening = math.sqrt(max(1.0, by_model / statistic.variance)) if statistic.variance else 1.0
     if not fits_slope:
         return replace(statistic, widening=widening)
-    # The slope's influences mislead about its skew.
+    # The influence function misjudges the slope's skewness, so the slope gets no Hall correction.
     return replace(statistic, method=score.method("sandwich"), skew=0.0, widening=widening)
 
 
 def _newton(sorted_scores: SortedScores, fits_slope: bool, point: Array) -> tuple[Array, Array] | None:
-    """The coefficients and the inverse information."""
+    """Fits by damped Newton-Raphson. Returns (intercept, slope) and the inverse Fisher information, or None on failure.
+
+    The information is 2 × 2, or 1 × 1 if the slope is fixed.
+    """
     free = 2 if fits_slope else 1
 
     def derivatives(at: Array) -> tuple[Array, Array]:
@@ -90,8 +94,8 @@ def _newton(sorted_scores: SortedScores, fits_slope: bool, point: Array) -> tupl
             residual, curvature = is_positive - fitted, fitted * (1 - fitted)
             if not fits_slope:
                 return [residual, curvature]
-            pull = curvature * logit
-            return [residual, residual * logit, curvature, pull, pull * logit]
+            cross = curvature * logit
+            return [residual, residual * logit, curvature, cross, cross * logit]
 
         sums = sorted_scores.summed(terms)
         return sums[:free], sums[[[2, 3], [3, 4]]] if fits_slope else sums[[[1]]]
@@ -108,11 +112,11 @@ def _newton(sorted_scores: SortedScores, fits_slope: bool, point: Array) -> tupl
         if np.all(np.abs(move) <= 1e-5 * (1 + np.abs(point))):
             return point + move, inverse
         move /= max(1.0, np.abs(move).max() / (2 + np.abs(point).max()))
-        uphill = float(gradient @ move[:free])
+        ascent = float(gradient @ move[:free])
         for _ in range(60):
             gradient, information = derivatives(point + move)
-            if gradient @ move[:free] >= -0.5 * uphill:
+            if gradient @ move[:free] >= -0.5 * ascent:
                 break
-            move, uphill = move / 2, uphill / 2
+            move, ascent = move / 2, ascent / 2
         point = point + move
     return None

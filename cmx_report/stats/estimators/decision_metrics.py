@@ -1,4 +1,4 @@
-"""Every metric of a contingency table as a statistic, alone or against a second rule on the same cases."""
+"""Chooses the estimator and interval for each metric of decisions, and for its paired difference between two rules."""
 
 import math
 from functools import cached_property
@@ -18,7 +18,7 @@ from cmx_report.tasks import Task
 
 
 class DecisionMetrics:
-    """The metrics of one table. A proportion has the Clopper-Pearson interval, and the others the score interval."""
+    """One table's metrics. Intervals are Clopper-Pearson for proportions, gamma for varying costs, or else score."""
 
     def __init__(self, table: ContingencyTable, task: Task) -> None:
         self._with_reviews, self._table, self._task = table, table.decided, task
@@ -26,7 +26,7 @@ class DecisionMetrics:
         self._latest: OneAgainstRest | None = None
 
     def statistic(self, key: str, costs: CostMatrix) -> Statistic:
-        """The first rule's metric."""
+        """Returns the first rule's metric."""
         if self._table.repeats:
             return self._mean([repeat.statistic(key, costs) for repeat in self._repeats], key, None)
         name, of_class = metrics.split_key(key)
@@ -35,13 +35,13 @@ class DecisionMetrics:
             return Exact(0.0)
         if self._counts_reviews(metric):
             is_share = metric is not metrics.COST and not costs.restates(key)
-            return review_proportion(self._with_reviews, metric) if is_share else self._smooth(key, costs, None)
+            return review_proportion(self._with_reviews, metric) if is_share else self._of_cells(key, costs, None)
         if metric.cells and positive is None:
             is_right, step = self._table.actual == self._table.actions[0], float(self._table.unseen_weights.max())
             return proportion(self._table, is_right, ~is_right, (step, step), metric.undefined_when)
         cells, function = metric.via_proportion or (metric.cells, None)
         if positive is None or cells is None or costs.restates(key):
-            return self._smooth(key, costs, None)
+            return self._of_cells(key, costs, None)
         share = self._against_rest(positive).proportion(cells, self._undefined_when(key))
         if function is None or math.isnan(share.value):
             return share
@@ -51,12 +51,12 @@ class DecisionMetrics:
         return Transformed(share, function, value, share.method)
 
     def difference(self, key: str, costs: CostMatrix, factor: float = 1) -> Statistic:
-        """The first rule's metric minus `factor` times the second's."""
+        """Returns the first rule's metric minus `factor` times the second's."""
         if self._table.repeats:
             return self._mean([repeat.difference(key, costs, factor) for repeat in self._repeats], key, factor)
         if key == "review_rate" and not self._with_reviews.has_review:
             return Exact(0.0)
-        return self._smooth(key, costs, factor)
+        return self._of_cells(key, costs, factor)
 
     def _counts_reviews(self, metric: Metric) -> bool:
         return self._with_reviews.has_review and (metric is metrics.COST or metric.with_review is not None)
@@ -68,7 +68,7 @@ class DecisionMetrics:
     def _mean(self, parts: list[Statistic], key: str, factor: float | None) -> Statistic:
         return mean_of_repeats(parts, self._table.independent_repeats, metrics.lookup(key).limits(factor))
 
-    def _smooth(self, key: str, costs: CostMatrix, factor: float | None) -> Statistic:
+    def _of_cells(self, key: str, costs: CostMatrix, factor: float | None) -> Statistic:
         name, of_class = metrics.split_key(key)
         metric, positive = metrics.ALL[name], self._task.class_index(of_class)
         limits = metric.limits(factor)

@@ -1,6 +1,6 @@
 """The metrics that span the labels of a multilabel task.
 
-A case's influence is summed over its labels before any variance is taken, which allows for the labels sharing cases.
+A case's influence is summed over its labels before the variance is taken, which allows for correlation between labels.
 The interval is the score interval for the mean of those influences, as in a multiclass task.
 """
 
@@ -24,7 +24,7 @@ from cmx_report.stats.summaries.contingency import ContingencyTable
 from cmx_report.stats.summaries.sample import Sample
 from cmx_report.tasks import MulticlassTask
 
-# Influences are merged into this many levels, since solving for a bound takes time for each.
+# Influences are binned to about this many levels, since each level is a cell of the score interval's table.
 _LEVELS = 256
 
 
@@ -37,17 +37,17 @@ class MultilabelSample(Sample, Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class MultilabelTable(ContingencyTable):
-    """A cell for each combination of true and flagged labels that occurs.
+    """A contingency table with a cell for each combination of true and predicted labels that occurs.
 
-    As a plain table, every case is of class 0, and a rule's action is 1 where it gets any label wrong.
+    Read as a plain table, every case is of class 0, and a rule's action is 1 where it gets any label wrong.
     """
 
-    # As [label, cell] and [rule, label, cell].
+    # The true labels as [label, cell], and the predicted ones as [rule, label, cell].
     truth: Array
     flags: Array
 
     def label_counts(self, rule: int = 0, values: Array | None = None) -> Counts:
-        """Each label's counts, of the weights unless other values are given."""
+        """Returns the confusion counts as [label], of the weights or of other [cell] values."""
         values = self.weight.total if values is None else values
         by_label = [
             np.bincount(2 * truth + flags, values, 4) for truth, flags in zip(self.truth, self.flags[rule], strict=True)
@@ -57,7 +57,7 @@ class MultilabelTable(ContingencyTable):
 
 
 class _LinearisedOverLabels(NamedTuple):
-    """One rule's metric, with its gradient in each label's counts as [label, actual class, decision]."""
+    """One rule's metric, with its gradient in each label's counts as [label, true class, decision]."""
 
     value: float
     slopes: Array
@@ -67,7 +67,7 @@ class _LinearisedOverLabels(NamedTuple):
 
 @dataclass(frozen=True)
 class MultilabelMetrics:
-    """The metrics of one table."""
+    """Estimates the first rule's metrics, and their paired differences from the second's, as `DecisionMetrics` does."""
 
     table: MultilabelTable
     labels: Sequence[str]
@@ -98,7 +98,7 @@ class MultilabelMetrics:
         influences = np.zeros(len(table.cases))
         for rule, label in np.ndindex(slopes.shape[:2]):
             influences += slopes[rule, label].take(2 * table.truth[label] + table.flags[rule, label])
-        unseen, unit = _one_more_case(slopes), float(table.typical_weights()[0])
+        unseen, unit = _unseen_influences(slopes), float(table.typical_weights()[0])
         design = Design()
         if table.weight.by_cluster is not None:
             design = design_of(table, *variances(table, influences), np.abs(unseen).max() * unit, [table.actual >= 0])
@@ -122,7 +122,7 @@ class MultilabelMetrics:
 
     @property
     def _small_label_inflation(self) -> float:
-        """Each label's variance is estimated from its own positives, and so falls short by one of them."""
+        """Bessel's correction m / (m − 1) for the variance, where m is the harmonic mean of the labels' positives."""
         counts = self.table.label_counts(values=self.table.cases)
         size = max(2.0, 1 / float(np.mean(1 / (counts.tp + counts.fn).clip(1))))
         return size / (size - 1)
@@ -132,8 +132,8 @@ class MultilabelMetrics:
         if metric.average:
             squares = self.table.label_counts(rule, self.table.weight.squares)
             mean = average(*metric.average, *(Margins(one.tp, one.fn, one.fp) for one in (counts, squares)))
-            hits, missed, wrongly_named = mean.slopes
-            return _LinearisedOverLabels(mean.value, _by_cell(Counts(hits, wrongly_named, missed, 0 * hits)), *mean[2:])
+            tp, fn, fp = mean.slopes
+            return _LinearisedOverLabels(mean.value, _by_cell(Counts(tp, fp, fn, 0 * tp)), *mean[2:])
         if metric.pooled:
             value, slopes = _with_gradient(metric.pooled.of, Counts(*(cell.sum(keepdims=True) for cell in counts)))
             return _LinearisedOverLabels(float(value[0]), slopes.repeat(len(self.labels), axis=0))
@@ -151,14 +151,17 @@ def _by_cell(slopes: Counts) -> Array:
 
 
 def _with_gradient(function: Callable[[Counts], Any], counts: Counts) -> tuple[Array, Array]:
-    """A function of each label's counts, and its gradient by the complex step."""
+    """Returns a function of the counts as [label], and its complex-step gradient as [label, true class, decision]."""
     step = 1e-40 * sum(counts)
     nudged = (function(counts._replace(**{name: cell + 1j * step})) for name, cell in counts._asdict().items())
     return function(counts), _by_cell(Counts(*(values.imag / step for values in nudged)))
 
 
-def _one_more_case(slopes: Array) -> Array:
-    """The least and the most influence of a case that is a true negative in every label but one."""
+def _unseen_influences(slopes: Array) -> Array:
+    """Returns the least and greatest influence of a case that is a true negative in all labels but one.
+
+    `slopes` is [rule, label, true class, decision].
+    """
     extra = slopes - slopes[..., :1, :1]
     ends = [side * (side * extra).max(axis=3).sum(axis=0).max() for side in (-1, 1)]
     return np.asarray(slopes[..., 0, 0].sum() + np.array(ends))

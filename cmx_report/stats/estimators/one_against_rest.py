@@ -1,4 +1,4 @@
-"""The metrics of one class against the rest. In a binary task, that is every metric of decisions."""
+"""One-vs-rest metrics of decisions. In a binary task, these are the ordinary metrics."""
 
 import math
 from dataclasses import dataclass
@@ -20,14 +20,14 @@ from cmx_report.stats.summaries.contingency import ContingencyTable
 
 @dataclass(frozen=True)
 class OneAgainstRest:
-    """A table with its classes and each rule's decisions reduced to two: `positive` and the rest."""
+    """A table collapsed to `positive` and the rest, in the true class and in each rule's decision."""
 
     table: ContingencyTable
     positive: int
 
     @cached_property
     def _cells(self) -> Array:
-        """For each cell of the table, its place in the reduced one, whose axes are the class and then each rule."""
+        """Each cell's flat index in the collapsed table, which is [true class, first rule, ...] with 2 on each axis."""
         cells: Array = self.table.actual == self.positive
         for actions in self.table.actions:
             cells = 2 * cells + (actions == self.positive)
@@ -41,7 +41,7 @@ class OneAgainstRest:
 
     @cached_property
     def _unseen_weights(self) -> Array:
-        """What one more case would weigh, as [actual side, the first rule's side]."""
+        """The weight of an unseen case, as a 2 × 2 [true class, first rule's decision]."""
         if self.table.is_plain:
             return np.ones((2, 2))
         weights, is_own = self.table.unseen_weights, np.arange(self.table.n_classes) == self.positive
@@ -52,7 +52,7 @@ class OneAgainstRest:
 
     @cached_property
     def _of_first_rule(self) -> tuple[list[float], list[float], list[float]]:
-        """The weights, the squared weights and the unseen weights of its four cells. Lists are faster for so few."""
+        """The first rule's Σw, Σw² and unseen weights, each as (tn, fp, fn, tp). Lists are faster for so few."""
         totals, squares = (
             (sums if len(sums) == 4 else sums.reshape(4, -1).sum(axis=1)).tolist() for sums in self._sums
         )
@@ -63,7 +63,7 @@ class OneAgainstRest:
         return self._unseen_weights.ravel().repeat(len(self._sums[0]) // 4)
 
     def proportion(self, cells: Cells, undefined_when: str) -> Statistic:
-        """The first rule's share of some cells, with the Clopper-Pearson interval."""
+        """Returns a proportion of the first rule's cells, with the Clopper-Pearson interval."""
         (inside, outside), (totals, squares, unseen) = _places(cells), self._of_first_rule
         steps = max(map(unseen.__getitem__, outside)), max(map(unseen.__getitem__, inside))
         if self.table.weight.by_cluster is not None:
@@ -77,7 +77,7 @@ class OneAgainstRest:
         return share or Undefined(undefined_when)
 
     def statistic(self, metric: Metric, costs: CostMatrix, factor: float | None, limits: Bounds) -> CellStatistic:
-        """The first rule's metric or, given a factor, that minus the factor times the second rule's."""
+        """Returns the first rule's metric or, given a factor, that minus the factor times the second rule's."""
         prices = (
             tuple(map(tuple, costs.matrix.tolist())) if metric is metrics.COST and costs.matrix is not None else None
         )
@@ -97,14 +97,14 @@ class OneAgainstRest:
             return INDEPENDENT
         gradient = formula.value_and_gradient(self._sums[0][:, np.newaxis])[1][:, 0]
         effects = np.abs(gradient) * unseen_weights
-        # The class that holds the most influential case decides how heavy and how certain that case is.
+        # The unseen case takes its cluster size from the class where it would have the most influence.
         is_leading = (table.actual == self.positive) == (effects.argmax() >= len(effects) // 2)
         return design_of(table, *variances(table, gradient[self._cells]), effects.max(), [is_leading, ~is_leading])
 
 
 @cache
 def _places(cells: Cells) -> list[list[int]]:
-    """The cells inside a share and those outside it, each as its index among the four."""
+    """Returns the indexes into (tn, fp, fn, tp) of a proportion's numerator, and of the rest of its denominator."""
     return [[2 * CELLS[cell][0] + CELLS[cell][1] for cell in side.split()] for side in cells]
 
 

@@ -1,4 +1,4 @@
-"""Metrics that read scores as probabilities and are sums over the cases: the losses, and observed over expected."""
+"""The Brier score, log loss and observed-to-expected ratio, which read scores as probabilities."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -17,14 +17,14 @@ from cmx_report.stats.summaries.sorted_scores import SortedScores
 # Probabilities are kept this far from 0 and 1 before a logarithm is taken, as scikit-learn does.
 EPSILON = float(np.finfo(np.float64).eps)
 
-# From whether some cases are positive, and their scores, a value for each.
+# Maps whether some cases are positive, and their scores as [case], to a value as [case].
 PerCase = Callable[[bool, Array], Array]
 
 
 def skewed_statistic(
     name: str, value: float, influences: Sequence[tuple[ScoreColumn, PerCase]], unseen: Bounds
 ) -> SkewedStatistic:
-    """Each case has its influence under one of the scores, and 0 under the others."""
+    """Builds Hall's interval from an influence function. Each case may have influence under only one of the scores."""
     variance = cumulant = 0.0
     for score, influence in influences:
         for is_positive, of_class in zip((False, True), score.sorted_scores.classes, strict=True):
@@ -46,14 +46,14 @@ def _in_float64(influence: PerCase) -> PerCase:
     return lambda is_positive, scores: influence(is_positive, scores.astype(np.float64, copy=False))
 
 
-def _step(scores: SortedScores) -> float:
-    """The share of the total weight that one more case would be."""
+def _unseen_share(scores: SortedScores) -> float:
+    """Returns the share of the total weight that an unseen case would have. Without weights it is 1 / (n + 1)."""
     heaviest = max(of_class.typical_weight for of_class in scores.classes)
     return heaviest / (scores.total + heaviest)
 
 
 def _mean_loss(name: str, score: ScoreColumn, loss: PerCase, large_loss: float) -> SkewedStatistic:
-    scores, step = score.sorted_scores, _step(score.sorted_scores)
+    scores, step = score.sorted_scores, _unseen_share(score.sorted_scores)
     value = float(scores.summed(lambda is_positive, values: [loss(is_positive, values)])[0]) / scores.total
 
     def influence(is_positive: bool, values: Array) -> Array:
@@ -62,7 +62,7 @@ def _mean_loss(name: str, score: ScoreColumn, loss: PerCase, large_loss: float) 
     return skewed_statistic(name, value, [(score, influence)], (value * step, max(large_loss - value, 0) * step))
 
 
-def _surprise(is_positive: bool, scores: Array) -> Array:
+def _log_losses(is_positive: bool, scores: Array) -> Array:
     return np.asarray(-np.log((scores if is_positive else 1 - scores).clip(EPSILON, 1 - EPSILON)))
 
 
@@ -71,18 +71,18 @@ def brier(score: ScoreColumn) -> SkewedStatistic:
 
 
 def log_loss(score: ScoreColumn) -> SkewedStatistic:
-    """The loss has no limit, so the unseen case is an event that is too rare for this sample to show."""
-    return _mean_loss("log_loss", score, _surprise, -math.log(_step(score.sorted_scores)))
+    """The loss is unbounded, so the unseen case is an event of probability 1 / (n + 1), too rare for this sample."""
+    return _mean_loss("log_loss", score, _log_losses, -math.log(_unseen_share(score.sorted_scores)))
 
 
 def multiclass_log_loss(scores: Sequence[ScoreColumn]) -> SkewedStatistic:
-    """Each case counts once, under the score of its own class."""
-    total, step = scores[0].sorted_scores.total, max(_step(score.sorted_scores) for score in scores)
-    losses = (score.sorted_scores.positives.summed(lambda values: [_surprise(True, values)])[0] for score in scores)
+    """Returns the cross-entropy, from one score for each class. A case's loss uses the score of its true class."""
+    total, step = scores[0].sorted_scores.total, max(_unseen_share(score.sorted_scores) for score in scores)
+    losses = (score.sorted_scores.positives.summed(lambda values: [_log_losses(True, values)])[0] for score in scores)
     value = float(sum(losses)) / total
 
     def influence(is_positive: bool, values: Array) -> Array:
-        return (_surprise(True, values) - value) / total if is_positive else np.zeros(len(values))
+        return (_log_losses(True, values) - value) / total if is_positive else np.zeros(len(values))
 
     unseen = (value * step, max(-math.log(step) - value, 0) * step)
     return skewed_statistic("log_loss", value, [(score, influence) for score in scores], unseen)
@@ -94,7 +94,7 @@ def observed_expected(score: ScoreColumn) -> SkewedStatistic | Undefined:
     if expected < 1e-100:
         return Undefined(metrics.ALL["observed_expected"].undefined_when)
     value = scores.positives.total / expected
-    negative, positive = (of_class.typical_weight or _step(scores) * scores.total for of_class in scores.classes)
+    negative, positive = (own.typical_weight or _unseen_share(scores) * scores.total for own in scores.classes)
 
     def influence(is_positive: bool, values: Array) -> Array:
         return (is_positive - value * values) / expected

@@ -1,4 +1,4 @@
-"""AUROC and average precision, which depend on the order of the scores alone."""
+"""AUROC, the Gini coefficient and average precision, which depend only on the ranks of the scores."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -23,15 +23,15 @@ _HEAVY_NEGATIVES = 1.5
 
 @dataclass(frozen=True, kw_only=True)
 class RankStatistic(InfluenceStatistic):
-    """A normal interval on the logit scale. Where it would rest on a handful of cases, a score bound widens it."""
+    """A Wald interval on the logit scale, widened to a Wilson-type score bound where it would rest on few cases."""
 
-    # The effective numbers of positives and of negatives.
+    # The effective sample sizes (Kish) of the positives and of the negatives.
     sizes: tuple[float, float]
-    # The variance that a true value would have at these sizes.
+    # The score bound's variance function, of the true value and those two sizes.
     variance_at: Callable[[float, float, float], float]
     # The score bound applies until the smaller size, times the distance from 0 or 1, reaches this.
     enough: float
-    # How far the value is thought to lie above the truth. The lower bound reaches further by twice that.
+    # The estimated upward bias. The lower bound is extended by twice this, on the logit scale.
     bias: float = 0
 
     depends_on_order_alone = True
@@ -40,8 +40,8 @@ class RankStatistic(InfluenceStatistic):
         value, sizes = self.value, (self.sizes[0] / unit, self.sizes[1] / unit)
         low = high = value
         if 0 < value < 1:
-            reach = z * error / (value * (1 - value))
-            low, high = (float(special.expit(special.logit(value) + side * reach)) for side in (-1, 1))
+            margin = z * error / (value * (1 - value))
+            low, high = (float(special.expit(special.logit(value) + side * margin)) for side in (-1, 1))
 
         def score_bound(end: float) -> float:
             def excess(truth: float) -> float:
@@ -66,7 +66,7 @@ class RankStatistic(InfluenceStatistic):
 
 
 def newcombe_variance(auroc: float, positives: float, negatives: float) -> float:
-    """Hanley and McNeil's variance in the symmetric form of Newcombe's method 5 (2006)."""
+    """Returns Hanley and McNeil's variance of an AUROC, in the symmetric form of Newcombe's (2006) method 5."""
     pairs = max(0.0, (positives + negatives) / 2 - 1) * ((1 - auroc) / (2 - auroc) + auroc / (1 + auroc))
     return auroc * (1 - auroc) * (1 + pairs) / (positives * negatives)
 
@@ -75,8 +75,8 @@ def _binomial_variance(share: float, positives: float, negatives: float) -> floa
     return share * (1 - share) / positives
 
 
-def _lookup(steps: Steps, influence: Array, is_linear: bool = False) -> Callable[[bool, Array], Array]:
-    """`is_linear` says that a negative's influence changes equally at each positive score, so it needs no table."""
+def _influence_of_score(steps: Steps, influence: Array, is_linear: bool = False) -> Callable[[bool, Array], Array]:
+    """Turns influences as [class, step] into a `Term.at`. `is_linear` says that the negatives' are evenly spaced."""
     thresholds = steps.thresholds
     if steps.weights[0, 1::2].any():
         is_linear = False
@@ -97,12 +97,13 @@ def _lookup(steps: Steps, influence: Array, is_linear: bool = False) -> Callable
 
 
 def auroc(score: ScoreColumn) -> RankStatistic | Undefined:
+    """Estimates AUROC as the Mann-Whitney statistic, with the variance of DeLong and others (1988)."""
     key, sorted_scores, steps = score.key, score.sorted_scores, score.steps
     if not sorted_scores.has_both_classes:
         return Undefined(undefined.ONE_CLASS)
     negative, positive = steps.weights
     totals = np.array([of_class.total for of_class in sorted_scores.classes])
-    # These are long, so each is made once and then changed in place. They start as DeLong's placements.
+    # The [class, step] influences start as DeLong's placement values. They are large, so they are changed in place.
     influence = steps.weights[::-1] / 2
     influence[0] += remaining_total(positive)[1:]
     influence[1] += running_total(negative)[:-1]
@@ -115,7 +116,7 @@ def auroc(score: ScoreColumn) -> RankStatistic | Undefined:
     influence *= (correction / totals)[:, np.newaxis]
     return RankStatistic(
         value=value,
-        terms=[Term(key, _lookup(steps, influence, is_linear=bool(np.all(positive[1::2] == positive[1]))))],
+        terms=[Term(key, _influence_of_score(steps, influence, is_linear=bool(np.all(positive[1::2] == positive[1]))))],
         variance=steps.variance(influence),
         jump=max(value, 1 - value) / (float(sizes.min()) + 1),
         limits=(0, 1),
@@ -123,7 +124,7 @@ def auroc(score: ScoreColumn) -> RankStatistic | Undefined:
         sizes=(float(sizes[1]), float(sizes[0])),
         variance_at=newcombe_variance,
         enough=_ENOUGH_FOR_AUROC,
-        grid_error=float(positive[steps.is_blurred] @ negative[steps.is_blurred] / totals.prod() / 2),
+        grid_error=float(positive[steps.is_coarse] @ negative[steps.is_coarse] / totals.prod() / 2),
     )
 
 
@@ -156,6 +157,7 @@ def gini(score: ScoreColumn) -> Gini | Undefined:
 
 
 def average_precision(score: ScoreColumn) -> RankStatistic | Undefined:
+    """Estimates the mean precision at the positives' scores, uninterpolated, with jackknife variance and bias."""
     key, sorted_scores, steps = score.key, score.sorted_scores, score.steps
     total = sorted_scores.positives.total
     if total <= 0:
@@ -177,13 +179,13 @@ def average_precision(score: ScoreColumn) -> RankStatistic | Undefined:
     size = total / (math.sqrt(of_negative * of_positive) if is_sampled else of_positive)
     grid_error = 0.0
     if sorted_scores.grid:
-        negative, is_blurred = steps.weights[0, 1::2], steps.is_blurred[1::2]
+        negative, is_coarse = steps.weights[0, 1::2], steps.is_coarse[1::2]
         best = tp / np.where(tp + fp - negative > 0, tp + fp - negative, 1)
         worst = (tp - positive) / np.where(flagged > positive, flagged - positive, 1)
-        grid_error = float((positive * is_blurred) @ np.maximum(best - precision, precision - worst)) / total
+        grid_error = float((positive * is_coarse) @ np.maximum(best - precision, precision - worst)) / total
     return RankStatistic(
         value=value,
-        terms=[Term(key, _lookup(steps, influence))],
+        terms=[Term(key, _influence_of_score(steps, influence))],
         variance=steps.variance(influence),
         jump=max(value, 1 - value) / (size + 1),
         limits=(0, 1),
@@ -197,7 +199,7 @@ def average_precision(score: ScoreColumn) -> RankStatistic | Undefined:
 
 
 def mean_of_classes(parts: Sequence[RankStatistic], shares: Sequence[float], reason: str | None) -> RankStatistic:
-    """A weighted mean of each class's statistic against the rest. Its variance needs a pass over the rows."""
+    """Returns a weighted mean of one-vs-rest statistics. Its variance is None, since it needs a pass over the rows."""
     pairs = list(zip(parts, shares, strict=True))
     positives, negatives = (1 / sum(share**2 / part.sizes[side] for part, share in pairs) for side in (0, 1))
     return replace(
@@ -213,6 +215,6 @@ def mean_of_classes(parts: Sequence[RankStatistic], shares: Sequence[float], rea
 
 
 def rank_term(score: ScoreColumn) -> Term:
-    """Each case's place among the distinct scores, by which two models can be seen to rank every case alike."""
+    """Returns a term that gives each case's dense rank, to test whether two models rank every case alike."""
     values = distinct(merged(*(of_class.scores for of_class in score.sorted_scores.classes)))
     return Term(score.key, lambda is_positive, scores: np.searchsorted(values, scores, "right").astype(np.float64))

@@ -1,4 +1,4 @@
-"""The metrics that tell a reviewed case from one that the model decides, for any number of classes."""
+"""Costs and proportions of rules that can abstain and send a case to review, for any number of classes."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from cmx_report.stats.summaries.contingency import ContingencyTable
 
 
 def _sides(metric: Metric, n_classes: int, n_actions: int) -> tuple[Array, Array]:
-    """Which cells the metric counts, and which make up the rest of its denominator, as [class, action]."""
+    """Returns [class, action] masks of a proportion's numerator, and of the rest of its denominator."""
     assert metric.with_review
     # With more classes, these metrics need only tell right from wrong and from reviewed.
     names = np.column_stack([np.where(np.eye(n_classes, dtype=bool), "tp", "fp"), np.full(n_classes, "rp")])
@@ -23,7 +23,7 @@ def _sides(metric: Metric, n_classes: int, n_actions: int) -> tuple[Array, Array
 
 
 def review_proportion(table: ContingencyTable, metric: Metric) -> Statistic:
-    """The first rule's share, with the Clopper-Pearson interval."""
+    """Returns the first rule's proportion, with the Clopper-Pearson interval."""
     sides = _sides(metric, table.n_classes, table.n_actions[0])
     inside, outside = (side[table.actual, table.actions[0]] for side in sides)
     step_in, step_out = (float((side * table.unseen_weights).max()) for side in sides)
@@ -31,7 +31,7 @@ def review_proportion(table: ContingencyTable, metric: Metric) -> Statistic:
 
 
 def ratio_of_cells(table: ContingencyTable, rule: int, metric: Metric, costs: CostMatrix) -> tuple[float, Array]:
-    """One rule's fixed cost or share, and its gradient in the weight of each cell as [class, action]."""
+    """Returns one rule's fixed cost or proportion as a ratio estimator, and its gradient as [class, action]."""
     shape = (table.n_classes, table.n_actions[rule])
     below: Array
     if metric is metrics.COST:
@@ -46,6 +46,6 @@ def ratio_of_cells(table: ContingencyTable, rule: int, metric: Metric, costs: Co
     value = above[cells] @ weights / denominator
     effects = above - value * below
     if costs.prevalence is not None:
-        # Each class's share is fixed, so a case matters only by how it differs from its own class.
+        # A stated prevalence fixes each class's share, so the influences are centred within each class.
         effects -= (table.by_class(effects[cells] * table.weight.total) / totals)[:, np.newaxis]
     return float(value), effects * scales[:, np.newaxis] / denominator

@@ -1,4 +1,4 @@
-"""One score as the estimators of metrics see it."""
+"""The input of every estimator of a metric of scores: one score's sorted values, with cached derived arrays."""
 
 import math
 from collections.abc import Callable
@@ -16,14 +16,18 @@ Found = TypeVar("Found")
 
 @dataclass(frozen=True)
 class Steps:
-    """Each positive score is a step, and so is each gap around them. Inside a step, order changes nothing."""
+    """The scores binned by the positives' m distinct values, which is all that a rank statistic needs.
 
+    Of the 2m + 1 rising steps, the odd ones are those values, and the even ones are the gaps around them.
+    """
+
+    # The 2m edges between the steps.
     thresholds: Array
-    # [class, step], where the odd steps are the positive scores.
+    # Σw and Σw², as [class, step].
     weights: Array
     squares: Array
-    # The steps that are a grid's bins of several scores, whose order inside is not known.
-    is_blurred: Array
+    # A [step] mask of a grid's bins that hold several scores, whose order is not known.
+    is_coarse: Array
 
     @classmethod
     def of(cls, sorted_scores: SortedScores) -> "Steps":
@@ -31,8 +35,8 @@ class Steps:
         starts = np.flatnonzero(starts_run(positives.scores))
         marks = positives.scores[starts]
         tops = sorted_scores.grid.high_of(marks) if sorted_scores.grid else marks
-        is_blurred = np.zeros(2 * len(marks) + 1, bool)
-        is_blurred[1::2] = tops > marks
+        is_coarse = np.zeros(2 * len(marks) + 1, bool)
+        is_coarse[1::2] = tops > marks
         above = np.nextafter(tops, sorted_scores.typed([np.inf]))
         # Each mark's place among the negatives. Only where one ties with it is a second search needed.
         of_negatives = np.repeat(below := negatives.scores.searchsorted(marks), 2)
@@ -46,16 +50,16 @@ class Steps:
 
         weights = by_step(negatives.weights, positives.weights)
         squares = weights if positives.squares is None else by_step(negatives.squares, positives.squares)
-        return cls(np.stack([marks, above], axis=1).ravel(), weights, squares, is_blurred)
+        return cls(np.stack([marks, above], axis=1).ravel(), weights, squares, is_coarse)
 
     def variance(self, influence: Array) -> float:
-        """That of a statistic whose cases have this influence, by class and step."""
+        """Returns Σ (w × influence)², for influences as [class, step]."""
         return float(np.einsum("ij,ij,ij->", self.squares, influence, influence))
 
 
 @dataclass(frozen=True)
 class ScoreColumn:
-    """A score's sorted values, with what several estimators derive from them. It is large, so it is not kept."""
+    """A score's sorted values, with what several estimators derive from them. It is large, so it is short-lived."""
 
     key: ScoreKey
     sorted_scores: SortedScores
@@ -63,7 +67,7 @@ class ScoreColumn:
     _found: dict[object, Any] = field(default_factory=dict, init=False)
 
     def once(self, estimator: Callable[["ScoreColumn"], Found]) -> Found:
-        """What an estimator gives, which is kept for others that build on it."""
+        """Returns an estimator's result, memoised for others that build on it."""
         if estimator not in self._found:
             self._found[estimator] = estimator(self)
         found: Found = self._found[estimator]
@@ -74,6 +78,6 @@ class ScoreColumn:
         return Steps.of(self.sorted_scores)
 
     def method(self, name: str) -> str:
-        """The method's name, which says so if weights make it approximate."""
+        """Returns the method's name, with ", approximate" added if the cases are weighted."""
         classes = (of_class for of_class in self.sorted_scores.classes if of_class.total)
         return name if all(math.isclose(of_class.typical_weight, 1) for of_class in classes) else f"{name}, approximate"

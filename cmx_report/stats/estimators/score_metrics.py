@@ -1,4 +1,4 @@
-"""Every metric that needs no decision rule as a statistic, alone or against a second model on the same cases."""
+"""Runs the estimator of each threshold-free metric, and of its paired difference between two models."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -24,7 +24,7 @@ ScoreStatistic = InfluenceStatistic | Undefined
 
 
 def estimator(name: str | None) -> Callable[..., ScoreStatistic]:
-    """The function that a metric names as "module:function"."""
+    """Imports the function that a metric names as "module:function"."""
     function: Callable[..., ScoreStatistic] = resolve_name(f"cmx_report.stats.estimators.{name}")
     return function
 
@@ -33,13 +33,13 @@ class ScoreMetrics:
     """The metrics of every model's scores on one set of rows."""
 
     def __init__(self, sample: Sample, task: Task, unseen_weight: float | None = None) -> None:
-        """`unseen_weight` is what one more case could weigh, where that is more than its class suggests."""
+        """`unseen_weight` is the weight of an unseen case, where that can exceed the classes' typical weights."""
         self._sample, self._task, self._unseen_weight = sample, task, unseen_weight
         self._kept: dict[tuple[str, str], ScoreStatistic] = {}
 
     @cached_property
     def labels(self) -> ContingencyTable:
-        """The table of the classes alone."""
+        """The contingency table of the true classes, with no rule."""
         return self._sample.table([])
 
     def are_probabilities(self, model: str) -> bool:
@@ -55,7 +55,7 @@ class ScoreMetrics:
     def differences(
         self, key: str, models: Sequence[str], baseline: str, factor: float = 1
     ) -> list[PairedDifference | Undefined]:
-        """Each model's metric minus `factor` times the baseline's, in one pass over the rows."""
+        """Returns each model's metric minus `factor` times the baseline's. One pass gives all the paired variances."""
         base = self._completed(baseline, key, self._column)
         if isinstance(base, Undefined):
             return [base] * len(models)
@@ -125,10 +125,10 @@ class ScoreMetrics:
         if not is_weighted:
             return mean
 
-        # The classes' shares are estimates too.
+        # The classes' shares are estimated too, which adds a term to the influence function.
         def by_share(index: int) -> Term:
-            pull = (parts[index].value - mean.value) / totals.sum()
-            return Term(ScoreKey(model, index), lambda is_positive, scores: np.full(len(scores), pull * is_positive))
+            slope = (parts[index].value - mean.value) / totals.sum()
+            return Term(ScoreKey(model, index), lambda is_positive, scores: np.full(len(scores), slope * is_positive))
 
         return replace(mean, terms=[*mean.terms, *map(by_share, parts)])
 
@@ -156,6 +156,6 @@ class ScoreMetrics:
 
 
 def _minus(own: InfluenceStatistic, other: InfluenceStatistic, factor: float) -> InfluenceStatistic:
-    """The difference, as far as its variance needs it."""
+    """Returns the difference's influence function. Only its variance is used, so the value is left as `own`'s."""
     terms = [*own.terms, *(term._replace(factor=-factor * term.factor) for term in other.terms)]
     return replace(own, terms=terms, variance=None, design=Design())

@@ -1,4 +1,4 @@
-"""The population stability index of two samples over the same bands, with an interval."""
+"""The population stability index (PSI), Σ (q − p) log(q / p), of two samples' shares p and q of the same bands."""
 
 import math
 from dataclasses import dataclass
@@ -17,12 +17,12 @@ _NEARLY_NORMAL = 1e4
 
 @dataclass(frozen=True)
 class StabilityIndex:
-    """PSI, times the samples' joint size, has a chi-squared law (Yurdakul and Naranjo, 2020).
+    """With no shift, PSI / (1/n + 1/m) is chi-squared on bands − 1 degrees of freedom (Yurdakul and Naranjo, 2020).
 
-    With a shift, that law is noncentral, and the bounds are the shifts that could have given the value.
+    With a shift it is noncentral chi-squared, and the bounds come from inverting that law for the noncentrality.
     """
 
-    # Each sample's share of each band, and the number of independent cases that it stands for.
+    # Each sample's shares as [band], and its effective sample size.
     reference: Array
     reference_cases: float
     current: Array
@@ -32,7 +32,7 @@ class StabilityIndex:
 
     @property
     def _shares(self) -> tuple[Array, Array]:
-        """An empty band gets half a case, since the index would be infinite."""
+        """The two samples' shares, with half a case in each empty band, where the index would be infinite."""
         reference, current = (
             np.where(shares > 0, shares, 0.5 / cases)
             for shares, cases in ((self.reference, self.reference_cases), (self.current, self.current_cases))
@@ -45,7 +45,7 @@ class StabilityIndex:
         return float((current - reference) @ np.log(current / reference))
 
     def _size(self, growth: float) -> float:
-        """The joint size or, if a large shift has the greater variance by the delta method, what matches that."""
+        """Returns 1 / (1/n + 1/m), reduced if the delta method gives a large shift more variance than that implies."""
         (reference, current), variance = self._shares, 0.0
         sizes = self.reference_cases, self.current_cases * growth
         for own, other, cases in zip((reference, current), (current, reference), sizes, strict=True):
@@ -59,7 +59,7 @@ class StabilityIndex:
         statistic, z = size * self.value, -float(special.ndtri(alpha))
 
         def shift(probability: float, observed: float) -> float:
-            """The noncentrality at which this is the chance of a statistic no larger than the observed one."""
+            """Returns the noncentrality at which the CDF at `observed` equals `probability`, or 0 if there is none."""
             if special.chdtr(freedom, observed) <= probability:
                 return 0.0
             return float(special.chndtrinc(observed, freedom, probability))

@@ -1,7 +1,7 @@
-"""A cost that varies by case, or its difference between two rules.
+"""The mean of a cost that varies by case (an example-dependent cost), or its paired difference between two rules.
 
-The bound extends the gamma interval of Fay and Feuer (1997) for a weighted sum of counts. Like theirs, it adds one more
-case with the largest amount. It matches three moments where theirs matches two, so that it also serves a difference.
+The bounds extend the gamma interval of Fay and Feuer (1997) for a weighted sum of counts. Like theirs, they add an
+unseen case with the largest amount. They match three moments and not two, so that they also serve a difference.
 """
 
 import math
@@ -20,13 +20,13 @@ from cmx_report.stats.summaries.contingency import ContingencyTable
 
 @dataclass(frozen=True)
 class VaryingCost:
-    """A mean cost, with what one more case could do to it."""
+    """A cost per case, with the moments that its gamma interval needs."""
 
     value: float
     variance: float
     # The third cumulant over the variance. For a count of equal cases it is twice the effect of one.
     skew: float
-    # How far one more case could lower and raise the value.
+    # How far one unseen case could lower and raise the value.
     jumps: Bounds
     limits: Bounds
     design: Design
@@ -45,8 +45,10 @@ class VaryingCost:
 
 
 def gamma_reach(variance: float, skew: float, jump: float, alpha: float) -> float:
-    """How far an upper bound lies above the value: a quantile of the shifted Gamma law that has the moments of the
-    value's error plus one case of an exponential size. For a count of equal cases, that is Garwood's bound."""
+    """Returns the upper margin, from a shifted gamma law (Pearson type III). For a count it is Garwood's (1936).
+
+    The law matches three moments of the sampling error plus one case of exponential size, with mean `jump`.
+    """
     total = variance + jump**2
     if total <= 0:
         return 0.0
@@ -59,7 +61,7 @@ def gamma_reach(variance: float, skew: float, jump: float, alpha: float) -> floa
 
 
 def varying_cost(table: ContingencyTable, costs: CostMatrix, factor: float | None, limits: Bounds) -> VaryingCost:
-    """The first rule's cost per case or, given a factor, that minus the factor times the second rule's."""
+    """Returns the first rule's cost per case or, given a factor, that minus the factor times the second rule's."""
     assert costs.matrix is not None
     factors = np.array([1.0] if factor is None else [1.0, -factor])
     class_totals = table.by_class(table.weight.total)
@@ -101,11 +103,11 @@ def varying_cost(table: ContingencyTable, costs: CostMatrix, factor: float | Non
 
 
 def _unseen_effects(table: ContingencyTable, costs: CostMatrix, factor: float | None, centres: Array) -> Array:
-    """How far one more case could lower, and raise, the total cost from its mean, as [direction, class]."""
+    """Returns how far an unseen case could lower and raise the total cost from `centres`, as [direction, class]."""
     assert costs.matrix is not None
     least, most = costs.matrix.copy(), costs.matrix.copy()
     for cell, name in costs.varying.items():
-        most[CELLS[cell]] = costs.ceilings.get(cell) or _large_amount(table, name, CELLS[cell][0])
+        most[CELLS[cell]] = costs.ceilings.get(cell) or _guessed_maximum(table, name, CELLS[cell][0])
     if table.has_review:
         least, most = (with_review_column(prices, costs.review or 0) for prices in (least, most))
     own = slice(table.n_actions[0])
@@ -115,18 +117,17 @@ def _unseen_effects(table: ContingencyTable, costs: CostMatrix, factor: float | 
     return np.asarray((ends * table.unseen_weights).max(axis=2))
 
 
-def _large_amount(table: ContingencyTable, name: str, actual: int) -> float:
-    """Stands in for the largest amount where none is stated.
+def _guessed_maximum(table: ContingencyTable, name: str, actual: int) -> float:
+    """Guesses the largest amount a where none is stated: s (s / ā)^⅔, with the size-biased mean s = Σa² / Σa.
 
-    Σa² / Σa is the amount of the case that a random unit of cost belongs to. A sample seldom holds its own far tail,
-    so this continues the rise from the mean to that amount, by two thirds as much again on the log scale. For
-    log-normal amounts, that is the least that kept false passes under alpha in simulation.
+    A sample seldom holds its own far tail, so this extrapolates from the mean past s. For log-normal amounts, ⅔ is the
+    least exponent that kept false passes under alpha in simulation.
     """
     of_class, sums = table.actual == actual, table.amounts[name]
     cross, squares = float(sums.cross[of_class].sum()), float(sums.squares[of_class].sum())
     if not cross:
         return 0.0
     mean, by_size = cross / float(table.weight.squares[of_class].sum()), squares / cross
-    # One outlier would carry that far past itself. The root of Σa² is at least the largest amount.
+    # One outlier would carry the guess far past itself, so it is capped at √Σa², which is at least the largest amount.
     ceiling = math.sqrt(squares) / float(table.typical_weights()[actual])
     return max(by_size, min(by_size * (by_size / mean) ** (2 / 3), ceiling))

@@ -1,1 +1,1 @@
-"""This package has statistics with their confidence bounds and tests."""
+"""Confidence intervals and hypothesis tests, most of them as implementations of `Statistic`."""

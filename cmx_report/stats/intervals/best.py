@@ -1,4 +1,4 @@
-"""Multiple comparisons with the best (Hsu, 1984): which of many correlated estimates could be the lowest."""
+"""Hsu's (1984) multiple comparisons with the best (MCB): which of several correlated losses could be the lowest."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ _DRAWS = 8192
 
 @dataclass(frozen=True)
 class GapsToBest:
-    """Bounds on how far each true value lies above the lowest. The lower one is 0 for any that could be the lowest."""
+    """Bounds on each model's true loss minus the lowest, as [model]. `low` is 0 for any that could be the best."""
 
     low: Array
     high: Array
@@ -21,6 +21,7 @@ class GapsToBest:
 
 
 def variances_of_differences(covariance: Array) -> Array:
+    """From a covariance matrix, returns Var(a − b) for each pair of models. Both are [model, model]."""
     own = np.diag(covariance)
     return np.asarray((own[:, np.newaxis] + own - 2 * covariance).clip(0))
 
@@ -28,13 +29,17 @@ def variances_of_differences(covariance: Array) -> Array:
 def gaps_to_best(
     losses: Array, covariance: Array, variances: Array, degrees_of_freedom: Array, alpha: float
 ) -> GapsToBest:
-    """`covariance` gives the correlations. `variances` and `degrees_of_freedom` are those of each pair's difference."""
+    """Rules a model out if Dunnett's one-sided test, with it as the control, finds another to be better.
+
+    `losses` is [model], and the other arrays are [model, model]. `covariance` gives only the correlations, and
+    `variances` and `degrees_of_freedom` are those of each pair's difference.
+    """
     behind, errors = losses[:, np.newaxis] - losses, np.sqrt(variances)
 
     def margins(tails: Array) -> Array:
         return np.asarray(-special.stdtrit(degrees_of_freedom.clip(1e-3, 1e9), tails[:, np.newaxis]) * errors)
 
-    # Bonferroni's level is never too generous, so only what it cannot rule out needs Dunnett's.
+    # Bonferroni's level is conservative, so only the models that it cannot rule out need Dunnett's.
     tails = np.full(len(losses), alpha / max(1, len(losses) - 1))
     if len(losses) > 2:
         close = np.flatnonzero((behind <= margins(tails)).all(axis=1))
@@ -47,7 +52,7 @@ def gaps_to_best(
 
 
 def _dunnett_tails(covariance: Array, controls: Array, alpha: float) -> Array:
-    """For each control, the level of single comparisons at which all the others together have the level `alpha`."""
+    """Returns Dunnett's per-comparison level for a familywise level of `alpha`, as [control], by Monte Carlo."""
     values, vectors = np.linalg.eigh(covariance / (np.diag(covariance).max() or 1))
     # The symmetric root, since eigenvectors are not the same on every machine.
     root = (vectors * np.sqrt(values.clip(0))) @ vectors.T

@@ -1,4 +1,4 @@
-"""Statistics of a table's cells, with score intervals. Many can be solved together, which is far faster."""
+"""Score intervals (Lang, 2008) for functions of a table's cells. Solving many in one batch is far faster."""
 
 import math
 from collections.abc import Callable, Hashable, Sequence
@@ -16,20 +16,20 @@ from cmx_report.stats.intervals.statistic import Bounds, Design, Statistic
 
 
 class CellFunction(Hashable, Protocol):
-    """A function of the cells' weights, as [cell, problem]. Equal functions are evaluated together."""
+    """Maps [cell, problem] weights to [problem] values and [cell, problem] gradients. Equal functions are batched."""
 
     def value_and_gradient(self, weights: Array) -> tuple[Array, Array]: ...
 
 
 @dataclass(frozen=True)
 class Formula:
-    """A function of a few cells that is written with operators alone."""
+    """A `CellFunction` of a few cells, from a function of [cell, ...] that also takes complex numbers."""
 
     key: Hashable
     function: Callable[[Array], Array] = field(compare=False)
 
     def value_and_gradient(self, weights: Array) -> tuple[Array, Array]:
-        """By the complex step, which has no rounding error to trade against the size of the step."""
+        """Uses complex-step differentiation, which has none of a finite difference's cancellation error."""
         total = weights.sum(axis=0)
         with np.errstate(all="ignore"):
             values = self.function((weights / total)[:, np.newaxis] + 1e-40j * np.eye(len(weights))[..., np.newaxis])
@@ -39,7 +39,7 @@ class Formula:
 
 @dataclass(frozen=True, eq=False)
 class Mean:
-    """The mean over the cases of a value that depends on their cell."""
+    """A `CellFunction` that is the weighted mean of `values`, which are [cell]."""
 
     values: Array
 
@@ -51,14 +51,11 @@ class Mean:
 
 @dataclass(frozen=True)
 class CellStatistic:
-    """A function of some cells, with the score interval.
-
-    A cell of weighted cases stands for the number of equal cases that has the same total and variance.
-    """
+    """A function of a table's cells, with the score interval. A cell counts as its effective size, (Σw)² / Σw²."""
 
     value: float
     function: CellFunction
-    # For each cell, the sums of its cases' weights and squared weights, and what one more case would weigh.
+    # Σw, Σw² and the weight of an unseen case, each as [cell].
     totals: Array
     squares: Array
     unseen_weights: Array
@@ -66,7 +63,7 @@ class CellStatistic:
     design: Design
     method: str
     reason: str | None = None
-    # How far the value is thought to lie above the truth. The interval reaches further by twice that.
+    # The estimated bias. The interval is extended by twice this, on the side where the truth would lie.
     bias: float = 0
 
     def bounds(self, alpha: float, growth: float = 1) -> Bounds:
@@ -80,7 +77,7 @@ class _Problem(NamedTuple):
 
 
 def bounds_of_all(statistics: Sequence[Statistic], alpha: float | Array) -> list[Bounds]:
-    """What each statistic's `bounds` gives, at one level or each at its own."""
+    """Returns each statistic's `bounds`, solving score intervals in batches. `alpha` is a number or [statistic]."""
     by_size: dict[int, list[_Problem]] = {}
     solved: dict[int, list[Bounds]] = {}
 
@@ -102,7 +99,7 @@ def bounds_of_all(statistics: Sequence[Statistic], alpha: float | Array) -> list
 
 
 def _solved(problems: Sequence[_Problem]) -> list[Bounds]:
-    """The statistics have the same number of cells. Each is solved twice: for its upper bound and its negative's."""
+    """Solves statistics with the same number of cells. A lower bound is found as the upper bound of the negative."""
     statistics = [problem.statistic for problem in problems]
     growths = np.repeat([problem.growth for problem in problems], 2)
     functions: dict[CellFunction, int] = {}
@@ -130,9 +127,9 @@ def _solved(problems: Sequence[_Problem]) -> list[Bounds]:
     units = np.divide(squares, totals, out=np.ones(totals.shape), where=squares > 0)
     z = -special.ndtri(np.repeat([one.design.alpha(alpha, growth) for one, alpha, growth in problems], 2))
     is_bounded = np.isfinite(z)
-    spare_units = stacked(lambda one: one.unseen_weights) * stacked(lambda one: one.design.unit) / growths
+    unseen_units = stacked(lambda one: one.unseen_weights) * stacked(lambda one: one.design.unit) / growths
     reached = upper_bounds(
-        signed_function_of, totals / units, units, spare_units, np.where(is_bounded, z, 1).clip(1e-9)
+        signed_function_of, totals / units, units, unseen_units, np.where(is_bounded, z, 1).clip(1e-9)
     )
     ends = (signs * np.where(is_bounded & ~np.isnan(reached), reached, math.inf)).reshape(-1, 2).tolist()
     return [

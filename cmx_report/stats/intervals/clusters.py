@@ -1,4 +1,4 @@
-"""How much the clusters in a table widen a statistic of it."""
+"""Cluster-robust variances and design effects for statistics of a contingency table."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,10 @@ from cmx_report.stats.summaries.contingency import ContingencyTable
 
 
 def cluster_shape(table: ContingencyTable, cells: Array) -> tuple[float, float]:
-    """The effective number of clusters that hold these cells, and their effective size in cases."""
+    """Returns the effective number of clusters (Kish) in a [cell] mask, and their effective size in cases.
+
+    With cluster totals W and case weights w, these are (ΣW)² / ΣW² and ΣW² / Σw².
+    """
     squares = float(np.sum((table.weight.by_cluster @ cells.astype(np.float64)) ** 2))
     if squares <= 0:
         return math.inf, 1.0
@@ -21,9 +24,9 @@ def cluster_shape(table: ContingencyTable, cells: Array) -> tuple[float, float]:
 def variances(
     table: ContingencyTable, slopes: Array, by_amount: Sequence[tuple[str, Array]] = ()
 ) -> tuple[float, float]:
-    """A statistic's variance if the rows, and if the clusters, are the independent units.
+    """Returns a statistic's delta-method variance for independent rows, and its cluster-robust one (or 0).
 
-    `slopes` is its gradient in each cell's weight, and `by_amount` in each cell's total of an amount.
+    `slopes` is its gradient in the cells' weights, and `by_amount` in their totals of each amount. All are [cell].
     """
     by_rows, clustered = float(table.weight.squares @ slopes**2), table.weight.by_cluster is not None
     by_cluster = table.weight.by_cluster @ slopes if clustered else 0
@@ -40,7 +43,10 @@ def variances(
 def design_of(
     table: ContingencyTable, by_rows: float, by_clusters: float, jump: float, groups: Sequence[Array]
 ) -> Design:
-    """`jump` is how far one more case could move the statistic, and it would belong to the first group of cells."""
+    """Returns the most cautious `Design` over `groups`, which are [cell] masks, such as one for each class.
+
+    `jump` is the most that one unseen case could move the statistic, and that case belongs to the first group.
+    """
     events = by_rows / jump**2 if jump > 0 else 0.0
     designs = [Design.of_clusters(by_rows, by_clusters, *cluster_shape(table, group), events) for group in groups]
     return Design(

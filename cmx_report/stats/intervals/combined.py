@@ -1,4 +1,4 @@
-"""Statistics that are made of others: of a model's repeats, or of parts of the rows."""
+"""Statistics that combine others: over a model's repeats, over disjoint sets of rows, or across folds."""
 
 import math
 import statistics
@@ -13,7 +13,7 @@ from cmx_report.stats.intervals.statistic import Bounds, Statistic
 
 @dataclass(frozen=True)
 class Combined(ABC):
-    """Its bounds follow from those of its parts, which can then be solved together with others."""
+    """A statistic whose bounds are a function of its parts' bounds, so that `bounds_of_all` can batch the parts."""
 
     parts: tuple[Statistic, ...]
 
@@ -31,7 +31,7 @@ class Combined(ABC):
 
     @property
     def inflation(self) -> float:
-        """How many times larger the parts' variances are taken to be."""
+        """The factor by which the parts' variances are multiplied."""
         return 1
 
     @abstractmethod
@@ -43,10 +43,10 @@ class Combined(ABC):
 
 @dataclass(frozen=True)
 class MeanOfRepeats(Combined):
-    """The mean over a model's repeats on the same cases, with an interval that allows for both.
+    """The mean over a model's repeats on the same cases, with two variance components: cases and repeats.
 
-    The repeats are taken to err on the same cases, so their number does not narrow the cases' part of the interval.
-    Their spread adds to it in squares, with the degrees of freedom of Satterthwaite (1946).
+    The repeats are taken to err on the same cases, so more of them do not shrink the first component. The sum has a t
+    interval with Satterthwaite's (1946) degrees of freedom. `independent` is the number of independent repeats.
     """
 
     independent: int
@@ -62,13 +62,13 @@ class MeanOfRepeats(Combined):
 
     @property
     def variance_between(self) -> float:
-        """What the choice of repeats adds to the variance of the mean."""
+        """The between-repeat component of the mean's variance, s² / `independent`."""
         return statistics.variance([part.value for part in self.parts]) / self.independent
 
     def from_parts(self, bounds: Sequence[Bounds], alpha: float) -> Bounds:
         z, between = -float(special.ndtri(alpha)), self.variance_between
 
-        def reach(side: int) -> float:
+        def margin(side: int) -> float:
             of_cases = abs(math.fsum(ends[side] for ends in bounds) / len(bounds) - self.value)
             variance = (of_cases / z) ** 2 + between
             if between <= 1e-12 * variance or not math.isfinite(variance):
@@ -76,21 +76,21 @@ class MeanOfRepeats(Combined):
             degrees_of_freedom = (self.independent - 1) * (variance / between) ** 2
             return -float(special.stdtrit(degrees_of_freedom, alpha)) * math.sqrt(variance)
 
-        return max(self.value - reach(0), self.limits[0]), min(self.value + reach(1), self.limits[1])
+        return max(self.value - margin(0), self.limits[0]), min(self.value + margin(1), self.limits[1])
 
 
 def mean_of_repeats(parts: Sequence[Statistic], independent: int, limits: Bounds) -> Statistic:
-    """It is undefined if any repeat's is."""
+    """Returns the mean over the repeats, which is undefined if any repeat's statistic is."""
     undefined = next((part for part in parts if math.isnan(part.value)), None)
     return undefined or (MeanOfRepeats(tuple(parts), independent, limits) if len(parts) > 1 else parts[0])
 
 
 @dataclass(frozen=True)
 class WorstOfRepeats:
-    """The lowest of the repeats' statistics or, against a ceiling, the highest.
+    """The lowest of the repeats' statistics against a floor, or the highest against a ceiling.
 
-    To clear a limit every repeat has to, which needs no correction (Berger, 1982). To fall short, one is enough, so
-    that side shares `alpha` among them.
+    Passing needs every repeat to pass, an intersection-union test that needs no correction (Berger, 1982). Failing
+    needs only one, so that side has Bonferroni's correction.
     """
 
     parts: tuple[Statistic, ...]
@@ -126,14 +126,14 @@ def each_repeat(statistic: Statistic) -> tuple[Statistic, ...]:
 
 
 def worst_of_repeats(parts: Sequence[Statistic], is_floor: bool) -> Statistic:
-    """It is undefined if any repeat's is."""
+    """Returns the worst of the repeats, which is undefined if any repeat's statistic is."""
     undefined = next((part for part in parts if math.isnan(part.value)), None)
     return undefined or (WorstOfRepeats(tuple(parts), is_floor) if len(parts) > 1 else parts[0])
 
 
 @dataclass(frozen=True)
 class MeanOfParts(Combined):
-    """A weighted mean of one figure on separate rows, with the distances to the bounds added in squares (MOVER)."""
+    """A weighted mean of independent estimates from disjoint rows, with their margins added in squares (MOVER)."""
 
     shares: tuple[float, ...]
 
@@ -148,13 +148,13 @@ class MeanOfParts(Combined):
 
 
 def nadeau_bengio_factor(folds: int) -> float:
-    """How many times larger a variance is because the folds' models were trained on overlapping rows (2003)."""
+    """Returns Nadeau and Bengio's (2003) variance inflation for overlapping training sets, 1 + K / (K − 1)."""
     return 1 + folds / (folds - 1)
 
 
 @dataclass(frozen=True)
 class AcrossFolds(Combined):
-    """Its one part is a difference between two cross-validated models, which gets the Nadeau-Bengio correction."""
+    """A difference between two cross-validated models, which is its one part, with the Nadeau-Bengio correction."""
 
     folds: int
 

@@ -1,4 +1,4 @@
-"""Proportions: Clopper-Pearson, in a form that extends to weights and clusters."""
+"""The Clopper-Pearson (1934) interval, extended to weights and clusters in the manner of Korn and Graubard (1998)."""
 
 import math
 from dataclasses import dataclass, replace
@@ -14,11 +14,11 @@ from cmx_report.stats.summaries.contingency import ContingencyTable
 
 @dataclass(frozen=True)
 class Proportion:
-    """A share of the cases, whose bounds are quantiles of a Beta law."""
+    """A weighted proportion, whose bounds are Beta quantiles. `variance` is that for independent rows."""
 
     value: float
     variance: float
-    # The share of the total that one more case would be, if it fell outside and if it fell inside.
+    # An unseen case's weight as a share of the denominator, if it is a failure and if it is a success.
     steps: tuple[float, float]
     design: Design
     method: str
@@ -26,7 +26,7 @@ class Proportion:
 
     @property
     def effective_cases(self) -> float:
-        """The number of independent, equal cases that would say as much."""
+        """The effective sample size, p (1 − p) / variance. At 0 or 1, it is the total weight over an unseen case's."""
         if self.variance > 0:
             return self.value * (1 - self.value) / (self.variance * max(self.design.inflation, self.design.unit))
         return 1 / (max(self.steps) * self.design.unit)
@@ -38,7 +38,7 @@ class Proportion:
 
 
 def _lower(value: float, variance: float, step: float, alpha: float) -> float:
-    """The Beta quantile with the moments of the share after one more failure. For counts, that is Beta(x, n-x+1)."""
+    """Returns the Beta quantile with the moments after one more failure. For counts, that is Beta(x, n − x + 1)."""
     if value <= 0 or alpha <= 0:
         return 0.0
     mean = value / (1 + step)
@@ -51,7 +51,7 @@ def _lower(value: float, variance: float, step: float, alpha: float) -> float:
 def proportion(
     table: ContingencyTable, inside: Array, outside: Array, steps: tuple[float, float], undefined_when: str
 ) -> Statistic:
-    """The weight of the `inside` cells over that of both. `steps` weigh one more case outside and inside."""
+    """Returns inside / (inside + outside) for two [cell] masks. `steps` weigh an unseen case outside and inside."""
     weight = table.weight
     (hits, misses), squares = (
         (float(values[inside].sum()), float(values[outside].sum())) for values in (weight.total, weight.squares)
@@ -69,7 +69,10 @@ def proportion(
 def of_independent_cases(
     weights: tuple[float, float], squares: tuple[float, float], steps: tuple[float, float], is_plain: bool
 ) -> Proportion | None:
-    """From the sums of the weights and of their squares, inside and outside. It is None if there is no weight."""
+    """Returns an unclustered proportion, or None if it is 0 / 0.
+
+    `weights` (Σw) and `squares` (Σw²) are (inside, outside). `steps`, an unseen case's weight, is (outside, inside).
+    """
     hits, misses = weights
     if (total := hits + misses) <= 0:
         return None
@@ -79,18 +82,18 @@ def of_independent_cases(
 
 
 def of_counts(hits: float, total: float, typical_weight: float = 1) -> Proportion:
-    """A proportion of independent cases that weigh about the same."""
+    """Returns the proportion `hits` / `total` of independent cases that each weigh about `typical_weight`."""
     value, step = hits / total, typical_weight / total
     method = "Clopper-Pearson" if typical_weight == 1 else "Clopper-Pearson, approximate"
     return Proportion(value, value * (1 - value) * step, (step, step), INDEPENDENT, method)
 
 
 def mcnemar(fixed: float, broken: float) -> float:
-    """The exact two-sided p-value."""
+    """Returns the two-sided p-value of McNemar's (1947) exact test, from the two counts of discordant pairs."""
     fewer, more = sorted((fixed, broken))
     return 1.0 if fewer == more else min(1.0, 2 * float(special.betainc(more, fewer + 1, 0.5)))
 
 
 def cases_to_show(level: float, alpha: float) -> int | None:
-    """The fewest cases that, with no error among them, put a proportion's lower bound at `level`."""
+    """Returns the fewest cases that, with no failure, put the lower bound at `level`: log(alpha) / log(level)."""
     return math.ceil(math.log(alpha) / math.log(level) - 1e-9) if 0 < level < 1 else None

@@ -1,8 +1,8 @@
-"""The score interval for any smooth function of a table's cells (Lang, 2008).
+"""The score interval for any smooth function of a multinomial table's cells (Lang, 2008).
 
-A bound is the function's value in the most likely table that has that value, at the point where Pearson's X² between
-that table and the observed one reaches z². For a proportion this is Wilson's interval, and for a difference of paired
-proportions it is Tango's. Every array here has the cells on its first axis and separate problems on its second.
+A bound is the value whose restricted maximum-likelihood table is at Pearson's X² = z² from the observed table. For a
+proportion this is Wilson's (1927) interval, and for a paired difference of proportions it is Tango's (1998). Many
+problems are solved at once. Arrays are [cell, problem], or [problem] for z, values and bounds.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import numpy as np
 
 from cmx_report.stats.arrays import Array
 
-# From the cells' weights, the function's value and its gradient. Scaling every weight must leave the value alone.
+# Maps the cells' weights to the function's value and gradient. Scaling every weight must not change the value.
 ValueAndGradient = Callable[[Array], tuple[Array, Array]]
 
 _TOLERANCE = 1e-8
@@ -19,24 +19,24 @@ _MOST_STEPS = 80
 
 
 def upper_bounds(
-    function_of: Callable[[Array], ValueAndGradient], counts: Array, units: Array, spare_units: Array, z: Array
+    function_of: Callable[[Array], ValueAndGradient], counts: Array, units: Array, unseen_units: Array, z: Array
 ) -> Array:
-    """The upper bound of each problem, at `z` standard errors. `function_of` takes the indexes of some problems.
+    """Returns each problem's upper bound, by linearising the function again at each fitted table until it settles.
 
-    A cell holds `counts` cases that each weigh `units`. It may also gain cases of a kind that was not seen, which
-    weigh `spare_units`. That is what keeps the interval wide when a sample holds no errors.
+    A cell holds `counts` cases that each weigh `units`, and can gain unseen cases that weigh `unseen_units`.
+    `function_of` takes the indexes of the problems that are still unsolved, and returns their function.
     """
     problems: Array = np.arange(len(z))
     function, seen, rest = function_of(problems), counts * units, np.zeros(z.shape)
     start, gradient = function(seen)
     bounds, last_move, step = start.copy(), np.zeros(z.shape), np.ones(z.shape)
-    unseen, last_gain = _UnseenCases(spare_units * gradient), np.zeros(z.shape)
+    unseen, last_gain = _UnseenCases(unseen_units * gradient), np.zeros(z.shape)
     for _ in range(_MOST_STEPS):
-        next_seen, next_rest = _tilted(counts, units, spare_units, gradient, z)
+        next_seen, next_rest = _restricted_mle(counts, units, unseen_units, gradient, z)
         seen, rest = seen + step * (next_seen - seen), rest + step * (next_rest - rest)
-        values, gradient = function(seen + rest * unseen.shares * spare_units)
+        values, gradient = function(seen + rest * unseen.shares * unseen_units)
         move, bounds[problems], own_start = values - bounds[problems], values, start[problems]
-        gain = unseen.share_out(spare_units * gradient, rest)
+        gain = unseen.reallocate(unseen_units * gradient, rest)
         # Small tables can make the steps overshoot. A swing that comes from the shares is damped there.
         swings = (move * last_move < 0) & (np.abs(move) > np.abs(last_move) / 2)
         overshoots = swings & (np.abs(move) > 8 * np.maximum(gain, last_gain))
@@ -48,9 +48,11 @@ def upper_bounds(
         if not len(moving):
             break
         if len(moving) < len(problems):
-            problems, z, rest, step, last_move, last_gain, counts, units, spare_units, seen, gradient = (
-                array.take(moving, axis=-1)
-                for array in (problems, z, rest, step, last_move, last_gain, counts, units, spare_units, seen, gradient)
+            problems, z, rest, step, last_move, last_gain = (
+                array[moving] for array in (problems, z, rest, step, last_move, last_gain)
+            )
+            counts, units, unseen_units, seen, gradient = (
+                array.take(moving, axis=1) for array in (counts, units, unseen_units, seen, gradient)
             )
             function = function_of(problems)
             unseen.keep(moving)
@@ -58,10 +60,10 @@ def upper_bounds(
 
 
 class _UnseenCases:
-    """How the unseen cases are shared among the cells.
+    """The allocation of the unseen cases to the cells, as `shares` that sum to 1 in each problem.
 
-    They belong where their effect is largest. If that effect wanes as a cell fills, as it does for the two kinds of
-    error in a perfect table's MCC, several cells end with the same effect and each has a share.
+    They go where their effect on the value is largest. If that effect falls as a cell fills, as it does for the two
+    kinds of error in a perfect table's MCC, they are split so that several cells have the same effect.
     """
 
     def __init__(self, effects: Array) -> None:
@@ -74,8 +76,8 @@ class _UnseenCases:
         self._best, self._step, self.shares = self._best[problems], self._step[problems], self.shares[:, problems]
         self._problems = np.arange(len(problems))
 
-    def share_out(self, effects: Array, cases: Array) -> Array:
-        """Moves some from the cell of least effect to that of most, and says about how much that adds to the value."""
+    def reallocate(self, effects: Array, cases: Array) -> Array:
+        """Moves a share from the cell of least effect to that of most (pairwise Frank-Wolfe). Returns the gain."""
         best, worst = effects.argmax(axis=0), np.where(self.shares > 0, effects, np.inf).argmin(axis=0)
         self._step = np.where(best == self._best, np.minimum(1.1 * self._step, 1), self._step / 2)
         to, away, self._best = (best, self._problems), (worst, self._problems), best
@@ -85,14 +87,14 @@ class _UnseenCases:
         return np.asarray(cases * moved * (effects[to] - effects[away]))
 
 
-def _tilted(counts: Array, units: Array, spare_units: Array, gradient: Array, z: Array) -> tuple[Array, Array]:
-    """The most likely table at X² = z², if the function were linear: its seen cases' weights, and how many are unseen.
+def _restricted_mle(counts: Array, units: Array, unseen_units: Array, gradient: Array, z: Array) -> tuple[Array, Array]:
+    """Fits the restricted MLE at X² = z² for a linear function. Returns its seen weights and its unseen count.
 
-    With a case's effect d, its cell's count n becomes n k / (k - d), for the k at which X² = Σ n d² / (k (k - d)).
+    With a case's effect d, a cell's count n becomes n k / (k − d), where k solves Σ n d² / (k (k − d)) = z².
     """
-    effects, spare_effects = np.where(counts > 0, units * gradient, 0), spare_units * gradient
-    scale = np.maximum(np.abs(effects).max(axis=0), spare_effects.max(axis=0)).clip(1e-300)
-    effects, floor = effects / scale, (spare_effects.max(axis=0) / scale).clip(0)
+    effects, unseen_effects = np.where(counts > 0, units * gradient, 0), unseen_units * gradient
+    scale = np.maximum(np.abs(effects).max(axis=0), unseen_effects.max(axis=0)).clip(1e-300)
+    effects, floor = effects / scale, (unseen_effects.max(axis=0) / scale).clip(0)
     squares = counts * effects**2
     # Each cell alone would need this k, so Newton's method starts below the root and rises to it.
     k = np.maximum((effects / 2 + np.abs(effects) * np.sqrt(0.25 + counts / z**2)).max(axis=0), floor).clip(1e-150)

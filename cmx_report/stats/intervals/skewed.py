@@ -1,4 +1,4 @@
-"""Statistics that are sums over the cases, with Hall's (1992) correction for skewness."""
+"""Hall's (1992) skewness-corrected interval, for statistics that are sums over the cases."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from cmx_report.stats.summaries.influence import InfluenceStatistic
 
 @dataclass(frozen=True, kw_only=True)
 class SkewedStatistic(InfluenceStatistic):
-    """Hall's interval, which reaches at least as far as z² more cases of a kind that the sample may have missed.
+    """Hall's interval, with each margin at least the effect of z² unseen cases.
 
     That floor is what the score interval allows for an empty cell. Without it, a sample that happens to lack the rare
     large losses would have both a low value and a small variance. Such a sample also misjudges the skewness, so the
@@ -18,7 +18,7 @@ class SkewedStatistic(InfluenceStatistic):
 
     # The third cumulant over the variance.
     skew: float
-    # How far one such case would lower and raise the value.
+    # How far one unseen case would lower and raise the value.
     unseen: Bounds
     # Multiplies the standard error, where that is known to be too small.
     widening: float = 1
@@ -34,7 +34,7 @@ class SkewedStatistic(InfluenceStatistic):
 
 
 def _hall(z: float, skewness: float) -> float:
-    """How many standard errors the upper bound lies above the value."""
+    """Returns the upper margin in standard errors, by inverting Hall's cubic transformation."""
     if abs(skewness) < 1e-8:
         return z
     return 3 / skewness * (1 - math.cbrt(1 - skewness * (z + skewness / 6)))

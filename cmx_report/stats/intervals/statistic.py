@@ -1,4 +1,4 @@
-"""A statistic is a value that can say how far it might be from the truth."""
+"""The `Statistic` protocol, the design effect of clusters, and the sample size that would settle a test."""
 
 import math
 from bisect import bisect_left
@@ -14,11 +14,11 @@ MOST_GROWTH = 1e4
 
 
 class Statistic(Protocol):
-    """Intervals, gates, p-values and sample sizes all come from `bounds`, so they cannot disagree."""
+    """A point estimate with confidence bounds. Intervals, gates, p-values and sample sizes all come from `bounds`."""
 
     @property
     def value(self) -> float:
-        """NaN where it is undefined."""
+        """The point estimate, or NaN if it is undefined."""
 
     @property
     def method(self) -> str | None: ...
@@ -28,7 +28,7 @@ class Statistic(Protocol):
         """Why it is undefined, or what it leaves out."""
 
     def bounds(self, alpha: float, growth: float = 1) -> Bounds:
-        """Two one-sided bounds, each wrong with probability `alpha`, had there been `growth` times the data."""
+        """Returns the lower and upper bound, each one-sided at level `alpha`, for `growth` times the sample size."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Undefined:
 
 @dataclass(frozen=True)
 class Exact:
-    """A fact about the rows at hand, which has no sampling error."""
+    """A value that has no sampling error, such as the number of cases."""
 
     value: float
     method: None = None
@@ -55,7 +55,7 @@ class Exact:
 
 @dataclass(frozen=True)
 class Transformed:
-    """A rising function of a figure, whose bounds are that function of its bounds."""
+    """An increasing function of a statistic, whose bounds are that function of the statistic's bounds."""
 
     inner: Statistic
     function: Callable[[float], float]
@@ -70,18 +70,21 @@ class Transformed:
 
 @dataclass(frozen=True)
 class Design:
-    """How clustering widens a figure. The default is independent cases."""
+    """The corrections for cluster sampling. The default is for independent cases."""
 
+    # The design effect, by which the variance for independent rows is multiplied.
     inflation: float = 1
-    # How many cases' worth the guarding pseudo-case weighs.
+    # The factor on an unseen case's weight, since it may stand for up to a whole cluster.
     unit: float = 1
     degrees_of_freedom: float = math.inf
 
     @classmethod
     def of_clusters(cls, by_rows: float, by_clusters: float, clusters: float, size: float, events: float) -> "Design":
-        """From the variance by rows and by clusters, the effective number and size of the clusters, and the
-        number of cases that the variance rests on."""
-        # Clusters of one case leave no doubt about how alike their cases are.
+        """Estimates the design effect as `by_clusters` / `by_rows`, at least 1, with a correction for few clusters.
+
+        `clusters` and `size` come from `cluster_shape`. `events` counts the cases that the variance rests on.
+        """
+        # The small-sample corrections fade out as the clusters shrink to single cases.
         shared = 1 - 1 / size if size > 1 + 1e-9 else 0.0
         if not shared:
             return cls()
@@ -93,7 +96,7 @@ class Design:
         return cls(inflation, unit, (clusters - 1) / shared**2)
 
     def alpha(self, alpha: float, growth: float = 1) -> float:
-        """The normal tail that is as wide as Student's for this many clusters."""
+        """Returns the level whose normal quantile equals Student's t quantile at `alpha`, or 0 for a single cluster."""
         if math.isinf(self.degrees_of_freedom):
             return alpha
         if not self.degrees_of_freedom:
@@ -105,9 +108,12 @@ INDEPENDENT = Design()
 
 
 def growth_to_settle(statistic: Statistic, limit: float, alpha: float, power: float = 0.8) -> float | None:
-    """By what factor the data must grow to put a bound on the value's side of `limit` with this probability."""
+    """Returns the factor on the sample size at which a one-sided test against `limit` has this power.
+
+    The observed value is taken as the truth. Returns None if `MOST_GROWTH` is not enough.
+    """
     side = 0 if statistic.value > limit else 1
-    # One bound this much further out leaves room for the next sample's own luck.
+    # The usual formula for a sample size: the margin at z(alpha) + z(power) has to clear the limit.
     stricter = float(special.ndtr(special.ndtri(alpha) - special.ndtri(power)))
 
     def settles(growth: float) -> bool:
@@ -120,6 +126,6 @@ def growth_to_settle(statistic: Statistic, limit: float, alpha: float, power: fl
 
 
 def round_up(cases: float) -> int:
-    """To two digits, since a sample size is no more exact than that."""
+    """Rounds up to two significant digits, since a sample size is no more exact than that."""
     unit = int(10 ** max(0, math.floor(math.log10(max(cases, 1))) - 1))
     return math.ceil(cases / unit) * unit

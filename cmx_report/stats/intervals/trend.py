@@ -1,7 +1,7 @@
-"""A test for a linear trend in estimates from successive, independent samples.
+"""Tests for a trend in estimates from successive, independent samples. Every array is [period].
 
-It is a random-effects meta-regression on the order of the samples, with the test of Knapp and Hartung (2003). The rank
-test of Mann (1945) serves where the trend is far from straight.
+The main test is a random-effects meta-regression on the periods' order, with the adjustment of Knapp and Hartung
+(2003). The Mann-Kendall rank test (Mann, 1945) serves where the trend is far from linear.
 """
 
 from typing import NamedTuple
@@ -31,13 +31,13 @@ def _fit(x: Array, values: Array, weights: Array) -> _Fit:
 
 
 def p_of_rise(order: Array, values: Array, variances: Array) -> float:
-    """The one-sided p-value of a rising trend in three or more values, each with its sampling variance.
+    """Returns the one-sided p-value of a rising trend in three or more values, each with its sampling variance.
 
-    The slope has to stand out both from the sampling error, as in the Cochran-Armitage test, and from the values'
-    own scatter, about the line or in their ranks. So the larger of the two p-values is taken.
+    It is max(fixed effect, min(Knapp-Hartung, Mann-Kendall)). The slope has to stand out both from the sampling error,
+    as in the Cochran-Armitage test, and from the values' own scatter.
     """
     degrees_of_freedom, fixed = len(values) - 2, _fit(order, values, 1 / variances)
-    # The method of moments gives the variance between the samples that sampling does not explain.
+    # The between-period variance τ², by the method of moments (DerSimonian-Laird).
     between = max(0.0, fixed.squares_of_residuals - degrees_of_freedom) / ((1 - fixed.leverages) / variances).sum()
     mixed = _fit(order, values, 1 / (variances + between))
     scatter = max(mixed.squares_of_residuals / degrees_of_freedom, 1e-12)
@@ -46,7 +46,7 @@ def p_of_rise(order: Array, values: Array, variances: Array) -> float:
 
 
 def mann_kendall(values: Array) -> float:
-    """The chance that a random order would have as few pairs that fail to rise. It is exact if there are no ties."""
+    """Returns the exact one-sided p-value. Ties count against a rise, where SciPy's exact `kendalltau` refuses them."""
     chances = np.ones(1)
     for size in range(2, len(values) + 1):
         chances = np.convolve(chances, np.full(size, 1 / size))
@@ -54,7 +54,7 @@ def mann_kendall(values: Array) -> float:
 
 
 def start_of_rise(order: Array, values: Array, variances: Array) -> int | None:
-    """The index at which a line that is level and then rises fits best, among those whose value is below the last."""
+    """Returns the breakpoint of the best flat-then-rising (hockey-stick) fit, among values below the last, or None."""
     fits = {
         start: _fit(np.maximum(0, order - order[start]), values, 1 / variances)
         for start in range(len(values) - 2)

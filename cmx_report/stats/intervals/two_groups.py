@@ -1,6 +1,6 @@
-"""The difference and the ratio of one figure in two separate groups of cases.
+"""The difference and the ratio of one metric in two independent groups.
 
-Two proportions get the score interval of Miettinen and Nurminen (1985), and any other figures MOVER.
+Two proportions get the score interval of Miettinen and Nurminen (1985), and any other statistics get MOVER.
 """
 
 import math
@@ -19,9 +19,9 @@ from cmx_report.stats.intervals.unpaired import UnpairedDifference
 
 
 def group_difference(own: Statistic, reference: Statistic, factor: float = 1) -> Statistic:
-    """`own` minus `factor` times `reference`."""
-    if lacking := _lacking(own, reference):
-        return lacking
+    """Returns `own` minus `factor` times `reference`."""
+    if undefined_part := _undefined_part(own, reference):
+        return undefined_part
     if not (isinstance(own, Proportion) and isinstance(reference, Proportion)):
         return UnpairedDifference(own, reference, factor)
     formula = Formula(("gap", factor), lambda cells: _shares(cells)[0] - factor * _shares(cells)[1])
@@ -29,9 +29,9 @@ def group_difference(own: Statistic, reference: Statistic, factor: float = 1) ->
 
 
 def group_ratio(own: Statistic, reference: Statistic) -> Statistic:
-    """`own` divided by `reference`, neither of which is negative. Over 0 it has no value, and still a lower bound."""
-    if lacking := _lacking(own, reference):
-        return lacking
+    """Returns `own` / `reference` for non-negative statistics. Over 0 it is infinite, and still has a lower bound."""
+    if undefined_part := _undefined_part(own, reference):
+        return undefined_part
     if own.value == reference.value == 0:
         return Undefined(undefined.ZERO_IN_BOTH)
     if not (isinstance(own, Proportion) and isinstance(reference, Proportion)):
@@ -43,7 +43,7 @@ def group_ratio(own: Statistic, reference: Statistic) -> Statistic:
     )
 
 
-def _lacking(own: Statistic, reference: Statistic) -> Undefined | None:
+def _undefined_part(own: Statistic, reference: Statistic) -> Undefined | None:
     if math.isnan(own.value):
         return Undefined(own.reason or undefined.NO_CASES)
     return Undefined(f"in the reference group, {reference.reason}") if math.isnan(reference.value) else None
@@ -58,11 +58,15 @@ def _ratio(above: float, below: float) -> float:
 
 
 def _of_cells(own: Proportion, reference: Proportion, formula: Formula, value: float, limits: Bounds) -> CellStatistic:
-    """Each group stands for the number of independent, equal cases whose share would have its variance."""
+    """Builds the Miettinen-Nurminen statistic, using each group's effective sample size (Kish).
+
+    The four cells are the successes and failures of `own`, and then those of `reference`.
+    """
     groups = (own, reference)
     totals = np.array([[share.value, 1 - share.value] for share in groups]).ravel()
     sizes = np.repeat([share.effective_cases for share in groups], 2)
     unseen = np.array([np.array(share.steps[::-1]) * share.design.unit for share in groups]).ravel()
+    # Their variance correction, N / (N − 1).
     correction = 1 + 1 / max(1.0, float(sizes.sum()) / 2 - 1)
     design = Design(correction, correction, min(share.design.degrees_of_freedom for share in groups))
     is_approximate = any(share.method.endswith("approximate") for share in groups)
@@ -72,7 +76,7 @@ def _of_cells(own: Proportion, reference: Proportion, formula: Formula, value: f
 
 @dataclass(frozen=True)
 class _Odds(Combined):
-    """A ratio a / b, from its one part a / (a + b), which stays finite where either is 0."""
+    """A ratio a / b, as the odds of its one part a / (a + b), which stays finite where either is 0."""
 
     ratio: float
 
@@ -91,7 +95,7 @@ class _Odds(Combined):
 
 @dataclass(frozen=True)
 class MoverRatio(Combined):
-    """The ratios at which the MOVER interval of a - ratio * b just reaches 0 (Donner and Zou, 2012)."""
+    """MOVER for a / b (Donner and Zou, 2012): the bounds are the r at which the interval of a − r b just reaches 0."""
 
     @property
     def value(self) -> float:

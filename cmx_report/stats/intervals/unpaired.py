@@ -1,4 +1,4 @@
-"""Figures from different samples, one of which may be known only by its stored interval."""
+"""Differences between independent samples, one of which may be known only by its stored interval."""
 
 import math
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ from cmx_report.stats.intervals.statistic import Bounds, Statistic
 
 @dataclass(frozen=True)
 class StoredInterval:
-    """A figure of an earlier run. More data now does not narrow it."""
+    """An earlier run's estimate, whose interval is rescaled to other levels. `growth` does not narrow it."""
 
     value: float
     low: float
     high: float
-    # The chance that each end is wrong.
+    # The one-sided level of each stored bound.
     alpha: float
     method: None = None
     reason: None = None
@@ -30,7 +30,7 @@ class StoredInterval:
 
 @dataclass(frozen=True)
 class UnpairedDifference:
-    """`own` minus `factor` times `other`, with the distances to their bounds added in squares (MOVER)."""
+    """`own` minus `factor` times an independent `other`. MOVER adds their margins in squares (Zou and Donner, 2008)."""
 
     own: Statistic
     other: Statistic

@@ -1,1 +1,1 @@
-"""This package searches the summaries for the best threshold, band or split."""
+"""Searches of the summaries for the best threshold, pair of thresholds or change point."""

@@ -1,4 +1,4 @@
-"""What a multiclass model would get wrong, cost and leave to review, at each threshold on its highest score."""
+"""The risk-coverage curve of a multiclass model that abstains when its highest score is below a threshold."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from cmx_report.stats.summaries.contingency import ContingencyTable
 
 @dataclass(frozen=True)
 class AbstentionSweep:
-    """Totals at each of some rising thresholds, below which cases are reviewed."""
+    """Weighted totals as [threshold], at rising thresholds below which cases are reviewed."""
 
     reviewed: Array
     decided: Array
@@ -20,7 +20,7 @@ class AbstentionSweep:
 
     @classmethod
     def of(cls, table: ContingencyTable, costs: CostMatrix) -> "AbstentionSweep":
-        """From the table of a rule that names a class, and of `TopScoreBins`."""
+        """Builds it from a table of two rules: one that predicts a class, and then `TopScoreBins`."""
         (named, bins), weights = table.actions, table.weight.total
         prices = costs.by_action(table.n_classes + 1)
 
@@ -32,7 +32,7 @@ class AbstentionSweep:
         return cls(*(values[1:-1] for values in (*totals, cost)))
 
     def along(self) -> dict[str, Array]:
-        """The metrics that follow from these totals."""
+        """Returns each metric that follows from these totals, as [threshold]."""
         total = self.reviewed + self.decided
         with np.errstate(invalid="ignore"):
             return {

@@ -1,8 +1,8 @@
-"""The exact best review band, from the counts at single thresholds.
+"""Finds the exactly optimal review band (a reject option with two thresholds) from single thresholds' counts.
 
-A band is a lower and an upper index into those thresholds. Its misses depend on the lower one alone and its false
-alarms on the upper one, so its cost is a sum of two parts. For each upper index, the requirements leave a range of
-lower ones.
+A band is a lower and an upper index into a sweep. Its false negatives depend only on the lower one and its false
+positives only on the upper one, so its cost is separable. For each upper index, the requirements leave a range of lower
+ones, and a range minimum query finds the best.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,13 +19,13 @@ from cmx_report.stats.search.optimum import lowest
 from cmx_report.stats.search.ranges import Ranges, least_in_ranges
 from cmx_report.stats.summaries.sorted_scores import ThresholdSweep
 
-# The one metric that can both rise and fall as the lower threshold moves.
+# The only metric that is not monotone in the lower threshold, so that bisection cannot apply a limit on it.
 UNSTEADY = "automatic_accuracy"
 _ROUNDING = 1e-13
 
 
 class Limit(NamedTuple):
-    """A requirement: a metric, and which of its values meet it. That of `UNSTEADY` is a floor."""
+    """A requirement on a metric. `is_met` maps its values to a mask, and `floor` is used only for `UNSTEADY`."""
 
     key: str
     is_met: Callable[[Array], Array]
@@ -34,14 +34,14 @@ class Limit(NamedTuple):
 
 @dataclass(frozen=True)
 class Bands:
-    """Every band between two thresholds of a sweep."""
+    """Every band between two thresholds of a sweep. The methods' `lower` and `upper` are indexes, as [band]."""
 
     sweep: ThresholdSweep
     costs: CostMatrix
 
     @property
     def all(self) -> Ranges:
-        """Each upper index, with the lower ones that it can have."""
+        """Each upper index, with the range of lower ones at or below it."""
         upper = np.arange(len(self.sweep.thresholds))
         return Ranges(upper, np.zeros_like(upper), upper)
 
@@ -58,69 +58,72 @@ class Bands:
         return self.costs.along(self.counts(lower, upper), key)
 
     def best(self, objective: str, limits: Sequence[Limit], ranges: Ranges) -> tuple[int, int] | None:
-        """The lower and the upper index. Ties go to the cheapest band, and then to the one with fewest reviews."""
+        """Returns the best (lower, upper), or None. Ties go to the cheapest band, and then to the fewest reviews."""
         for limit in (limit for limit in limits if limit.key != UNSTEADY):
             ranges = self._where(ranges, limit.key, limit.is_met)
-        unsteady = [limit for limit in limits if limit.key == UNSTEADY]
+        accuracy_floors = [limit for limit in limits if limit.key == UNSTEADY]
         if objective == UNSTEADY:
-            return self._most_accurate(unsteady, ranges)
+            return self._most_accurate(accuracy_floors, ranges)
         if objective != "cost":
-            return self._best_at_an_end(objective, unsteady, ranges)
-        return self._cheapest("cost", unsteady, ranges)
+            return self._best_at_an_end(objective, accuracy_floors, ranges)
+        return self._cheapest("cost", accuracy_floors, ranges)
 
     def _where(self, ranges: Ranges, key: str, holds: Callable[[Array], Array]) -> Ranges:
         return ranges.where(lambda lower, upper: holds(self.along(key, lower, upper)))
 
-    def _best_at_an_end(self, objective: str, unsteady: list[Limit], ranges: Ranges) -> tuple[int, int] | None:
-        """The objective moves one way along a range. So the allowed index nearest to one end is that range's best."""
+    def _best_at_an_end(self, objective: str, accuracy_floors: list[Limit], ranges: Ranges) -> tuple[int, int] | None:
+        """Optimises an objective that is monotone along each range, so only the outermost allowed indexes count."""
         toward = np.arange(len(self.sweep.thresholds), dtype=float)
         sign, losses = metrics.ALL[objective].sign, np.full(len(ranges.owners), np.inf)
         for values in (toward, -toward):
-            lower = self._least(values, unsteady, ranges)
+            lower = self._least(values, accuracy_floors, ranges)
             losses = np.fmin(losses, np.where(lower >= 0, sign * self.along(objective, lower, ranges.owners), np.inf))
         if not np.isfinite(least := losses.min(initial=np.inf)):
             return None
         tie = least + 1e-12 * abs(least)
         tied = self._where(ranges.take(losses <= tie), objective, lambda values: sign * values <= tie)
-        return self._cheapest(objective, unsteady, tied)
+        return self._cheapest(objective, accuracy_floors, tied)
 
-    def _most_accurate(self, unsteady: list[Limit], ranges: Ranges) -> tuple[int, int] | None:
-        """Dinkelbach's method: each step takes the band with the most right decisions beyond the best share so far."""
+    def _most_accurate(self, accuracy_floors: list[Limit], ranges: Ranges) -> tuple[int, int] | None:
+        """Maximises automatic accuracy, which is a ratio, by Dinkelbach's method for fractional programming."""
         share = 0.0
         while len(ranges.owners):
-            lower = self._least(-self._surplus(share)[0], [], ranges)
+            lower = self._least(-self._excess_correct(share)[0], [], ranges)
             if not (found := np.nan_to_num(self.along(UNSTEADY, lower, ranges.owners)).max()) > share + _ROUNDING:
                 break
             share = found
         as_good = Limit(UNSTEADY, lambda values: values >= share - 1e-12, share)
-        return self._cheapest(UNSTEADY, [*unsteady, as_good], ranges)
+        return self._cheapest(UNSTEADY, [*accuracy_floors, as_good], ranges)
 
-    def _cheapest(self, objective: str, unsteady: list[Limit], ranges: Ranges) -> tuple[int, int] | None:
+    def _cheapest(self, objective: str, accuracy_floors: list[Limit], ranges: Ranges) -> tuple[int, int] | None:
         every = self.all.owners
         of_lower = np.nan_to_num(self.along("cost", every, np.full_like(every, every[-1])))
         # Rounding keeps the last digits of a sum from breaking a tie.
-        lower = self._least((of_lower / (of_lower.max() or 1)).round(14), unsteady, ranges)
+        lower = self._least((of_lower / (of_lower.max() or 1)).round(14), accuracy_floors, ranges)
         bands, allowed = self.counts(lower, ranges.owners), lower >= 0
-        for limit in unsteady:
+        for limit in accuracy_floors:
             allowed &= limit.is_met(self.costs.along(bands, UNSTEADY))
         keys = [metrics.ALL[key].sign * self.costs.along(bands, key) for key in (objective, "cost", "review_rate")]
         index = lowest([*keys, bands.counts.fn], allowed)
         return None if index is None else (int(lower[index]), int(ranges.owners[index]))
 
-    def _least(self, values: Array, unsteady: list[Limit], ranges: Ranges) -> Array:
-        """For each range, the lower index of least value among those that meet the floors on `UNSTEADY`, or -1."""
-        if not unsteady:
+    def _least(self, values: Array, accuracy_floors: list[Limit], ranges: Ranges) -> Array:
+        """Returns, as [range], the argmin of [threshold] values among lower indexes that meet the floors, or -1."""
+        if not accuracy_floors:
             return least_in_ranges(values, ranges)
-        floor = max(unsteady, key=lambda limit: (limit.floor, not limit.is_met(np.array(limit.floor))))
-        offered, of_upper = self._surplus(floor.floor)
+        floor = max(accuracy_floors, key=lambda limit: (limit.floor, not limit.is_met(np.array(limit.floor))))
+        offered, of_upper = self._excess_correct(floor.floor)
         slack = _ROUNDING if floor.is_met(np.array(floor.floor)) else -_ROUNDING
         # A band that reviews everything has no accuracy of its own.
         is_all = np.isnan(self.along(UNSTEADY, ranges.first, ranges.owners))
         ranges = ranges._replace(first=ranges.first + is_all)
         return least_in_ranges(values, ranges, offered, -of_upper[ranges.owners] - slack)
 
-    def _surplus(self, share: float) -> tuple[Array, Array]:
-        """The right decisions beyond this share of the cases below each threshold, and of those from it up."""
+    def _excess_correct(self, share: float) -> tuple[Array, Array]:
+        """Returns correct − `share` × decided as [threshold], for the cases below it and for those at or above it.
+
+        A band's automatic accuracy reaches `share` when first[lower] + second[upper] ≥ 0.
+        """
         counts = self.sweep.counts
         negative, positive = self.costs.class_scales(counts.fp + counts.tn, counts.tp + counts.fn)
         return (

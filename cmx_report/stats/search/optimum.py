@@ -1,4 +1,4 @@
-"""Choosing among thresholds: the optimum, how far it holds as costs change, and its out-of-bag cost."""
+"""Choosing among thresholds: the optimum, its sensitivity to the cost ratio, and its out-of-bag bootstrap cost."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,7 +15,7 @@ _RESAMPLES = 200
 
 
 def lowest(keys: Sequence[Array], allowed: Array) -> int | None:
-    """The allowed index that is lowest in the first key, with each later key breaking the ties that remain."""
+    """Returns the lexicographic argmin of [key, candidate] within a [candidate] mask. A full tie goes to the last."""
     tied = np.flatnonzero(allowed & ~np.isnan(keys[0]))
     if not len(tied):
         return None
@@ -31,22 +31,29 @@ def lowest(keys: Sequence[Array], allowed: Array) -> int | None:
 
 
 def lower_hull(falling: Array, rising: Array) -> Array:
-    """The points at which some positive mix of the two coordinates is least."""
+    """Returns the indexes of the lower-left convex hull of [point] coordinates, as in the ROC convex hull.
+
+    Only these points can minimise a positive mix of the two. SciPy's `ConvexHull` refuses points that are all
+    collinear.
+    """
     # A sweep's points need no sorting. Of those that tie on `rising`, the first is the lowest on `falling`.
     is_in_order = np.all(rising[1:] <= rising[:-1]) and np.all(falling[1:] > falling[:-1])
     kept = np.flatnonzero(starts_run(rising))[::-1] if is_in_order else np.lexsort((falling, rising))
     kept = kept[np.r_[True, falling[kept][1:] < np.minimum.accumulate(falling[kept])[:-1]]]
     while len(kept) > 2:
         x, y = rising[kept], falling[kept]
-        is_dented = (y[1:-1] - y[:-2]) * (x[2:] - x[1:-1]) >= (y[2:] - y[1:-1]) * (x[1:-1] - x[:-2])
-        if not is_dented.any():
+        is_above_chord = (y[1:-1] - y[:-2]) * (x[2:] - x[1:-1]) >= (y[2:] - y[1:-1]) * (x[1:-1] - x[:-2])
+        if not is_above_chord.any():
             break
-        kept = kept[np.r_[True, ~is_dented, True]]
+        kept = kept[np.r_[True, ~is_above_chord, True]]
     return kept
 
 
 def ratios_within(own: tuple[float, float], slopes: Array, bases: Array, slack: float) -> tuple[float, float]:
-    """The range of r over which `own`, a line slope * r + base, is within `slack` of all the other lines."""
+    """Returns the range of r ≥ 0 where `own`, a (slope, base), is at most 1 + `slack` times every line slope r + base.
+
+    `slopes` and `bases` are [line]. An empty range has its ends reversed.
+    """
     slope, room = own[0] - (1 + slack) * slopes, (1 + slack) * bases - own[1]
     if np.any((slope == 0) & (room < 0)):
         return np.inf, 0.0
@@ -55,7 +62,7 @@ def ratios_within(own: tuple[float, float], slopes: Array, bases: Array, slack: 
 
 
 def joined_around(start: tuple[float, float], others: Sequence[tuple[float, float]]) -> tuple[float, float]:
-    """A range, extended through every other that touches it."""
+    """Returns the union of the range `start` with all the others that overlap it, directly or through one another."""
     low, high = start
     ranges = sorted(span for span in others if span[0] <= span[1])
     for first, last in [*ranges, *reversed(ranges)]:
@@ -65,19 +72,19 @@ def joined_around(start: tuple[float, float], others: Sequence[tuple[float, floa
 
 
 class Resampled(NamedTuple):
-    """One model's counts as [resample, threshold], on the groups that each resample drew and on those it left out."""
+    """One model's in-bag and out-of-bag counts, each as [resample, threshold]."""
 
     drawn: ThresholdSweep
     left_out: ThresholdSweep
 
 
 def resampled(grouped: ContingencyTable, thresholds: Array, seed: int) -> Resampled:
-    """Bootstrap samples of a table's groups. One seed draws the same groups for every model."""
+    """Draws a cluster bootstrap of a table's groups. One seed draws the same groups for every model."""
     groups = grouped.weight.by_cluster.shape[0]
     drawn = np.random.default_rng([seed, 3]).multinomial(groups, np.full(groups, 1 / groups), _RESAMPLES)
 
     def sweep(times: Array) -> ThresholdSweep:
-        """Takes how often each resample has each group."""
+        """`times` is how often each group is counted, as [resample, group]."""
         amounts = {name: times @ sums.by_cluster for name, sums in grouped.amounts.items()}
         return grouped.sweep(thresholds, times @ grouped.weight.by_cluster, amounts)
 
@@ -85,7 +92,7 @@ def resampled(grouped: ContingencyTable, thresholds: Array, seed: int) -> Resamp
 
 
 def out_of_bag(keys: Array, costs: Array) -> float | None:
-    """The mean cost, on the groups that a resample left out, of the model that ranks first on that resample.
+    """Returns the mean out-of-bag cost of each resample's in-bag winner, or None if under half the resamples have one.
 
     `keys` are [model, key, resample], and NaN where a model has no rule. `costs` are [model, resample].
     """

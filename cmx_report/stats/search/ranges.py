@@ -1,4 +1,4 @@
-"""Searches many ranges of indexes at once, which is how the best pair of thresholds is found without trying all."""
+"""Vectorised bisection and range minimum queries, which find the best pair of thresholds without trying every pair."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,12 +9,12 @@ import numpy as np
 
 from cmx_report.stats.arrays import Array, blocks
 
-# For one level of a segment tree: from some blocks, and the range that asks about each, to the least rank in each.
+# Queries one level of a segment tree: maps blocks and the ranges that ask, both [query], to each block's least rank.
 _LeastInBlocks = Callable[[Array, Array], Array]
 
 
 class Ranges(NamedTuple):
-    """For each of some owners, the indexes from `first` to `last`."""
+    """Inclusive ranges of indexes. All arrays are [range], and `owners` labels each, as with its upper threshold."""
 
     owners: Array
     first: Array
@@ -28,9 +28,9 @@ class Ranges(NamedTuple):
         return clipped.take(clipped.first <= clipped.last)
 
     def where(self, holds: Callable[[Array, Array], Array]) -> "Ranges":
-        """The part of each range in which a condition holds, by bisection. It may change only once along a range.
+        """Narrows each range by bisection to where a monotone condition holds, and drops those left empty.
 
-        `holds` takes an index for each of some ranges, and those ranges' owners.
+        `holds` maps an index and an owner for each of some ranges to a mask. All three are [range].
         """
         # Blocks keep the many temporaries in the processor's cache.
         parts = [self.take(block)._bisected(holds) for block in blocks(len(self.owners), 1 << 14)]
@@ -49,16 +49,16 @@ class Ranges(NamedTuple):
 
 
 def least_in_ranges(values: Array, ranges: Ranges, offered: Array | None = None, needed: Array | None = None) -> Array:
-    """The index of the least value in each range, or -1. A tie goes to the last.
+    """Returns the argmin of [index] values in each range as [range], or -1 if there is none. A tie goes to the last.
 
-    Given `offered` for each index and `needed` for each range, only the indexes that offer as much take part. The
-    ranges are split into the aligned blocks of a segment tree, which is built and asked one level at a time.
+    Given `offered` as [index] and `needed` as [range], only the indexes with offered ≥ needed take part. The queries
+    use a bottom-up segment tree, which is built one level at a time.
     """
     size, indexes = len(values), np.arange(len(values))
     order = size - 1 - np.argsort(values[::-1], kind="stable")
     ranks, best = np.empty(size, np.int64), np.full(len(ranges.first), size)
     ranks[order] = indexes
-    least_in_blocks = _of_all(ranks) if offered is None or needed is None else _of_generous(ranks, offered, needed)
+    least_in_blocks = _levels(ranks) if offered is None or needed is None else _filtered_levels(ranks, offered, needed)
     asking, starts, ends = np.arange(len(best)), ranges.first, ranges.last + 1
     while (is_open := starts < ends).any():
         if not is_open.all():
@@ -71,8 +71,8 @@ def least_in_ranges(values: Array, ranges: Ranges, offered: Array | None = None,
     return np.asarray(np.append(order, -1)[best])
 
 
-def _of_all(ranks: Array) -> Iterator[_LeastInBlocks]:
-    """Each level of the tree, from its leaves up."""
+def _levels(ranks: Array) -> Iterator[_LeastInBlocks]:
+    """Yields a query for each level of the segment tree, from its leaves up."""
 
     def least(of_blocks: Array, block: Array, asked: Array) -> Array:
         return np.asarray(of_blocks[block])
@@ -82,18 +82,18 @@ def _of_all(ranks: Array) -> Iterator[_LeastInBlocks]:
         ranks = np.minimum(ranks[:-1:2], ranks[1::2])
 
 
-def _of_generous(ranks: Array, offered: Array, needed: Array) -> Iterator[_LeastInBlocks]:
-    """The same among the indexes that offer enough. A block that has none gives a rank past the last."""
-    size, generous = len(ranks), np.argsort(-offered, kind="stable")
-    counts = np.searchsorted(-offered[generous], -needed, "right")
+def _filtered_levels(ranks: Array, offered: Array, needed: Array) -> Iterator[_LeastInBlocks]:
+    """Like `_levels`, among indexes with offered ≥ needed (a merge sort tree). An empty block gives `len(ranks)`."""
+    size, by_offer = len(ranks), np.argsort(-offered, kind="stable")
+    counts = np.searchsorted(-offered[by_offer], -needed, "right")
 
     def least(level: int, keys: Array, so_far: Array, block: Array, asked: Array) -> Array:
         end = np.searchsorted(keys, block * size + counts[asked])
         return np.where(end > block << level, so_far[end - 1], size)
 
     for level in count():
-        # Within each block, the indexes in falling order of what they offer, and the least rank among the first few.
-        places, offsets = np.argsort(generous >> level, kind="stable"), (np.arange(size) >> level) * size
+        # Each block is sorted by falling `offered`, with the prefix minima of its ranks.
+        places, offsets = np.argsort(by_offer >> level, kind="stable"), (np.arange(size) >> level) * size
         yield partial(
-            least, level, offsets + places, np.minimum.accumulate(ranks[generous[places]] - offsets) + offsets
+            least, level, offsets + places, np.minimum.accumulate(ranks[by_offer[places]] - offsets) + offsets
         )

@@ -1,4 +1,4 @@
-"""Binary segmentation: where, along the levels of a column, the share of cases that have a label changes."""
+"""Change points by binary segmentation: where, along a column's levels, the share of labelled cases changes."""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -15,8 +15,8 @@ class LabelCounts:
 
     labelled: Array
     cases: Array
-    # Each stratum's combination of decisions. Labels may follow a column one way among the flagged, and the other way
-    # among the rest, so each combination is also tested alone.
+    # Each stratum's combination of decisions, as [stratum]. Labelling may follow a column one way among the flagged and
+    # the other way among the rest, so each combination is also tested alone.
     decisions: Array
     is_ordered: bool = True
 
@@ -25,11 +25,11 @@ class LabelCounts:
 
     @property
     def shares(self) -> Array:
-        """Each stratum's labelled share, as a column."""
+        """The labelled share, as [stratum, 1]."""
         return np.asarray(self.labelled.sum(axis=1, keepdims=True) / self.cases.sum(axis=1, keepdims=True).clip(1e-300))
 
     def order(self) -> Array:
-        """The levels that occur. Those with no order of their own go by their labelled share beyond the expected."""
+        """Returns the levels that occur. Nominal levels are sorted by their observed minus expected labelled share."""
         sizes = self.cases.sum(axis=0)
         levels = np.flatnonzero(sizes)
         if self.is_ordered:
@@ -39,13 +39,13 @@ class LabelCounts:
 
 
 def _chi_squared(counts: LabelCounts) -> Array:
-    """The Mantel-Haenszel statistic of a cut after each level but the last, less an allowance for what was tried."""
+    """Returns the Mantel-Haenszel statistic of each cut as [level − 1], less 2 log of the number of variants tried."""
     shares, totals, below = counts.shares, counts.cases.sum(axis=1, keepdims=True), counts.cases.cumsum(axis=1)[:, :-1]
     excess = counts.labelled.cumsum(axis=1)[:, :-1] - shares * below
     variance = shares * (1 - shares) * below * (totals - below) / (totals - 1).clip(1)
 
     def statistic(excess: Array, variance: Array) -> Array:
-        # Bernstein's term keeps two or three labels from looking significant where few are expected.
+        # The |excess| / 3 of Bernstein's inequality keeps a few labels from looking significant where few are expected.
         return np.asarray(excess**2 / (variance + np.abs(excess) / 3).clip(1e-9))
 
     kinds, kind = np.unique(counts.decisions, return_inverse=True)
@@ -55,18 +55,18 @@ def _chi_squared(counts: LabelCounts) -> Array:
     found = np.maximum(statistic(*apart.sum(axis=1)), statistic(*apart).max(axis=0) - 2 * np.log(len(kinds)))
     if counts.is_ordered:
         return np.asarray(found)
-    # Sorting the levels has tried every way to put so many of them first.
+    # Sorting has in effect tried every subset of `first` levels, so subtract 2 log C(levels, first).
     levels, first = below.shape[1] + 1, np.arange(1, below.shape[1] + 1)
     return np.asarray(found + 2 * (np.log(levels + 1) + special.betaln(first + 1, levels - first + 1)))
 
 
 def strongest_change(counts: LabelCounts) -> float:
-    """The chi-squared statistic of the best cut."""
+    """Returns the chi-squared statistic of the best single cut."""
     return float(_chi_squared(counts.at(counts.order())).max(initial=0))
 
 
 def segments(counts: LabelCounts, limit: float) -> Array:
-    """Each level's segment, numbered from 0. A segment is cut again while its best cut has a statistic over `limit`."""
+    """Returns each level's segment number as [level]. A segment is split while its best statistic is over `limit`."""
     order, found = counts.order(), np.zeros(counts.cases.shape[1], np.intp)
     counts, spans, starts = counts.at(order), [(0, len(order))], []
     while spans:

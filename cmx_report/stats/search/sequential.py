@@ -1,6 +1,6 @@
-"""Testing many thresholds in order, so that the chance of wrongly passing any of them stays at alpha.
+"""Fixed-sequence testing of many thresholds, which keeps the familywise error rate at alpha.
 
-This is Learn-then-Test (Angelopoulos and others, 2021) with fixed sequences from a few starts.
+This is Learn-then-Test (Angelopoulos and others, 2025), with sequences from a few starts.
 """
 
 import math
@@ -12,20 +12,20 @@ from scipy import optimize, special
 from cmx_report.stats.arrays import Array, thinned
 from cmx_report.stats.intervals.proportions import cases_to_show
 
-# From the places of some thresholds and a level, whether each one's bound meets the limit.
+# Maps positions in the sequence as [threshold], and a level, to a mask of those whose bound meets the limit.
 Holds = Callable[[Array, float], Array]
 
 _PROBES = 24
 # The starts, as multiples of the fewest cases that could pass. Those after the second serve only in large samples.
 _STARTS = (1, 2, 16, 128, 1024)
-# Each threshold has this many times the cases of the one before it.
+# Each threshold counts this many times the cases of the one before it.
 _STEP_GROWTH = 1.02
-# Near the end, each leaves this many times fewer cases beyond it.
+# Near the end, the number of cases left beyond each threshold shrinks by this factor.
 _LAST_STEPS_GROWTH = 1.05
 
 
 def monotone_sequence(holds: Holds, length: int, alpha: float) -> int:
-    """How many thresholds pass, where one that fails means that all after it do. It bisects, and so tests few."""
+    """Returns how many thresholds pass before the first failure. All later ones must fail too, so it can bisect."""
     passed, failed = 0, length
     while passed < failed:
         probes = passed + thinned(failed - passed, _PROBES)
@@ -36,10 +36,10 @@ def monotone_sequence(holds: Holds, length: int, alpha: float) -> int:
 
 
 def start_sizes(floor: float, alpha: float, cases: int, unit: float = 1, cluster_size: float = 1) -> list[float]:
-    """For a share of the top cases that has to reach `floor`, the numbers of cases at which sequences start.
+    """Returns the numbers of top-ranked cases at which sequences start, for a floor on a proportion such as precision.
 
-    The first is the fewest that could pass. A later one serves where a few errors at the very top stop the first.
-    With unequal weights, it takes `unit` cases to say as much as one.
+    The first is the fewest that could pass. Later ones serve where a few errors at the very top stop it. `unit` is the
+    design effect of unequal weights.
     """
     fewest = unit * (cases_to_show(floor, alpha / 2) or 1)
     multiples: list[float] = [multiple for multiple in _STARTS if multiple <= 2 or multiple * fewest <= cases / 20]
@@ -51,7 +51,7 @@ def start_sizes(floor: float, alpha: float, cases: int, unit: float = 1, cluster
 
 
 def step_sizes(first: float, cases: int) -> Array:
-    """The numbers of cases at which to test, from the first start up to all of them."""
+    """Returns the numbers of cases at which to test, on a geometric grid from `first` up to all the cases."""
     steps = 2 + int(math.log(max(1, cases / first), _STEP_GROWTH))
     # An NPV floor with rare positives is met with nearly all cases unflagged, where a step of 2% would skip them all.
     beyond = _LAST_STEPS_GROWTH ** np.arange(math.log(max(1, min(cases / 4, cases - first)), _LAST_STEPS_GROWTH))
@@ -59,7 +59,7 @@ def step_sizes(first: float, cases: int) -> Array:
 
 
 def fixed_sequences(holds: Holds, length: int, starts: Sequence[int], alpha: float) -> tuple[Array, Array]:
-    """Which thresholds pass, and the level of each one's test.
+    """Returns which thresholds pass, and the level of each one's test, both as [threshold].
 
     The starts share `alpha` equally. A sequence stops at its first failure. One that reaches the next start hands its
     share on, as in Wiens's (2003) fallback procedure.
@@ -77,7 +77,7 @@ def fixed_sequences(holds: Holds, length: int, starts: Sequence[int], alpha: flo
 
 
 def level_after_search(alpha: float) -> float:
-    """The one-sided level at which to test a share at a threshold that was picked from all of them.
+    """Returns the one-sided level at which to test a proportion at a threshold that was chosen from all of them.
 
     It is Miller and Siegmund's (1982) correction for a maximally selected statistic, over the middle 90% of the cases.
     """

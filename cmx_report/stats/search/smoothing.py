@@ -1,7 +1,7 @@
-"""Kernel-smoothed counts at each threshold, whose optimum follows chance less than that of the counts themselves.
+"""Kernel-smoothed counts at each threshold, whose optimum has less variance than that of the empirical counts.
 
-Each class's scores are smoothed by a normal kernel with the normal reference bandwidth, as Fluss, Faraggi and Reiser
-(2005) do for Youden's index. They are then drawn in so that they keep their variance (Jones, 1991).
+Each class's scores are smoothed by a Gaussian kernel with the normal reference bandwidth (Scott, 1992), as Fluss and
+others (2005) do for Youden's index. They are then shrunk towards their mean to keep their variance (Jones, 1991).
 """
 
 import math
@@ -19,13 +19,13 @@ _GRID_POINTS = 768
 # With fewer different scores in a class, there is no density to estimate.
 _FEWEST_SCORES = 5
 _BANDWIDTH = 1.06
-# A smoothed count may lie this many standard errors, and as many cases, from the count itself.
+# A smoothed count may differ from the empirical one by this many standard errors plus this many cases.
 _MOST_DEPARTURE = 2.5
 
 
 @dataclass(frozen=True)
 class _Kernel:
-    """One class's bandwidth, and the centre and factor by which its smoothed scores are drawn in."""
+    """One class's bandwidth h and mean. Its variance is kept by shrinking by `stretch`, which is √(1 + h² / σ²)."""
 
     bandwidth: float
     centre: float
@@ -38,14 +38,15 @@ class _Kernel:
 class Smoother:
     """Smooths the sweeps of one score. Probabilities are smoothed as logits."""
 
-    # For probabilities, the least and the greatest that a score of 0 or 1 is taken to be.
+    # For probabilities, the range that scores are clipped to, so that their logits are finite.
     clip: tuple[float, float] | None
+    # The negatives' and the positives' kernels, and evenly spaced points on the scale that is smoothed.
     kernels: tuple[_Kernel, _Kernel]
     grid: Array
 
     @classmethod
     def of(cls, scores: SortedScores, are_probabilities: bool) -> "Smoother | None":
-        """None where the scores have too few values to be smoothed, or a shape that smoothing would distort."""
+        """Returns None if the scores have too few distinct values, or a shape that smoothing would distort."""
         pools = [
             distinct(side.scores[thinned(len(side.scores), 100_000)]).astype(np.float64) for side in scores.classes
         ]
@@ -64,13 +65,13 @@ class Smoother:
         largest = float(np.finfo(scores.positives.scores.dtype).max)
         smoother = cls(clip, (negative, positive), np.linspace(max(low, -largest), min(high, largest), _GRID_POINTS))
         probes = np.concatenate([pool[thinned(len(pool), 500)] for pool in pools])
-        return smoother if smoother._follows(scores, scores.typed(probes[np.abs(probes) < largest])) else None
+        return smoother if smoother._fits(scores, scores.typed(probes[np.abs(probes) < largest])) else None
 
-    def _follows(self, scores: SortedScores, probes: Array) -> bool:
-        """Whether the smoothed counts at these scores stay within chance of the counts.
+    def _fits(self, scores: SortedScores, probes: Array) -> bool:
+        """Tests goodness of fit: whether the smoothed counts at `probes` are within sampling error of the real ones.
 
         One bandwidth cannot suit scores that are very skewed, or of which many stand far off at a value such as -999.
-        It would move whole groups of cases, and the threshold with them, however many cases there are.
+        It would bias the threshold, however many cases there are.
         """
         above = np.nextafter(probes, scores.typed([np.inf]))
         sweep = scores.sweep(distinct(np.sort(np.r_[probes, above, scores.typed(self.thresholds)])))
@@ -79,7 +80,7 @@ class Smoother:
         for side, counted, smooth in zip(
             scores.classes, (counts.fp, counts.tp), (smoothed.fp, smoothed.tp), strict=True
         ):
-            # Cases with the very score may fall on either side.
+            # Cases that tie with the probe may fall on either side.
             nearest = smooth[at].clip(counted[past], counted[at])
             share, step = ((nearest + smooth[at]) / 2 / side.total).clip(0, 1), side.typical_weight / side.total
             allowed = _MOST_DEPARTURE * (np.sqrt(share * (1 - share) * step) + step) * side.total
@@ -89,17 +90,17 @@ class Smoother:
 
     @property
     def thresholds(self) -> Array:
-        """Evenly spaced on the scale that is smoothed. A sweep that holds these is smoothed most exactly."""
+        """The grid on the scores' own scale. A sweep that includes these thresholds is smoothed most exactly."""
         return np.asarray(special.expit(self.grid)) if self.clip else self.grid
 
     def around(self, threshold: float) -> tuple[float, float]:
-        """The thresholds that smoothing cannot tell from this one."""
+        """Returns the thresholds one grid step to each side of this one, which is the smoother's resolution."""
         ends = _scaled(np.array([threshold]), self.clip) + np.array([-1, 1]) * (self.grid[1] - self.grid[0])
         low, high = (special.expit(ends) if self.clip else ends).tolist()
         return low, high
 
     def smoothed(self, sweep: ThresholdSweep) -> ThresholdSweep:
-        """The same thresholds, with smoothed counts. Flagging nothing stays as it is."""
+        """Returns the sweep with its [threshold] counts smoothed. Those at an infinite threshold stay as they are."""
         is_finite = np.isfinite(sweep.thresholds)
         at = _scaled(sweep.thresholds[is_finite], self.clip)
         inside = at.clip(self.grid[0], self.grid[-1])
@@ -131,7 +132,7 @@ def _kernel(side: ClassScores, clip: tuple[float, float] | None) -> _Kernel:
     values, shares = _scaled(side.scores, clip), weights / side.total
     quartiles = values[np.searchsorted(np.cumsum(shares), [0.25, 0.5, 0.75]).clip(0, len(values) - 1)]
     robust = float(quartiles[2] - quartiles[0]) / 1.349
-    # Outliers would otherwise set the spread, and leave few points of the grid where the classes meet.
+    # Winsorise, since outliers would set the spread and leave few points of the grid where the classes meet.
     values = values.clip(quartiles[1] - 10 * robust, quartiles[1] + 10 * robust) if robust else values
     with np.errstate(over="ignore", invalid="ignore"):
         centre = float(shares @ values)

@@ -1,4 +1,4 @@
-"""Joint counts of the label and some decisions: the summary behind every figure at a fixed rule."""
+"""The contingency table of true class by rules' actions, from which every metric at a fixed rule is estimated."""
 
 import math
 from collections.abc import Mapping
@@ -14,37 +14,37 @@ from cmx_report.stats.summaries.sorted_scores import SortedScores, ThresholdSwee
 
 
 class Sums(NamedTuple):
-    """Per cell, for weights w and a quantity x: the sums of w x, of w² x, and of w² x²."""
+    """Σwx, Σw²x and Σw²x² as [cell], for case weights w and a per-case quantity x. For the weights alone, x is 1."""
 
     total: Array
     cross: Array
     squares: Array
-    # A sparse matrix F, a column a cell, whose F'F equals that of the totals by cluster.
+    # With clusters, a dense or sparse F as [any, cell] with F'F = G'G, where G holds Σwx as [cluster, cell].
     by_cluster: Any = None
 
 
 @dataclass(frozen=True)
 class ContingencyTable:
-    """Counts of cases by true class and by each rule's action. Empty cells are not stored."""
+    """A sparse table of cases by true class and by each rule's action. Only the non-empty cells are stored."""
 
     n_classes: int
     # How many actions each rule has.
     n_actions: tuple[int, ...]
-    # Each cell's class, and its action under each rule as [rule, cell].
+    # The true class as [cell], the actions as [rule, cell], and the unweighted number of cases as [cell].
     actual: Array
     actions: Array
     cases: Array
     weight: Sums
     amounts: Mapping[str, Sums] = field(default_factory=dict)
-    # Set where the weights follow the first rule's decisions, and not the classes.
+    # Set if the weights are post-stratified by the first rule's decision, and so vary with that and not the class.
     is_weighted_by_decision: bool = False
-    # Where the rules' models have repeats, this table is the mean of these. So many of them are independent.
+    # If the models have repeats, this table is the mean of these, of which `independent_repeats` share no repeat.
     repeats: tuple["ContingencyTable", ...] = ()
     independent_repeats: int = 1
 
     @cached_property
     def is_plain(self) -> bool:
-        """Whether the cells are counts of independent cases, so that exact methods apply."""
+        """Whether the cases are unweighted and unclustered, so that exact methods apply."""
         weights = self.weight.total, self.weight.squares
         return self.weight.by_cluster is None and all(own is self.cases or (own == self.cases).all() for own in weights)
 
@@ -55,7 +55,7 @@ class ContingencyTable:
 
     @cached_property
     def decided(self) -> "ContingencyTable":
-        """From a table of decision rules, that of the whole process, in which a reviewed case is decided rightly."""
+        """For decision rules, the table after review, in which each reviewed case counts as decided correctly."""
         if not self.has_review:
             return self
         return replace(
@@ -66,21 +66,22 @@ class ContingencyTable:
         )
 
     def reviewed(self) -> Array:
-        """The weight that the first rule sends to review, by class."""
+        """Returns the weight that the first rule sends to review, as [class]."""
         return self.by_class(self.weight.total * (self.actions[0] == self.n_classes))
 
     def by_class(self, values: Array) -> Array:
+        """Sums [cell] values into [class]."""
         return np.bincount(self.actual, values, self.n_classes).astype(np.float64)
 
     def typical_weights(self) -> Array:
-        """What one more case of each class would weigh. A class that is absent borrows from the others."""
+        """Returns the size-biased mean weight Σw² / Σw as [class]. An absent class gets that of all the cases."""
         totals, squares = self.by_class(self.weight.total), self.by_class(self.weight.squares)
         overall = squares.sum() / totals.sum() if totals.any() else 1.0
         return np.asarray(np.divide(squares, totals, out=np.full(self.n_classes, overall), where=totals > 0))
 
     @cached_property
     def unseen_weights(self) -> Array:
-        """What one more case would weigh, as [actual class, first rule's decision]. The second axis may be 1 long."""
+        """The weight of an unseen case: [class, first rule's action] if `is_weighted_by_decision`, else [class, 1]."""
         if not self.is_weighted_by_decision:
             return self.typical_weights()[:, np.newaxis]
         totals, squares = self.matrix(), self.matrix(self.weight.squares)
@@ -88,7 +89,7 @@ class ContingencyTable:
         return np.asarray(np.maximum(by_cell, np.where(by_decision > 0, by_decision, by_decision.max())))
 
     def matrix(self, totals: Array | None = None) -> Array:
-        """The first rule's table as [class, action], of the weights unless other totals are given."""
+        """Returns the first rule's confusion matrix as [class, action], of the weights or of other [cell] totals."""
         shape = (self.n_classes, self.n_actions[0])
         cells = np.ravel_multi_index((self.actual, self.actions[0]), shape)
         return np.bincount(cells, self.weight.total if totals is None else totals, shape[0] * shape[1]).reshape(shape)
@@ -98,9 +99,10 @@ class ContingencyTable:
         return Counts(tp, fp, fn, tn)
 
     def sweep(self, thresholds: Array, weights: Array, amounts: Mapping[str, Array]) -> ThresholdSweep:
-        """From a table of `ThresholdBins`, these totals of its cells at each of its thresholds.
+        """For a table of `ThresholdBins`, returns the confusion counts at each of its thresholds.
 
-        Totals that are [resample, cell] give counts that are [resample, threshold].
+        Weights and amounts that are [cell] give [threshold], and those that are [resample, cell] give
+        [resample, threshold].
         """
 
         def counts(totals: Array) -> Counts:
@@ -113,7 +115,7 @@ class ContingencyTable:
         return ThresholdSweep(thresholds, counts(weights), {name: counts(totals) for name, totals in amounts.items()})
 
     def at_threshold(self, index: int) -> "ContingencyTable":
-        """From a table of `ThresholdBins`, the binary table of one of its thresholds."""
+        """Collapses a table of `ThresholdBins` to the 2 × 2 table at one of its thresholds."""
         cells = self.actual * 2 + (self.actions[0] > index)
         codes = np.flatnonzero(np.bincount(cells))
         merge = np.eye(4)[:, codes].take(cells, axis=0)
@@ -135,7 +137,7 @@ class ContingencyTable:
 
 
 def table_of_thresholds(scores: SortedScores, oriented: list[float]) -> ContingencyTable | None:
-    """The table of rising thresholds for cases that weigh 1 each, or None if one lies inside a bin of a grid."""
+    """Counts unweighted scores into a table of `ThresholdBins`. Returns None if a threshold splits a grid's bin."""
     thresholds = scores.typed(oriented)
     if scores.grid and np.any(scores.grid.lows.searchsorted(thresholds) != scores.grid.highs.searchsorted(thresholds)):
         return None
@@ -146,7 +148,10 @@ def table_of_thresholds(scores: SortedScores, oriented: list[float]) -> Continge
 
 
 def compact_factors(gram: Array, parts: int) -> list[Array]:
-    """A square root of the clusters' Gram matrix, split by quantity. Its size ignores the number of clusters."""
+    """Factors the Gram matrix G'G of cluster totals into `Sums.by_cluster`, whose size then ignores the clusters.
+
+    Each axis of `gram` runs over quantity and then cell. Returns [any, cell] for each of the `parts` quantities.
+    """
     # Weights and amounts can differ by many orders of magnitude, so decompose the correlations.
     scale = np.sqrt(np.diag(gram))
     scale[scale == 0] = 1

@@ -1,4 +1,4 @@
-"""Sorted scores from sums over bins of scores, for when the scores themselves are too many to hold."""
+"""Builds `SortedScores` from a histogram, for when the scores are too many to hold in memory."""
 
 from collections.abc import Sequence
 
@@ -9,9 +9,9 @@ from cmx_report.stats.summaries.sorted_scores import ClassScores, Grid, SortedSc
 
 
 def scores_of_bins(lows: Array, highs: Array, sums: Array, amounts: Sequence[str]) -> SortedScores:
-    """Summarises rising bins, each with its least and greatest score. Where the two are all equal, it is exact.
+    """`lows` and `highs` are the least and greatest score of each rising [bin]. If they are equal, nothing is lost.
 
-    `sums` is [quantity, class, bin], of the weights, their squares, the weighted scores and each weighted amount.
+    `sums` is [quantity, class, bin]. The quantities are Σw, Σw², Σw × score, and then Σw × amount for each amount.
     """
     is_exact = np.array_equal(lows, highs)
 

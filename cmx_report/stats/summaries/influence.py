@@ -1,4 +1,4 @@
-"""Statistics of scores, whose variance follows from how much each case moves them."""
+"""Influence functions, and the statistics whose variance is estimated from them as Σ (w × influence)²."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -14,24 +14,25 @@ from cmx_report.stats.summaries.sorted_scores import ScoreKey
 
 
 class Term(NamedTuple):
-    """Part of a case's influence per unit of weight, from whether it is of the key's class and from its score."""
+    """One additive term of an influence function, per unit of weight, that depends on one score."""
 
     key: ScoreKey
+    # Maps whether the cases are of the key's class, and their scores as [case], to their influences as [case].
     at: Callable[[bool, Array], Array]
     factor: float = 1
 
 
 class ActionTerm(NamedTuple):
-    """Part of a case's influence per unit of weight, from its class and a rule's action."""
+    """One additive term of an influence function, per unit of weight, that depends on a rule's action."""
 
     rule: DecisionRule
-    # As [class, action]: the influence itself, and what each unit of one of the case's amounts adds to it.
+    # A case's influence is `slopes` plus each of its amounts times `by_amount[name]`. All are [class, action].
     slopes: Array
     by_amount: Mapping[str, Array]
 
 
 class Variances(NamedTuple):
-    """The variances of several statistics, with the rows and with the clusters as the independent units."""
+    """Variances as [statistic] or covariances as [statistic, statistic]: for independent rows, and cluster-robust."""
 
     by_rows: Array
     by_clusters: Array | None
@@ -39,19 +40,19 @@ class Variances(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class InfluenceStatistic:
-    """A value with its cases' influences. A subclass says how its variance becomes an interval."""
+    """An estimate with its influence function and a Wald interval. Subclasses override `interval`."""
 
     value: float
     terms: Sequence[Term]
-    # With the rows as independent units. It is None until a pass over the rows has found it.
+    # The variance for independent rows. It is None until a pass over the rows has computed it.
     variance: float | None
-    # How far one more case of the most influential kind would move the value.
+    # The most that one unseen case would move the value.
     jump: float
     limits: Bounds
     method: str
     reason: str | None = None
     design: Design = field(default_factory=Design)
-    # The most that a grid of scores can have moved the value.
+    # A bound on the error from binning the scores.
     grid_error: float = 0
 
     depends_on_order_alone: ClassVar[bool] = False
@@ -70,7 +71,7 @@ class InfluenceStatistic:
         return max(self.limits[0], low), min(self.limits[1], high)
 
     def interval(self, z: float, error: float, unit: float) -> Bounds:
-        """The bounds at `z` times the standard `error`, where one independent unit is `unit` of the present cases."""
+        """Returns the bounds for a normal quantile and a standard error. `unit` is `Design.unit` over the growth."""
         return self.value - z * error, self.value + z * error
 
 
@@ -78,14 +79,15 @@ class InfluenceStatistic:
 class PairedDifference:
     """One model's statistic minus `factor` times another's on the same cases, by MOVER (Zou and Donner, 2008).
 
-    The distances from each value to its own bounds are combined like standard errors with this correlation.
+    Each margin is √(a² + b² − 2ρab), where a and b are the distances from the two values to their own bounds.
+    The correlation ρ follows from their standard errors and `standard_error`, which is that of the difference.
     """
 
     own: InfluenceStatistic
     other: InfluenceStatistic
     factor: float
     standard_error: float
-    # Set if the models treat every case alike. MOVER would still leave room between them, as its bounds are skewed.
+    # Set if the models treat every case alike. MOVER would still give a wide interval, as its bounds are asymmetric.
     is_same: bool
 
     @property
@@ -117,13 +119,13 @@ class PairedDifference:
             min(1, max(-1, (errors[0] ** 2 + errors[1] ** 2 - self.standard_error**2) / product)) if product else 0
         )
 
-        def reach(own_reach: float, other_reach: float) -> float:
-            first, second = own_reach - own.grid_error, factor * (other_reach - other.grid_error)
+        def margin(own_margin: float, other_margin: float) -> float:
+            first, second = own_margin - own.grid_error, factor * (other_margin - other.grid_error)
             if math.isinf(first + second):
                 return math.inf
             return math.sqrt(max(0.0, first**2 + second**2 - 2 * correlation * first * second)) + self.grid_error
 
         return (
-            self.value - reach(own.value - low, other_high - other.value),
-            self.value + reach(high - own.value, other.value - other_low),
+            self.value - margin(own.value - low, other_high - other.value),
+            self.value + margin(high - own.value, other.value - other_low),
         )

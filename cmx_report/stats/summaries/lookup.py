@@ -1,25 +1,25 @@
-"""Finds many scores among rising thresholds, several times faster than a binary search for each."""
+"""`np.searchsorted(thresholds, scores, "right")` by a lookup table, 5 to 15 times as fast on millions of scores."""
 
 import numpy as np
 
 from cmx_report.stats.arrays import Array
 
 _FEW_THRESHOLDS = 12
-# Buckets take time to fill and memory to keep, so they wait until they number at most so many for each score seen.
+# The table takes time and memory, so it is built only once there are at most this many buckets per score seen.
 _BUCKETS_FOR_A_SCORE = 16
 _MOST_BUCKET_BITS = 21
-# Those scores that are still moving are picked out after each of these numbers of steps.
+# The lengths of the rounds of linear search. Scores that are unresolved after the last get a binary search.
 _STEPS = (2, 4)
 
 
 def ordered_bits(values: Array) -> Array:
-    """Integers in the same order as the floats. Adding 0 makes -0.0 the same as 0.0."""
+    """Maps floats to int64 in the same order. Adding 0 turns -0.0 into 0.0."""
     bits = (values.astype(np.float64, copy=False) + 0.0).view(np.int64)
     return np.asarray(bits ^ ((bits >> 63) & np.iinfo(np.int64).max))
 
 
 class Ranker:
-    """Scores are put in buckets by their leading bits. Only those whose bucket holds a threshold need a search."""
+    """Buckets scores by their leading bits, like a radix sort. Only a bucket that holds a threshold needs a search."""
 
     def __init__(self, thresholds: Array) -> None:
         self._thresholds = thresholds
@@ -28,7 +28,7 @@ class Ranker:
         self._bucket_bits, self._seen = min(_MOST_BUCKET_BITS, len(thresholds).bit_length() + 7), 0
 
     def __call__(self, scores: Array) -> Array:
-        """How many thresholds each score reaches."""
+        """Returns the number of the rising thresholds that are at or below each score, as [score]."""
         if len(self._thresholds) <= _FEW_THRESHOLDS:
             reached = np.zeros(len(scores), np.uint8)
             for threshold in self._thresholds:
@@ -48,7 +48,7 @@ class Ranker:
         return np.asarray(found)
 
     def _searched(self, scores: Array, ranks: Array, steps: tuple[int, ...]) -> Array:
-        """From the first threshold of each score's bucket. Most hold so few that stepping beats a binary search."""
+        """Searches on from `ranks`, each bucket's first threshold. Buckets hold few, so a linear search is fastest."""
         if not steps:
             return np.searchsorted(self._thresholds, scores, "right")
         for _ in range(steps[0]):
@@ -58,7 +58,8 @@ class Ranker:
         return ranks
 
     def _bucketed(self) -> tuple[int, int, Array]:
-        # No score reaches NaN, so stepping stops at the end.
+        """Returns the bit shift that gives a score's bucket, the first bucket's number, and the ranks as [bucket]."""
+        # NaN is a sentinel: no score reaches it, so the linear search stops there.
         self._ended = np.append(self._thresholds, self._thresholds.dtype.type(np.nan))
         bits = ordered_bits(self._thresholds)
         # A few outlying thresholds, such as 0 or infinity, would stretch the buckets. But many scores can lie among
@@ -69,6 +70,6 @@ class Ranker:
         first, last = (low >> shift) - 1, (high >> shift) + 1
         held = ((bits >> shift) - first).clip(0, last - first)
         ranks = np.repeat(np.arange(len(held) + 1, dtype=np.int32), np.diff(held, prepend=-1, append=last - first))
-        # A bucket that holds thresholds has the complement of its first one's index.
+        # A bucket that holds thresholds stores the bitwise complement of its first one's index, which is negative.
         ranks[held] = ~ranks[held]
         return shift, first, ranks

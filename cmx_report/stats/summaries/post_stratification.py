@@ -1,4 +1,4 @@
-"""Weights by which labelled rows stand for all the rows with like scores and decisions (Begg and Greenes, 1983)."""
+"""Post-stratification weights, which correct verification bias from missing labels (Begg and Greenes, 1983)."""
 
 from itertools import groupby
 
@@ -6,19 +6,20 @@ import numpy as np
 
 from cmx_report.stats.arrays import Array
 
-# A gap in the labels is put down to chance unless it is less likely than this, beside the bands around it.
+# A run of score bands with no label is put down to chance unless its probability is under this.
 _UNLIKELY = 1e-4
-# Those bands weigh this many times as much as the gap.
+# That probability is judged from the neighbouring bands, up to this many times the run's weight.
 _SURROUNDINGS = 4
-# Chance can leave a group without labels if it is due fewer than this.
+# A group can lack labels by chance if its expected number of them is under this.
 FEW_LABELS = 5
 
 
 def stratum_factors(known: Array, pending: Array, known_cases: Array, negligible: float) -> Array | None:
-    """What each labelled row's weight is multiplied by, or None if some rows have none that can stand for them.
+    """Returns each stratum's factor, total weight / labelled weight, or None if unlabelled rows cannot be represented.
 
-    The arrays hold the labelled weight, the pending weight and the labelled cases, as [band, combination of
-    decisions]. Rows of combinations that have no label at all are passed over up to the `negligible` weight.
+    The labelled weight, the pending weight, the labelled cases and the result are
+    [score band, combination of decisions]. A band with no label joins the nearest that has one. Combinations with none
+    are dropped, up to the `negligible` weight.
     """
     totals, has_labels = known + pending, known.any(axis=0)
     if totals[:, ~has_labels].sum() > negligible:
@@ -37,9 +38,9 @@ def stratum_factors(known: Array, pending: Array, known_cases: Array, negligible
 
 
 def with_levels_joined(known: Array, pending: Array, known_cases: Array) -> Array:
-    """The pending weight, with that of each small group that has no label moved to the nearest level that has one.
+    """Collapses strata: returns `pending` with each small, unlabelled group moved to the nearest level that has labels.
 
-    The arrays are [band, combination of decisions, level of a column], and a group is a combination at one level.
+    All arrays are [score band, combination of decisions, level of a column]. A group is a combination at one level.
     """
     labels, weights, moved = known_cases.sum(axis=0), (known + pending).sum(axis=0), pending.copy()
     of_level = labels.sum(axis=0)
@@ -53,7 +54,7 @@ def with_levels_joined(known: Array, pending: Array, known_cases: Array) -> Arra
 
 
 def _chance_of_gap(weights: Array, cases: Array, gap: list[int]) -> float:
-    """The chance that the labels in the nearest bands would all miss the gap, if they fell evenly."""
+    """Returns the probability that the nearby labels, if they fell at random, all miss the `gap`. Arrays are [band]."""
     bands, inside = np.arange(len(weights)), weights[gap].sum()
     distances = np.maximum(gap[0] - bands, bands - gap[-1])
     outside = bands[distances > 0][np.argsort(distances[distances > 0], kind="stable")]

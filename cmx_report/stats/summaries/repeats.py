@@ -1,4 +1,4 @@
-"""Lets a model with several repeats be counted as one: at one shared rule, with each case counted once."""
+"""Averages the summaries of a model's repeats, such as training seeds, at one rule. Each case counts once."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -23,7 +23,7 @@ Rule = TypeVar("Rule", bound=Grouping)
 
 @dataclass(frozen=True)
 class Repeats:
-    """For each model that has repeats, the names by which a sample knows them."""
+    """Maps each model that has repeats to the names that its repeats have in a `Sample`."""
 
     names: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
@@ -31,24 +31,24 @@ class Repeats:
         return self.names.get(model, (model,))
 
     def name(self, model: str, index: int) -> str:
-        """The repeats take turns, so that models with different numbers of them can be paired."""
+        """Returns the repeat at `index`, cycling, so that models with different numbers of repeats can be paired."""
         return self.of(model)[index % len(self.of(model))]
 
     def rule(self, rule: Rule, index: int) -> Rule:
         return cast(Rule, rule.renamed(partial(self.name, index=index)))
 
     def turns(self, models: Collection[str]) -> range:
-        """After these turns, every repeat of each model has had an equal share."""
+        """Returns the indexes of one full cycle, in which each model's repeats are all used equally often."""
         return range(math.lcm(*(len(self.of(model)) for model in models)))
 
     def independent(self, models: Collection[str]) -> int:
-        """How many of those turns share no repeat."""
+        """Returns how many of those turns share no repeat, which is the fewest repeats among the models with any."""
         return min((len(self.names[model]) for model in models if model in self.names), default=1)
 
 
 @dataclass(frozen=True)
 class RepeatedSample:
-    """A `Sample` that also answers for a model with repeats, by the mean of their summaries."""
+    """A `Sample` in which a model with repeats has the mean of its repeats' summaries."""
 
     inner: Sample
     repeats: Repeats
@@ -113,7 +113,7 @@ class RepeatedSample:
         return RepeatedSample(self.inner.in_folds(folds), self.repeats)
 
     def reweighted(self, rules: Sequence[Grouping], factors: Array) -> "RepeatedSample":
-        """The rules must each be one repeat's."""
+        """Each rule must name a single repeat, and not a model that has several."""
         return RepeatedSample(self.inner.reweighted(rules, factors), self.repeats)
 
     def with_rows(self, incomplete: Sample, stand_ins: StandIns) -> "RepeatedSample":
@@ -123,7 +123,7 @@ class RepeatedSample:
         return RepeatedSample(self.inner.with_pending(unlabelled), self.repeats)
 
     def sketch(self, model: str, size: int) -> RowSketch:
-        """That of the first repeat."""
+        """Returns the sketch of the model's first repeat."""
         return self.inner.sketch(self.repeats.name(model, 0), size)
 
     def fingerprint(self, model: str) -> int:
@@ -131,7 +131,7 @@ class RepeatedSample:
 
 
 def _pooled(repeats: Sequence[SortedScores]) -> SortedScores:
-    """Every repeat's scores, each at a share of its weight. The counts at a threshold are then the repeats' mean."""
+    """Pools k repeats' scores, each at 1 / k of its weight, so that the counts at a threshold are the repeats' mean."""
     if any(scores.grid for scores in repeats):
         raise Error("repeats: there are too many scores to hold exactly. Review fewer models or rows at once.")
     is_mixed = len({scores.positives.scores.dtype for scores in repeats}) > 1
@@ -158,6 +158,7 @@ def _pooled(repeats: Sequence[SortedScores]) -> SortedScores:
 
 
 def _mean(tables: Sequence[ContingencyTable], has_raw_groups: bool) -> ContingencyTable:
+    """Averages tables cell by cell. `has_raw_groups` says that `by_cluster` holds totals as [group, cell]."""
     first, count = tables[0], len(tables)
     shape = (first.n_classes, *first.n_actions)
     own_codes = [np.ravel_multi_index((table.actual, *table.actions), shape) for table in tables]

@@ -1,4 +1,4 @@
-"""Tells whether two sets of rows hold the same cases, from a few hashes of each (a bottom-k sketch)."""
+"""Detects rows that were copied between two datasets, from a bottom-k (MinHash) sketch of each."""
 
 import math
 from typing import NamedTuple
@@ -13,23 +13,24 @@ _MOST_CASES_COUNTED = 10
 
 
 class RowSketch(NamedTuple):
-    """The lowest distinct hashes of some rows, in rising order, and the number of cases that have each."""
+    """The k lowest distinct hashes of some rows, rising, and the number of cases with each. Both are [k]."""
 
     hashes: Array
     cases: Array
 
 
 def sketch_of(hashes: Array, cases: Array | None, size: int) -> RowSketch:
+    """Keeps the `size` lowest hashes. `hashes` and `cases` are [row], and None stands for one case per row."""
     distinct, index = np.unique(hashes, return_inverse=True)
     return RowSketch(distinct[:size], np.bincount(index, cases)[:size].astype(np.float64))
 
 
 def copied_share(own: RowSketch, other: RowSketch) -> float:
-    """The share of one set's cases that the other holds too, or 0 if chance explains what they have in common.
+    """Estimates the share of `own`'s cases that are copied in `other`. Returns 0 if chance explains the overlap.
 
-    Rounded scores coincide without any copying. But then two equal rows lie in the same set at least as often as any
-    two rows do, whereas a copy puts them in different sets. Each distinct row gives a term of mean 0 and variance 1
-    for that, the degenerate part of a two-sample U-statistic. A difference between the two populations only lowers it.
+    Rounded scores coincide by chance, but two equal rows then lie in the same set at least as often as any two rows do,
+    whereas a copy puts them in different sets. The test is a degenerate two-sample U-statistic, with a term of mean 0
+    and variance 1 for each repeated hash. A difference between the two populations only lowers it.
     """
     reach = min(own.hashes[-1], other.hashes[-1])
     hashes = np.union1d(own.hashes, other.hashes)

@@ -1,4 +1,4 @@
-"""The seam between rows and statistics. An engine answers these few questions, and no row goes further."""
+"""The interface between an engine's rows and the statistics, which see only the summaries that it returns."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from cmx_report.stats.summaries.sorted_scores import ScoreKey, SortedScores
 
 @dataclass(frozen=True)
 class Regrouping:
-    """A slice column that is made from the slices of others."""
+    """A slice column that is derived by merging or crossing the slices of other columns."""
 
     column: str
     names: list[str]
@@ -25,7 +25,7 @@ class Regrouping:
     groups: Mapping[tuple[int, ...], int]
 
     def lookup(self, sizes: Sequence[int]) -> tuple[Array, Array]:
-        """Rising edges among the sources' raveled indexes, and the group of an index that reaches so many of them."""
+        """Returns `edges` and `groups`, where `groups[edges.searchsorted(key, "right")]` is a raveled key's group."""
         indexes = np.array(list(self.groups), np.intp).reshape(-1, len(sizes))
         keys = np.asarray(np.ravel_multi_index(tuple(indexes.T), tuple(sizes)))
         order, rest = np.argsort(keys), len(self.names) - 1
@@ -35,16 +35,16 @@ class Regrouping:
 
 
 class StandIns(NamedTuple):
-    """What takes the place of the values that some rows lack."""
+    """The values to impute in rows that lack a label, a score or a decision."""
 
     # The class of a row that has no label.
     label: int
-    # For each model, its scores as [true class, class that is scored], and its decision for each true class.
+    # For each model, its scores as [true class, scored class], and its decisions as [true class].
     scores: Mapping[str, Array]
     decisions: Mapping[str, Array]
 
     def of_column(self, key: tuple[str | int, ...]) -> Array:
-        """The value of a model's column for each true class."""
+        """Returns the value to impute in a model's column, as [true class]."""
         return self.decisions[str(key[1])] if key[0] == "decision" else self.scores[str(key[1])][:, int(key[2])]
 
 
@@ -53,7 +53,7 @@ class Sample(Protocol):
 
     @property
     def rows(self) -> int:
-        """A measure of the work that a pass takes."""
+        """The number of rows, as a measure of the work that a pass takes."""
 
     def cluster_count(self) -> int | None: ...
 
@@ -65,22 +65,24 @@ class Sample(Protocol):
     def sorted_scores(self, key: ScoreKey) -> SortedScores: ...
 
     def table(self, rules: Sequence[Grouping], groups: int | None = None) -> ContingencyTable:
-        """With `groups`, `by_cluster` holds the totals of that many random groups, which keep clusters whole.
+        """Cross-tabulates the true class with each rule's action.
 
-        One group asks for no such totals at all, which is the fastest.
+        With `groups`, the rows are split at random into that many groups, keeping clusters whole, and `by_cluster`
+        holds their totals as [group, cell]. With `groups=1` it is left out, which is the fastest.
         """
 
-    def variances(self, statistics: Sequence[Sequence[Term]]) -> Variances: ...
+    def variances(self, statistics: Sequence[Sequence[Term]]) -> Variances:
+        """Returns each statistic's variance as [statistic], from the terms of its influence function."""
 
     def covariances(self, statistics: Sequence[Sequence[Term | ActionTerm]]) -> Variances:
-        """As `variances`, but as matrices that hold every pair of the statistics."""
+        """Like `variances`, but returns covariance matrices as [statistic, statistic]."""
 
     @property
     def slice_names(self) -> Mapping[str, list[str]]:
         """Each slice column's names, in order. They are the same in every dataset, whether they occur or not."""
 
     def slice_values(self, column: str) -> list[str]:
-        """The names that occur."""
+        """Returns the names of the column's slices that occur in these rows."""
 
     def regrouped(self, regrouping: Regrouping) -> "Sample":
         """The same rows, with a slice column added or replaced."""
@@ -95,16 +97,16 @@ class Sample(Protocol):
         """The rows of these folds."""
 
     def reweighted(self, rules: Sequence[Grouping], factors: Array) -> "Sample":
-        """The same rows, each with its weight multiplied by the factor at its decisions under these rules."""
+        """The same rows, with each weight multiplied by `factors`, which has one axis for each rule's action."""
 
     def with_rows(self, incomplete: "Sample", stand_ins: StandIns) -> "Sample":
-        """These rows, and some that were dropped for a missing value."""
+        """These rows, plus `incomplete` ones that were dropped for a missing value, which is imputed."""
 
     def with_pending(self, unlabelled: "Sample") -> "Sample":
         """These rows, and some that were dropped for lack of a label, as `unlabelled: pending` would hold them."""
 
     def sketch(self, model: str, size: int) -> RowSketch:
-        """The lowest hashes of the label and the model's outputs."""
+        """Returns the bottom-k sketch of the rows' labels and the model's outputs, with k = `size`."""
 
     def fingerprint(self, model: str) -> int:
         """The sum over the cases, modulo 2⁶⁴, of an xxHash64 of the label, the weight and the model's outputs.
@@ -114,7 +116,7 @@ class Sample(Protocol):
 
 
 def by_slices(sample: Sample, columns: Sequence[str]) -> list[SliceValues]:
-    """The groupings that count a table by these slice columns."""
+    """Returns the groupings with which `Sample.table` cross-tabulates these slice columns."""
     return [SliceValues(column, len(sample.slice_names[column])) for column in columns]
 
 

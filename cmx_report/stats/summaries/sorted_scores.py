@@ -1,4 +1,7 @@
-"""One score's sorted values by class: the summary from which every threshold and curve follows."""
+"""One model's scores, sorted within each class, from which every threshold's counts and every curve follow.
+
+Scores are oriented: negated if need be, so that a case is flagged when its score is at or above the threshold.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,14 +29,14 @@ class ScoreKey(NamedTuple):
 
 @dataclass(frozen=True)
 class ClassScores:
-    """Rising oriented scores, each with its sums of weights and of squared weights. None stands for ones."""
+    """One class's rising scores, with Σw and Σw² at each. All arrays are [score], and None stands for ones."""
 
     scores: Array
     weights: Array | None = None
     squares: Array | None = None
-    # Weighted sums of each cost that varies by case.
+    # Σw × amount, for each cost that varies by case.
     amounts: Mapping[str, Array] = field(default_factory=dict)
-    # On a grid, `scores` are the bins' lower edges, and these are the mean scores inside them.
+    # On a grid, `scores` holds each bin's least score, and this holds the class's mean score in the bin.
     means: Array | None = None
 
     @cached_property
@@ -46,7 +49,7 @@ class ClassScores:
 
     @property
     def typical_weight(self) -> float:
-        """The weight of the case that a random unit of weight belongs to."""
+        """The size-biased mean weight, Σw² / Σw. `total` over this is the effective sample size (Kish)."""
         return self.total_squares / self.total if self.total else 0.0
 
     def weighted_scores(self) -> Array:
@@ -59,19 +62,19 @@ class ClassScores:
 
     @cached_property
     def _nodes_of_moments(self) -> tuple[tuple[Array, Array | None], ...]:
-        """Those for the squares of the cases' weighted influences, and those for their cubes."""
+        """The quadrature nodes with their weights, for sums in w² and for sums in w³."""
         if self.weights is None or self.squares is None or self.squares is self.weights:
             return (self._nodes,) * 2
         by_power = (self.squares, self.squares**2 / self.weights)
         return tuple(condensed(self.scores, own) if self.means is None else (self.means, own) for own in by_power)
 
     def summed(self, terms: Callable[[Array], Sequence[Array]], are_smooth: bool = True) -> Array:
-        """The weighted sum of each of `terms(scores)`. Smooth terms of probabilities are summed far faster."""
+        """Returns Σw × term as [term], where `terms` maps [score] to [term, score]. Smooth terms use `condensed`."""
         scores, weights = self._nodes if are_smooth or self.means is not None else (self.scores, self.weights)
         return _summed(terms, scores, weights)
 
     def moments(self, influence: Callable[[Array], Array]) -> tuple[float, float]:
-        """The sums of the squares and of the cubes of the cases' weighted influences, which are smooth."""
+        """Returns Σ (w × influence)² and Σ (w × influence)³, for an influence that is smooth in the score."""
 
         def powers(scores: Array) -> list[Array]:
             values = influence(scores)
@@ -82,11 +85,11 @@ class ClassScores:
         return float(second), float(third if of_cubes is of_squares else _summed(powers, *of_cubes)[1])
 
     def between(self, thresholds: Array, values: Array | None) -> Array:
-        """Sums of `values` below the first rising threshold, between neighbours, and from the last one up."""
+        """Sums [score] values into the [threshold + 1] bins that rising thresholds form. None counts the scores."""
         return self.between_places(self.scores.searchsorted(thresholds), values)
 
     def between_places(self, places: Array, values: Array | None) -> Array:
-        """The same, given how many scores lie below each threshold."""
+        """Like `between`, but takes the number of scores below each threshold."""
         edges = np.concatenate(([0], places, [len(self.scores)]))
         sizes = edges[1:] - edges[:-1]
         if values is None:
@@ -98,10 +101,10 @@ class ClassScores:
 
 
 def condensed(scores: Array, weights: Array | None) -> tuple[Array, Array | None]:
-    """Nodes and their weights, with None for ones.
+    """Compresses sorted probabilities to quadrature nodes and weights, both [node], for sums of smooth functions.
 
-    A narrow run of scores becomes two nodes that have its weight, mean and variance. Only its skew is lost, so the
-    error is of the order of its relative width cubed, which keeps a sum within 1e-10 of its size.
+    A narrow run of scores becomes two nodes with its weight, mean and variance. The error is of the order of its
+    relative width cubed, which keeps a sum's relative error within 1e-10. Weights of None stand for ones.
     """
     if len(scores) < _FEWEST_TO_CONDENSE:
         return scores, weights
@@ -125,7 +128,8 @@ def condensed(scores: Array, weights: Array | None) -> tuple[Array, Array | None
 
 
 def _moments(runs: Array, weights: Array | None) -> Array:
-    """Each run's weight, mean and standard deviation. They are taken about its first score, so as to lose no digits."""
+    """From [run, score] arrays, returns each run's weight, mean and standard deviation as [3, run]."""
+    # Moments are taken about the run's first score, to avoid cancellation.
     first = runs[:, :1].astype(np.float64)
     gaps = runs - first
     weighted = gaps if weights is None else gaps * weights
@@ -144,15 +148,15 @@ def _summed(terms: Callable[[Array], Sequence[Array]], scores: Array, weights: A
 
 @dataclass(frozen=True)
 class ThresholdSweep:
-    """Exact totals at each of some rising thresholds."""
+    """The weighted confusion counts at rising thresholds. Each count is [threshold] or [resample, threshold]."""
 
     thresholds: Array
     counts: Counts
     # For each varying cost, its total in each cell.
     amounts: Mapping[str, Counts]
-    # Each repeat's own totals, where these are their mean and a metric that is not linear in them is wanted.
+    # If the counts are a mean over repeats, each repeat's own sweep, for metrics that are not linear in the counts.
     repeats: tuple["ThresholdSweep", ...] = ()
-    # Under review bands, the negatives and the positives that are reviewed. `counts` has them as decided rightly.
+    # If cases can go to review, the reviewed negatives and positives. `counts` has them as decided correctly.
     reviewed: tuple[Array, Array] | None = None
 
     def take(self, chosen: Array) -> "ThresholdSweep":
@@ -168,13 +172,13 @@ class ThresholdSweep:
         )
 
     def of_resample(self, index: int) -> "ThresholdSweep":
-        """One of the sweeps in a sweep whose counts are [resample, threshold]."""
+        """Selects one resample from a sweep whose counts are [resample, threshold]."""
         amounts = {name: Counts(*(cell[index] for cell in sums)) for name, sums in self.amounts.items()}
         return ThresholdSweep(self.thresholds, Counts(*(cell[index] for cell in self.counts)), amounts)
 
 
 class Grid(NamedTuple):
-    """The least and the greatest score in each bin, of both classes together."""
+    """The least and the greatest score in each bin of a histogram of both classes, as [bin]."""
 
     lows: Array
     highs: Array
@@ -185,7 +189,7 @@ class Grid(NamedTuple):
 
 @dataclass(frozen=True)
 class SortedScores:
-    """One score's values in rising order, for the cases of its class and for all the others."""
+    """One score's sorted values, for the cases of its class (the positives) and for all the others."""
 
     negatives: ClassScores
     positives: ClassScores
@@ -202,7 +206,7 @@ class SortedScores:
         return self.negatives.total + self.positives.total
 
     def summed(self, terms: Callable[[bool, Array], Sequence[Array]], are_smooth: bool = True) -> Array:
-        """The weighted sum over both classes of each of `terms(is_positive, scores)`."""
+        """Returns Σw × term over both classes as [term], where `terms` takes whether the cases are positive."""
         negative, positive = (own.summed(partial(terms, bool(at)), are_smooth) for at, own in enumerate(self.classes))
         return np.asarray(negative + positive)
 
@@ -211,16 +215,19 @@ class SortedScores:
         return self.negatives.total > 0 and self.positives.total > 0
 
     def typed(self, thresholds: Array | list[float]) -> Array:
-        """Cuts in the scores' own type, so that a search does not convert every score."""
+        """Casts thresholds to the scores' dtype, so that a search does not convert every score."""
         return np.asarray(thresholds, self.positives.scores.dtype)
 
     def thresholds(self, every: bool = False) -> Array:
-        """The thresholds worth trying. Any other flags the same positives as one of these, and more negatives."""
+        """Returns the distinct scores of the positives, or of `every` case, and then infinity, which flags nothing.
+
+        The positives' scores dominate: any other threshold flags the same positives as one of them, and more negatives.
+        """
         scores = merged(self.negatives.scores, self.positives.scores) if every else self.positives.scores
         return np.append(distinct(scores), self.typed([np.inf]))
 
     def sweep(self, thresholds: Array) -> ThresholdSweep:
-        """On a grid, it is exact only at thresholds that lie in no bin's interior."""
+        """Returns the counts at rising thresholds. On a grid, they are exact only at thresholds that split no bin."""
 
         def split(of_negatives: Array | None, of_positives: Array | None) -> Counts:
             negative = self.negatives.between(thresholds, of_negatives)
@@ -233,7 +240,7 @@ class SortedScores:
         return ThresholdSweep(thresholds, split(self.negatives.weights, self.positives.weights), amounts)
 
     def gap(self, threshold: float) -> tuple[float, float]:
-        """The highest score below a threshold and the lowest at or above it."""
+        """Returns the highest score below a threshold and the lowest at or above it, or ±infinity if there is none."""
         below, above, typed = -np.inf, np.inf, self.typed([threshold])[0]
         for side in self.classes:
             index = int(side.scores.searchsorted(typed))
@@ -244,7 +251,7 @@ class SortedScores:
         return below, above
 
     def ties(self, share: float, fewest: int) -> list[tuple[float, float]]:
-        """The scores that hold this share of the weight, with an effective size of at least `fewest`.
+        """Returns the point masses: scores with at least `share` of the weight and `fewest` effective cases.
 
         Each is given as its least and greatest value, which differ only on a grid.
         """
@@ -256,7 +263,7 @@ class SortedScores:
         return list(zip(lows.tolist(), (self.grid.high_of(lows) if self.grid else lows).tolist(), strict=True))
 
     def quantiles(self, shares_below: Array, of_class: int | None = None) -> Array:
-        """Scores with about these shares of the weight below them, in one class or without regard to class."""
+        """Returns approximate weighted quantiles, rising and without duplicates, of one class or of both."""
         pooled = self.classes if of_class is None else [self.classes[of_class]]
         # A thinned pool is enough: callers need thresholds that are spread out, and count at them exactly.
         stride = max(1, sum(len(side.scores) for side in pooled) // 100_000)
@@ -271,9 +278,9 @@ class SortedScores:
 
 
 def _last_within(pool: Array, classes: Sequence[ClassScores], shares: Array) -> Array:
-    """For each share, the index of the pool's last score that has at most that share of the cases below it.
+    """Returns, as [share], the index of the pool's last score that has at most that share of the cases below it.
 
-    Bisecting is far faster than counting below every score of the pool.
+    Bisection is about four times as fast as counting the cases below every score of the pool.
     """
     most, found = shares * sum(side.total for side in classes), np.zeros(len(shares), np.intp)
     for bit in reversed(range(len(pool).bit_length())):
