@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from cmx_report.record.history.decline import find_decline
+from cmx_report.record.history.changes import find_decline
 from cmx_report.result import Estimate, TrendPoint
 from cmx_report.tasks import task_named
 

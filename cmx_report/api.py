@@ -11,7 +11,6 @@ from typing import Any
 
 import polars as pl
 
-from cmx_report.assemble import assemble
 from cmx_report.config.load import Loaded
 from cmx_report.config.schema import MLflowConfig
 from cmx_report.data.engines import opened_data
@@ -39,6 +38,7 @@ from cmx_report.report.deployed import deployed_rule
 from cmx_report.report.formats import CASE_FILES, DEFAULT_FORMATS
 from cmx_report.report.logo import logo_url
 from cmx_report.report.publish import NO_TRANSACTION, Transaction
+from cmx_report.report.wording.stored import with_prose
 from cmx_report.report.writers.pdf_process import PdfStarter
 from cmx_report.result import Result
 from cmx_report.review.context import ReviewContext
@@ -147,7 +147,9 @@ def review(loaded: Loaded, frames: Mapping[str, Any], progress: Progress = lambd
         wanted = config.case_list
         listed = CaseList(ReviewContext(config, data), facts.rules).worst(facts, wanted.top) if wanted else None
     # A title made from a variable may hold the data's address.
-    content = with_secrets_named(assemble(facts, resolved.get("title", config.title)), loaded.secrets)
+    content = with_secrets_named(
+        with_prose(facts).with_fields(title=resolved.get("title", config.title)), loaded.secrets
+    )
     made = provenance(content, every_run[-1].headline.run_id if every_run else None, resolved, loaded)
     name = loaded.review_name if history else None
     result = Review(**dict(content), name=name, logo=logo, config=resolved, provenance=made)

@@ -1,9 +1,13 @@
 """The versioned result: results.json, and the one source of every rendered output.
 
 Stored results must keep opening, so a field is only ever added, and with a default.
+
+A `Prose` field is output only: it is printed whole, and never searched or cut. The review leaves it empty, and
+`report.wording.stored` fills it in. A report that needs other words makes them from the typed fields.
 """
 
 import json
+from collections.abc import Sequence
 from datetime import date
 from typing import Any, Literal
 
@@ -31,6 +35,18 @@ RuleOrigin = Literal["fixed", "tuned", "exploratory"]
 # The conditions of a slice, as a value for each of its columns. None is the whole dataset.
 SliceKey = dict[str, str] | None
 Series = list[float | None]
+Prose = str
+
+ChoiceCause = Literal["chosen", "no_labels", "one_class", "requirements_unmet", "objective_undefined"]
+# Why a gate could not be put to the test, what settled it, or what kept it open.
+Untested = Literal["below_min_cases", "no_labels", "no_rows", "undefined", "undefined_baseline", "withheld"]
+Settled = Literal["value", "bound", "identical"]
+Unsettled = Literal["no_bound", "too_few_cases", "one_cluster", "previous_too_small", "too_close"]
+GateCause = NoPrevious | Untested | Settled | Unsettled
+VerdictCause = Literal[
+    "requirements_unmet", "gates_failed", "requirement_broken", "requirements_unproven", "gates_open",
+    "slices_too_small", "no_gates", "all_skipped", "all_advisory", "gates_passed",
+]  # fmt: skip
 
 
 def flat_slice(conditions: SliceKey) -> tuple[str, str] | tuple[None, None]:
@@ -347,7 +363,12 @@ class Recommendation(RuleRecord):
     origin: RuleOrigin
     dataset: str
     value: float | None
-    reason: str
+    reason: Prose = ""
+    cause: ChoiceCause | None = absent()
+    # Why the objective or the labels are lacking, if that is the cause.
+    undefined_reason: str | None = absent()
+    # How many thresholds were on offer, if not all were.
+    listed_thresholds: int | None = absent()
     requirements: list[Requirement] = []
     lacks_only_data: bool = False
     best_of_all: Alternative | None = None
@@ -377,8 +398,10 @@ class Stability(Record):
     # The share by which cost exceeds the lowest: for each model tuned again at each ratio, and for the rule as it is.
     retuned: dict[str, Series]
     kept: Series
-    summary: str
+    summary: Prose = ""
     winners: list[Winner] = []
+    # Set if only some rules were on offer, and not every threshold.
+    among_listed: bool | None = absent()
 
 
 class PriorityRecord(Record):
@@ -392,9 +415,12 @@ class PriorityRecord(Record):
     cost_ratio: float | None
     unit: str | None
     prevalence: float | None
-    statement: str
-    summary: str
+    statement: Prose = ""
+    summary: Prose = ""
     stability: Stability | None = None
+    runner_up: str | None = absent()
+    # What one outcome costs on average in the tuning rows, by its cell. Earlier releases did not store it.
+    mean_costs: dict[str, float] | None = absent()
 
 
 class Comparison(Record):
@@ -473,8 +499,9 @@ class Gate(Record):
     confidence: float | None = absent()
     limit: float | None = None
     evidence: Literal["bound", "estimate"]
-    reason: str
+    reason: Prose = ""
     status: GateStatus
+    cause: GateCause | None = absent()
     method: str | None = None
     cases_needed: int | None = None
     previous: Previous | None = absent()
@@ -519,7 +546,7 @@ class FindingRecord(Record):
 
     code: str
     severity: Severity
-    message: str
+    message: Prose = ""
     dataset: str | None = None
     model: str | None = None
     slice: SliceKey = None
@@ -528,6 +555,8 @@ class FindingRecord(Record):
     excess_cost: float | None = absent()
     # Set if it is a doubt that touches a gate which has not failed.
     doubt: DoubtStatus | None = absent()
+    # Set if the verdict's grounds give its message.
+    in_verdict: bool | None = absent()
 
 
 class Model(Record):
@@ -587,6 +616,11 @@ class Noun(Record):
     one: str
     many: str
 
+    @classmethod
+    def of(cls, forms: Sequence[str]) -> "Noun":
+        """From the singular and, if it is irregular, the plural."""
+        return cls(one=forms[0], many=forms[1] if len(forms) > 1 else text.plural(forms[0]))
+
     def counted(self, amount: float) -> str:
         return text.counted(amount, self.one, self.many)
 
@@ -610,6 +644,15 @@ class Basis(Record):
         return [name for name, value in self if value != getattr(other, name)]
 
 
+class PointRef(Record):
+    """Names one point of a trend."""
+
+    run_id: str
+    created: str
+    period: str | None
+    title: str | None
+
+
 class TrendPoint(Record):
     """The candidate's main figures in one run, or in one period of a date slice."""
 
@@ -631,14 +674,70 @@ class TrendPoint(Record):
     advisories: int | None = absent()
     accepted: dict[str, str] | None = absent()
 
+    @property
+    def ref(self) -> PointRef:
+        return PointRef(run_id=self.run_id, created=self.created, period=self.period, title=self.title)
+
+
+class Move(Record):
+    """A change in a metric that is more than chance explains."""
+
+    metric: str
+    before: float
+    after: float
+
+
+class Change(Record):
+    """What has moved since one earlier run or period."""
+
+    since: PointRef
+    moves: list[Move]
+    # Metrics that could not be compared, since one of the two has no value for them.
+    undefined: list[str] = []
+
+
+class Decline(Record):
+    """A trend for the worse over the recent periods, with what else moved between its first and last."""
+
+    since: PointRef
+    # The last period in which the declining figure is known.
+    until: PointRef
+    moves: list[Move]
+    # The error rates within a true class that got worse. The share of positives does not affect them.
+    errors: list[Move]
+    # For the alert rate and the prevalence, the move, or null if there is no clear one.
+    drifts: dict[str, Move | None]
+
+
+class TrendTests(Record):
+    """What the tests for change found."""
+
+    # Set if every comparable run read the same rows as this one.
+    same_rows: bool = False
+    since_previous: Change | None = None
+    # What has moved since the first comparable run, in steps too small to show since the previous one.
+    gradual: Change | None = None
+    decline: Decline | None = None
+
 
 class Trend(Record):
     """The candidate in the latest runs or periods, ending with this one."""
 
     points: list[TrendPoint]
-    summary: str
+    summary: Prose = ""
     # Set if the points are this run's own slices by a column of dates, and not runs from the history.
     column: str | None = absent()
+    # Earlier releases stored only the summary.
+    tests: TrendTests | None = absent()
+
+
+class MoreCases(Record):
+    """About how many more cases, of all kinds together, would settle everything that is open."""
+
+    total: int
+    # How many of them have to come from slices in which a gate is open, and which those are.
+    in_slices: int = 0
+    slices: list[dict[str, str]] = []
 
 
 class Provenance(Record):
@@ -663,9 +762,12 @@ class ReviewContent(Record):
     # What the data covers, as it was typed.
     period: str | None = absent()
     verdict: Status | None
-    # What to do, and then why. `headline` is its first sentence.
-    verdict_reason: str
-    headline: str | None = absent()
+    # What to do and then why, which are `headline` and `grounds`. Earlier releases lack one or both of those.
+    verdict_reason: Prose = ""
+    headline: Prose | None = absent()
+    grounds: Prose | None = absent()
+    verdict_cause: VerdictCause | None = absent()
+    more_cases: MoreCases | None = absent()
     task: TaskName
     # In a binary task, the negative class and then the positive one. In a multilabel task, the labels.
     classes: list[str]
@@ -695,6 +797,10 @@ class ReviewContent(Record):
     # The reason for each doubt that was raised and let through, by its code.
     accepted: dict[str, str] | None = absent()
     precedents: list[Precedent] | None = absent()
+
+    def recommendations_of(self, priority: str) -> dict[str, Recommendation]:
+        """Each model's under a priority, without those of single labels."""
+        return {one.model: one for one in self.recommendations if one.priority == priority and not one.label}
 
 
 class Result(ReviewContent):

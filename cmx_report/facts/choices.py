@@ -1,10 +1,15 @@
 """What each priority chose: a rule for each model, and the best model."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
-from cmx_report.config.schema import PriorityConfig
-from cmx_report.result import Alternative, ChoiceStatus, Requirement, ReviewCurve, RuleOrigin, Series, Winner
+from cmx_report.result import (
+    Alternative,
+    ChoiceCause,
+    ChoiceStatus,
+    Requirement,
+    ReviewCurve,
+    RuleOrigin,
+)
 from cmx_report.rules import DecisionRule
 
 
@@ -14,7 +19,7 @@ class Choice:
 
     model: str
     origin: RuleOrigin
-    cause: Literal["chosen", "no_labels", "one_class", "requirements_unmet", "objective_undefined"]
+    cause: ChoiceCause
     # How the model runs. A rule that was fixed beforehand runs whether or not it meets the requirements.
     rule: DecisionRule | None
     # The objective on the tuning rows.
@@ -40,34 +45,3 @@ class Choice:
     @property
     def recommended_rule(self) -> DecisionRule | None:
         return self.rule if self.status == "ok" else None
-
-
-@dataclass(frozen=True)
-class CostStability:
-    """The ratios of a miss's cost to a false alarm's over which a choice stays near the lowest cost."""
-
-    # For the rule as it is, and for the model with its rule chosen again. An open end is 0 or infinite.
-    rule_range: tuple[float, float]
-    model_range: tuple[float, float]
-    # Set if only some rules were on offer, and not every threshold.
-    is_among_listed: bool
-    ratios: list[float]
-    # The share by which cost exceeds the lowest at each ratio: for each model tuned again, and for the rule as it is.
-    retuned: dict[str, Series]
-    kept: Series
-    winners: list[Winner]
-
-
-@dataclass(frozen=True)
-class PriorityOutcome:
-    """One priority, with what it chose."""
-
-    name: str
-    config: PriorityConfig
-    choices: dict[str, Choice]
-    best: str | None
-    runner_up: str | None
-    # What one outcome costs on average in the tuning rows, for each cell that the priority prices.
-    mean_costs: dict[str, float]
-    cost_ratio: float | None
-    stability: CostStability | None

@@ -9,7 +9,7 @@ from cmx_report import metrics
 from cmx_report.config.checks import Check
 from cmx_report.facts.findings import Finding
 from cmx_report.facts.gates import GateKey, GateOutcome, Judgement
-from cmx_report.result import DoubtStatus, Precedent
+from cmx_report.result import DoubtStatus, FindingRecord, Precedent
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +21,9 @@ class Doubt(Finding, ABC):
 
     @abstractmethod
     def touches(self, gate: GateOutcome) -> bool: ...
+
+    def record(self) -> FindingRecord:
+        return super().record().model_copy(update={"doubt": self.status})
 
     def _is_judged_here(self, gate: GateOutcome) -> bool:
         return gate.dataset == self.dataset and self.slice in (None, gate.slice) and gate.status != "skipped"

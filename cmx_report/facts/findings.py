@@ -1,13 +1,13 @@
 """What the checks that run unasked can find, apart from doubts. The codes are stable, and docs/findings.md has them."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from cmx_report.config.checks import Check
 from cmx_report.config.schema import GateConfig
-from cmx_report.facts.gates import ExceptionOutcome, GateOutcome
-from cmx_report.facts.trend import Decline
-from cmx_report.result import Severity, SliceKey
+from cmx_report.facts.gates import GateOutcome
+from cmx_report.result import Decline, FindingRecord, GateException, Severity, SliceKey
 
 WORST_FIRST: tuple[Severity, ...] = ("serious", "warning", "note")
 
@@ -25,6 +25,23 @@ class Finding:
     label: str | None = None
     # What it adds to the dataset's total cost under the primary priority, where that can be said.
     excess_cost: float | None = None
+
+    def record(self) -> FindingRecord:
+        """What results store of it, apart from its message."""
+        return FindingRecord(
+            code=self.code,
+            severity=self.severity,
+            dataset=self.dataset,
+            model=self.model,
+            slice=self.slice,
+            label=self.label,
+            excess_cost=self.excess_cost,
+        )
+
+
+def urgency(finding: Finding | FindingRecord) -> tuple[int, float]:
+    """A sort key. Within a severity, those that undermine the figures come first, and then the costliest."""
+    return WORST_FIRST.index(finding.severity), -math.inf if finding.excess_cost is None else -finding.excess_cost
 
 
 class DecisionGap(NamedTuple):
@@ -129,7 +146,9 @@ class ExceptionExpired(Finding):
     """An exception is past its last day."""
 
     code = "exception-expired"
-    exception: ExceptionOutcome
+    gate: GateConfig
+    exception: GateException
+    is_needed: bool
 
 
 @dataclass(frozen=True)
@@ -137,7 +156,8 @@ class ExceptionExpiring(Finding):
     """An exception that lets a gate through is near its last day."""
 
     code = "exception-expiring"
-    exception: ExceptionOutcome
+    gate: GateConfig
+    exception: GateException
 
 
 @dataclass(frozen=True)
@@ -145,7 +165,7 @@ class ExceptionUnneeded(Finding):
     """A gate that has an exception passes without it."""
 
     code = "exception-unneeded"
-    exception: ExceptionOutcome
+    gate: GateConfig
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,11 @@
-"""How each gate was judged."""
+"""How each gate was judged, with the evidence that doubts, exceptions and sentences need beyond its record."""
 
 from dataclasses import dataclass
-from datetime import date
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from cmx_report import metrics
-from cmx_report.config.schema import ExceptionConfig, GateConfig
-from cmx_report.result import Estimate, ExceptionStatus, GateStatus, NoPrevious, Previous, SliceKey
+from cmx_report.config.schema import GateConfig
+from cmx_report.result import Estimate, Gate, GateCause, GateStatus, NoPrevious, Previous, Reweighted, SliceKey
 
 if TYPE_CHECKING:
     from cmx_report.facts.doubts import Doubt
@@ -14,13 +13,6 @@ if TYPE_CHECKING:
 WORST_FIRST: tuple[GateStatus, ...] = ("fail", "inconclusive", "pass", "skipped")
 UNMET = WORST_FIRST[:2]
 
-# Why a gate could not be put to the test.
-Untested = (
-    NoPrevious | Literal["below_min_cases", "no_labels", "no_rows", "undefined", "undefined_baseline", "withheld"]
-)
-# What settled a gate, or else what kept it open.
-Settled = Literal["value", "bound", "identical"]
-Unsettled = Literal["no_bound", "too_few_cases", "one_cluster", "previous_too_small", "too_close"]
 # Tells one gate in one place from every other.
 GateKey = tuple[object, ...]
 # Facts about the rows at hand, which chance has no part in.
@@ -32,7 +24,7 @@ class Judgement:
     """A check applied to one statistic."""
 
     status: GateStatus
-    cause: Untested | Settled | Unsettled
+    cause: GateCause
     value: float | None = None
     limit: float | None = None
     # The bound that decided: the one nearer the limit or, in a failure, the opposite one.
@@ -93,7 +85,7 @@ class GateOutcome:
 
     @property
     def open_doubts(self) -> tuple["Doubt", ...]:
-        """Those that keep it from passing. A failure stands whatever is in doubt."""
+        """The doubts that keep it from passing. A failure stands whatever is in doubt."""
         return () if self.has_failed else tuple(doubt for doubt in self.doubts if doubt.status == "open")
 
     @property
@@ -122,18 +114,34 @@ class GateOutcome:
             return False
         return bool(self.gate.check.met_by(fair.value, fair.limit))
 
-
-@dataclass(frozen=True)
-class ExceptionOutcome:
-    """What became of one gate's exception."""
-
-    gate: GateConfig
-    config: ExceptionConfig
-    status: ExceptionStatus
-    judged_on: date
-    # The gate on each dataset or slice.
-    outcomes: list[GateOutcome]
-
-    @property
-    def unmet(self) -> list[GateOutcome]:
-        return [outcome for outcome in self.outcomes if outcome.is_unmet]
+    def record(self, model: str, threshold: float | None) -> Gate:
+        """What results store of it, apart from its reason."""
+        observed, fair, reweighted = self.observed, self.reweighted, None
+        if fair and (estimate := self.reweighted_estimate):
+            reweighted = Reweighted(
+                status=fair.status, estimate=estimate, bound=fair.bound, confidence=fair.confidence, limit=fair.limit
+            )
+        return Gate(
+            check=self.gate.check.text,
+            metric=self.metric,
+            dataset=self.dataset,
+            slice=self.slice,
+            model=model,
+            threshold=threshold,
+            value=observed.value,
+            bound=observed.bound,
+            confidence=observed.confidence,
+            limit=observed.limit,
+            evidence=self.gate.evidence,
+            status=self.status,
+            cause=self.deciding.cause,
+            method=observed.method,
+            cases_needed=None if self.open_doubts else self.deciding.cases_needed,
+            previous=self.previous,
+            no_previous=self.no_previous,
+            reweighted=reweighted,
+            repeat=self.repeat,
+            advisory=self.gate.advisory or None,
+            excepted=self.is_excepted or None,
+            doubts=list(dict.fromkeys(doubt.code for doubt in self.open_doubts)) or None,
+        )

@@ -1,27 +1,13 @@
-"""Everything that a review found, before any of it is put into words."""
+"""What a review returns: its records, and the evidence behind them that results do not store."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 from cmx_report.config import Config
-from cmx_report.facts.choices import Choice, PriorityOutcome
-from cmx_report.facts.doubts import Doubt
+from cmx_report.config.schema import PriorityConfig
 from cmx_report.facts.findings import Finding
-from cmx_report.facts.gates import ExceptionOutcome, GateOutcome
-from cmx_report.facts.verdict import Verdict
-from cmx_report.result import (
-    Basis,
-    Comparison,
-    Dataset,
-    Disparity,
-    Evaluation,
-    Model,
-    Precedent,
-    SkippedRun,
-    SliceKey,
-    Standing,
-    flat_slice,
-)
+from cmx_report.facts.gates import GateOutcome
+from cmx_report.result import Evaluation, Point, Recommendation, ReviewContent, SliceKey, flat_slice
 from cmx_report.rules import DecisionRule
 from cmx_report.tasks import Task
 
@@ -31,36 +17,22 @@ RulesByDataset = dict[str, dict[str, DecisionRule | None]]
 
 @dataclass(frozen=True)
 class ReviewFacts:
-    """What `run_review` returns. The parts that hold only numbers and names are already records of the result."""
+    """`result` has every record, with its prose still empty. `gates` and `findings` are in the order of its own."""
 
+    result: ReviewContent
     config: Config
     task: Task
-    tuned_on: str
-    measured_on: str
-    # The datasets that the gates judge.
-    judged: list[str]
-    candidate: str
-    baseline: str
-    # The baseline, if it cannot be the candidate by default.
-    incumbent: str | None
-    basis: Basis
-    models: list[Model]
-    datasets: list[Dataset]
-    priorities: list[PriorityOutcome]
     gates: list[GateOutcome]
     findings: list[Finding]
-    comparisons: list[Comparison]
-    evaluations: list[Evaluation]
-    leaderboard: list[Standing]
-    featured: list[str] | None
-    fold_candidates: dict[str, str] | None
-    skipped_runs: list[SkippedRun]
-    verdict: Verdict
-    exceptions: list[ExceptionOutcome]
-    disparities: list[Disparity]
+    # The gates that decided the verdict, and the finding that did, if one did.
+    deciding_gates: list[GateOutcome]
+    deciding_finding: Finding | None
+    # The datasets that the gates judge.
+    judged: list[str]
+    # The baseline, if it cannot be the candidate by default.
+    incumbent: str | None
     reference_groups: list[dict[str, str]]
     rules: RulesByDataset
-    precedents: list[Precedent]
     # Set to word what is about one label of a multilabel task.
     label: str | None = None
 
@@ -69,28 +41,31 @@ class ReviewFacts:
 
     @cached_property
     def _by_place(self) -> dict[tuple[object, ...], Evaluation]:
-        return {
-            (found.dataset, found.model, flat_slice(found.slice)): found
-            for found in self.evaluations
-            if not found.label
-        }
+        whole = (found for found in self.result.evaluations if not found.label)
+        return {(found.dataset, found.model, flat_slice(found.slice)): found for found in whole}
+
+    def point(self, dataset: str | None, model: str | None, conditions: SliceKey) -> Point | None:
+        """A model's figures at the rule that the primary priority chose."""
+        evaluation = self.evaluation(dataset, model, conditions)
+        return evaluation.chosen(self.primary_name) if evaluation else None
 
     def reference_group(self, conditions: SliceKey) -> SliceKey:
         """The group that a slice is compared with."""
         return next((group for group in self.reference_groups if group.keys() == set(conditions or ())), None)
 
-    @property
-    def accepted(self) -> dict[str, str]:
-        """The reason for each doubt that touches a gate and is let through."""
-        raised = {one.code for one in self.findings if isinstance(one, Doubt) and one.status == "accepted"}
-        return {code: reason for code, reason in self.config.accept.items() if code in raised}
+    def priority_config(self, name: str) -> PriorityConfig:
+        return self.config.priorities.get(name) or PriorityConfig()
 
     @property
-    def primary(self) -> PriorityOutcome:
-        """The priority that governs the verdict."""
-        return self.priorities[0]
+    def primary_name(self) -> str:
+        """The name of the priority that governs the verdict."""
+        return self.result.priorities[0].name
 
     @property
-    def choice(self) -> Choice:
+    def primary(self) -> PriorityConfig:
+        return self.priority_config(self.primary_name)
+
+    @property
+    def recommendation(self) -> Recommendation:
         """The candidate's, under the primary priority."""
-        return self.primary.choices[self.candidate]
+        return self.result.recommendations_of(self.primary_name)[self.result.candidate]

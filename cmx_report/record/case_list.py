@@ -6,12 +6,13 @@ from typing import Any, cast
 
 import polars as pl
 
-from cmx_report.data.listing import ORDER, Listing
+from cmx_report.data.listing import ORDER, Listing, PooledColumn
+from cmx_report.data.pooling import OTHER, column_key, crossed_limit, pool_limit
 from cmx_report.facts.cases import KINDS, CaseRows
 from cmx_report.facts.review import ReviewFacts, RulesByDataset
 from cmx_report.result import Result
 from cmx_report.review.context import ReviewContext
-from cmx_report.review.listings import listings
+from cmx_report.review.labels import label_context, rules_of_label
 from cmx_report.review.selection import Selection
 from cmx_report.stats.estimators.multilabel import MultilabelSample
 from cmx_report.stats.summaries.sample import Sample
@@ -28,10 +29,10 @@ class CaseList:
     def worst(self, review: ReviewFacts, top: int) -> CaseRows:
         """Gives what `case_list` asks for, from the datasets that are judged and the models that are featured."""
         context, lister, found = self.context, self.context.data.lister, dict[str, pl.DataFrame]()
-        shown = {name for model in review.featured or context.models for name in context.repeats.of(model)}
+        shown = {name for model in review.result.featured or context.models for name in context.repeats.of(model)}
         assert lister
         for dataset in context.watched:
-            for source, sample, listing in self._parts(dataset, review.candidate, review.baseline):
+            for source, sample, listing in self._parts(dataset, review.result.candidate, review.result.baseline):
                 featured = replace(listing, rules={name: rule for name, rule in listing.rules.items() if name in shown})
                 for kind, frame in lister.worst(source, sample, featured, top).items():
                     frame.insert_column(1, pl.lit(dataset).alias("dataset")).insert_column(
@@ -64,5 +65,49 @@ class CaseList:
         context, sample = self.context, self.context.data.datasets[dataset].sample
         source = dataset if dataset in context.config.datasets else next(iter(context.config.datasets))
         selection = Selection(candidate, baseline, False, {context.primary.name: self.rules[dataset]})
-        for index, listing in enumerate(listings(context, selection)):
+        for index, listing in enumerate(_listings(context, selection)):
             yield source, cast(MultilabelSample, sample).of_label(index) if context.task.labels else sample, listing
+
+
+def _listings(context: ReviewContext, selection: Selection) -> list[Listing]:
+    """One listing or, in a multilabel task, one for each label. A model's first repeat stands for it in the kinds."""
+    if not context.task.labels:
+        return [_listing(context, selection, context.task.classes)]
+    return [
+        _listing(label_context(context, label), rules_of_label(selection, label), (f"not {label}", label))
+        for label in context.task.labels
+    ]
+
+
+def _listing(context: ReviewContext, selection: Selection, classes: tuple[str, ...]) -> Listing:
+    repeats, models = context.repeats, context.models
+    rules = {
+        name: (rule := selection.rule(model)) and repeats.rule(rule, index)
+        for model in models
+        for index, name in enumerate(repeats.of(model))
+    }
+    return Listing(
+        classes=classes,
+        rules=rules,
+        with_scores=[
+            name for model in models.values() if model.kind != "prediction" for name in repeats.of(model.name)
+        ],
+        candidate=repeats.name(selection.candidate, 0),
+        baseline=repeats.name(selection.baseline, 0),
+        costs=context.primary.costs,
+        pooled={
+            name: _pooled(context, name) for name in context.config.listed_columns if pool_limit(context.config, name)
+        },
+    )
+
+
+def _pooled(context: ReviewContext, name: str) -> PooledColumn:
+    """Two listed columns of a crossed slice would name a pooled combination, so its pool hides them too."""
+    config, key = context.config, column_key(name)
+    specs = [spec for spec in config.all_slices if column_key(spec.column) == key]
+    pools, listed = [(spec.column, OTHER) for spec in specs], set(map(column_key, config.listed_columns))
+    for slicing in context.data.slicings:
+        shown = listed.intersection(map(column_key, slicing.columns))
+        if key in shown and len(shown) > 1 and crossed_limit(config, slicing.columns):
+            pools.append((slicing.column, slicing.pool))
+    return PooledColumn(pools, None if any(spec.bins or spec.by for spec in specs) else specs[0].column)

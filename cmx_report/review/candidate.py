@@ -21,7 +21,7 @@ from cmx_report.stats.summaries.sample import FOLD
 
 
 def _settings(rule: DecisionRule) -> object:
-    """All that decides the cases, apart from the model."""
+    """The rule without its model's name, so that two models' rules can be compared."""
     nameless = rule.renamed(lambda _: "")
     return nameless.folds if isinstance(nameless, ByFold) else nameless
 
@@ -66,7 +66,7 @@ class CandidateFigures:
         )
 
     def identical_cases(self) -> float:
-        """How many cases the metric counts if the candidate and the baseline have one rule and output, or else 0."""
+        """The metric's sample size if the candidate and the baseline have the same rule and outputs, or else 0."""
         rows, models = self.evaluator, (self.selection.candidate, self.selection.baseline)
         rule, base = map(self.selection.rule, models)
         if set(self._models) != {models[0]} or any(map(rows.repeats.names.get, models)):
@@ -84,7 +84,7 @@ class CandidateFigures:
         return self._counted_cases(rule)
 
     def _counted_cases(self, rule: DecisionRule) -> float:
-        """What a proportion is a share of. Any other metric counts every case."""
+        """The cases in a proportion's denominator. Any other metric counts every case."""
         rows, (name, of_class) = self.evaluator, metrics.split_key(self.key)
         metric, positive = metrics.ALL[name], self.context.task.class_index(of_class)
         if metric.cells is None or positive is None or not metric.needs_labels:

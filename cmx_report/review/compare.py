@@ -86,7 +86,7 @@ def _at_rules(
         return {}
     table = evaluator.table(own, base)
     decisions, found = evaluator.at_rules(own, base), {}
-    of_review = ["review_rate"] * table.has_review
+    of_review = ["review_rate"] if table.has_review else []
     for key in dict.fromkeys([*context.task.compared_metrics, *of_review, priority.rule_objective]):
         metric, gap = metrics.ALL[key], selection.corrected(decisions.difference(key, priority.costs))
         is_plain = table.is_plain and not table.repeats and not selection.folds

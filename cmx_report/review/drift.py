@@ -106,7 +106,7 @@ def _beside(scores: SortedScores, low: float, high: float) -> dict[_Gap, _Gap]:
 
 
 def _shares(rows: Evaluator, model: str, edges: list[float]) -> tuple[Array, float]:
-    """Each band's share, and the effective number of cases. Clusters divide that by the bands' mean design effect."""
+    """The shares [band], and the effective sample size (Kish), divided by the clusters' mean design effect."""
     scale = rows.sample.scale(model)
     table = rows.sample.table([ThresholdBins(model, tuple(map(scale.oriented, edges)))])
     weight, total = table.weight, float(table.weight.total.sum())

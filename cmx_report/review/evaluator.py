@@ -43,7 +43,7 @@ class Evaluator:
     unexplained: str | None = None
 
     def __init__(self, sample: Sample, task: Task, repeats: Repeats, unseen_weight: float | None = None) -> None:
-        """`unseen_weight` is given for a sample that was reweighted by its decisions: it is the heaviest one's."""
+        """`unseen_weight` is the largest typical weight of a row, if the sample was reweighted by its decisions."""
         if repeats.names and not isinstance(sample, RepeatedSample):
             sample = RepeatedSample(sample, repeats)
         self.sample, self.repeats, self._task = sample, repeats, task
@@ -79,7 +79,7 @@ class Evaluator:
         return self._tables[rules]
 
     def reweighted(self, rules: Sequence[DecisionRule], factors: Array, unseen_weight: float) -> "Evaluator":
-        """The same rows, with each weight multiplied by the factor at the row's actions."""
+        """The same rows, with each weight multiplied by `factors` [action of each rule, ...]."""
         return Evaluator(self.sample.reweighted(rules, factors), self._task, self.repeats, unseen_weight)
 
     def in_folds(self, folds: Collection[str]) -> "Evaluator":
@@ -96,7 +96,7 @@ class Evaluator:
         return [binned.at_threshold(places[threshold]) for threshold in oriented]
 
     def sweep(self, model: str, oriented: Array) -> ThresholdSweep:
-        """Exact at any rising thresholds. A grid cannot see inside its bins, so then the rows are counted."""
+        """Exact counts at rising `oriented` [threshold]. A grid cannot see inside its bins, so rows are counted."""
         scores = self.sample.sorted_scores(ScoreKey(model))
         if scores.grid is None:
             return scores.sweep(oriented)

@@ -71,8 +71,8 @@ class MeasuredGate:
     repeat: str | None = None
 
 
-def _beside(gap: Statistic, value: float, shift: float) -> Statistic:
-    """The doubt is about the gap. Moving it to the value's scale lets the bound be read against the limit."""
+def _on_value_scale(gap: Statistic, value: float, shift: float) -> Statistic:
+    """Shifts a difference's bounds to the value's scale, so that they can be read against the limit."""
     return Transformed(gap, lambda bound: bound + shift, value, gap.method, gap.reason)
 
 
@@ -102,7 +102,7 @@ def _test(
     else:
         return _Test(statistic, check.offset)
     shift = check.factor * reference.value
-    return _Test(_beside(gap, statistic.value, shift), shift + check.offset, growth_to_equal)
+    return _Test(_on_value_scale(gap, statistic.value, shift), shift + check.offset, growth_to_equal)
 
 
 def _against_group(
@@ -118,7 +118,7 @@ def _against_group(
     if math.isnan(gap.value):
         return own, Judgement("inconclusive", "undefined_baseline", own.value, undefined_reason=gap.reason)
     shift = check.factor * there.value
-    return gap, _Test(_beside(gap, here.value, shift), shift + check.offset)
+    return gap, _Test(_on_value_scale(gap, here.value, shift), shift + check.offset)
 
 
 def only_reference(gate: GateConfig, subset: Subset) -> MeasuredGate:
@@ -147,7 +147,7 @@ def withheld(gate: GateConfig, dataset: str, pool: WithheldSlice) -> MeasuredGat
 
 @dataclass(frozen=True)
 class GateEvaluator:
-    """Puts the candidate to the gates."""
+    """Measures and decides the candidate's gates."""
 
     context: ReviewContext
     selection: Selection
@@ -218,7 +218,7 @@ class GateEvaluator:
         return replace(measured, reweighted=reweighted, reweighted_estimate=estimate(statistic, self.context.alpha))
 
     def decide(self, family: list[MeasuredGate]) -> list[GateOutcome]:
-        """Decides gates that share the chance of a false failure. It empties the list, to free each one's draws."""
+        """Decides a family of gates, with Bonferroni's correction of failures. It empties the list, to free memory."""
         n_comparisons, outcomes = sum(isinstance(measured.observed, _Test) for measured in family), []
         while family:
             measured = family.pop(0)
@@ -259,11 +259,11 @@ class GateEvaluator:
         return task.classes.index(of_class) if side == 1 else None
 
     def _counts_labelled(self, gate: GateConfig) -> bool:
-        """Whether what it rests on is fewer than the cases, since some labels are pending."""
+        """Whether the gate's sample size is the labelled cases alone, since some labels are pending."""
         return self.context.config.has_pending_labels and metrics.ALL[gate.check.metric].needs_labels
 
     def _repeat(self, statistic: Statistic) -> str | None:
-        """The name of the repeat that a figure is of. Where folds chose other models, it is the candidate's in turn."""
+        """The name of the candidate's worst repeat, if it has repeats."""
         if not isinstance(statistic, WorstOfRepeats):
             return None
         names = self.context.models[self.selection.candidate].repeats or []

@@ -16,10 +16,10 @@ def refuse_impossible_gates(context: ReviewContext, candidates: Sequence[str]) -
 
 def _problems(context: ReviewContext, candidate: str) -> Iterator[str]:
     for index, gate in enumerate(context.config.gates):
-        models = [candidate, context.stated_baseline or candidate][: 1 + (gate.check.reference == "baseline")]
-        for model in (
-            () if metrics.needs_rule(gate.check.metric) or gate.check.metric in ("cases", "labelled") else models
-        ):
+        if metrics.needs_rule(gate.check.metric) or gate.check.metric in ("cases", "labelled"):
+            continue
+        is_paired = gate.check.reference == "baseline"
+        for model in [candidate, context.stated_baseline or candidate] if is_paired else [candidate]:
             if lack := _lack(context, model, gate.check.metric):
                 yield f"gates[{index}]: {quoted(gate.check.text)} {lack}"
 

@@ -42,7 +42,7 @@ class KnownColumn:
         return sample.scored_by(WEIGHT if self.kind == "weight" else (RAW_AMOUNT, self.source), self._as_model)
 
     def levels(self, sample: Sample, classes: int) -> Grouping:
-        """Its finest division of the rows."""
+        """The column's finest grouping of the rows: its values, or narrow bins of them."""
         if self.kind == "slice":
             return by_slices(sample, [self.source])[0]
         if self.kind == "prediction":
@@ -56,7 +56,7 @@ class KnownColumn:
 
 
 def fine_edges(sample: Sample, model: str, count: int) -> Array:
-    """Quantiles of a score that lie closer together towards its ends, where a queue starts."""
+    """Rising quantiles [edge] of a score, evenly spaced in the logit, since a review queue starts near an end."""
     scores = sample.sorted_scores(ScoreKey(model))
     edges = scores.quantiles(special.expit(np.linspace(-9, 9, count)))
     # The quantiles can all miss a rare value above a tied one.
@@ -72,7 +72,7 @@ def _top_score_edges(sample: Sample, model: str, classes: int) -> Array:
 
 
 def merged(sample: Sample, levels: Grouping, segment_of: Array) -> tuple[Sample, Grouping]:
-    """The division of the rows by the segment of each level, and the rows that can be counted by it."""
+    """Joins levels into segments, by `segment_of` [level]. Gives the sample to count, and its coarser grouping."""
     if isinstance(levels, ThresholdBins):
         edges = np.array(levels.thresholds)[np.diff(segment_of) > 0]
         return sample, type(levels)(levels.model, tuple(edges.tolist()))

@@ -111,7 +111,7 @@ def _entries(
 
 
 def _terms(context: ReviewContext, entry: _Contender) -> tuple[list[Term | ActionTerm], float]:
-    """The cases' influences on the objective, and how far one case that was not seen could move it."""
+    """The objective's influence function as terms, and the largest influence that one unseen case could have."""
     priority, parts = context.primary, each_repeat(entry.statistic)
     if not metrics.needs_rule(priority.objective):
         of_scores = (term for part in parts if isinstance(part, InfluenceStatistic) for term in part.terms)
@@ -133,7 +133,7 @@ def _terms(context: ReviewContext, entry: _Contender) -> tuple[list[Term | Actio
 
 
 def _gaps(context: ReviewContext, entries: Sequence[_Contender]) -> GapsToBest:
-    """The variance of a difference is that of the cases, and then that of each model's repeats."""
+    """Hsu's comparisons with the best. Each difference's variance is that over cases plus that over repeats."""
     if len(entries) == 1:
         return GapsToBest(np.zeros(1), np.zeros(1), np.ones(1, bool))
     terms, jumps = zip(*(_terms(context, entry) for entry in entries), strict=True)
@@ -151,12 +151,12 @@ def _gaps(context: ReviewContext, entries: Sequence[_Contender]) -> GapsToBest:
     of_cases += np.maximum.outer(jumps, jumps) ** 2
     means = [entry.statistic if isinstance(entry.statistic, MeanOfRepeats) else None for entry in entries]
     between = np.array([mean.variance_between if mean else 0.0 for mean in means])
-    doubt = between**2 / [mean.independent - 1 if mean else 1 for mean in means]
+    squared_by_freedom = between**2 / [mean.independent - 1 if mean else 1 for mean in means]
     variances = (of_cases + np.add.outer(between, between)) * (1 - np.eye(len(entries)))
     # Satterthwaite's approximation.
-    freedom = variances**2 / (of_cases**2 * inverse_freedom + np.add.outer(doubt, doubt)).clip(
-        1e-12 * variances**2 + 1e-300
-    )
+    freedom = variances**2 / (
+        of_cases**2 * inverse_freedom + np.add.outer(squared_by_freedom, squared_by_freedom)
+    ).clip(1e-12 * variances**2 + 1e-300)
     losses = metrics.ALL[context.primary.objective].sign * np.array([entry.statistic.value for entry in entries])
     return gaps_to_best(
         losses, covariance + np.diag(between), variances, np.where(variances > 0, freedom, 1), context.alpha
@@ -164,7 +164,7 @@ def _gaps(context: ReviewContext, entries: Sequence[_Contender]) -> GapsToBest:
 
 
 def _of_folds(entries: Sequence[_Contender]) -> Array:
-    """The variance of each difference as the folds show it. It is the larger where training is unstable."""
+    """The between-fold variance of each difference, as [model, model]. Unstable training makes it large."""
     values = np.array([list(entry.folds.values()) for entry in entries])
     values = values[:, ~np.isnan(values).any(axis=0)]
     if (folds := values.shape[1]) < 2:

@@ -34,7 +34,7 @@ _STATISTICS_TOGETHER = 10_000
 
 @dataclass
 class Measurements:
-    """All that needs the rows of each subset."""
+    """The evaluations, gates and disparities of every subset."""
 
     evaluations: list[Evaluation] = field(default_factory=list)
     gates: list[GateOutcome] = field(default_factory=list)
@@ -109,7 +109,7 @@ def measure(
 
 
 def _with_exceptions(gates: list[GateConfig], decided: dict[int, list[GateOutcome]]) -> Iterator[GateOutcome]:
-    """Each gate's outcomes, with those of its exception's check. `decided` has those after all the gates' own."""
+    """Each gate's outcomes, with those of its exception's check. `decided` numbers those checks after the gates."""
     of_exceptions = count(len(gates))
     for index, gate in enumerate(gates):
         milder = decided.get(next(of_exceptions), []) if gate.exception else []

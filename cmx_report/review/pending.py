@@ -16,7 +16,7 @@ from cmx_report.tasks import Task
 
 
 class PendingEvaluator(Evaluator):
-    """Answers from the labelled rows, reweighted to all rows. Whatever needs no label comes from all rows."""
+    """An evaluator with post-stratification weights on the labelled rows. What needs no label comes from all rows."""
 
     def __init__(self, sample: Sample, task: Task, repeats: Repeats, strata: Strata) -> None:
         self._all_rows = Evaluator(sample, task, repeats)
@@ -64,7 +64,7 @@ class PendingEvaluator(Evaluator):
 
 @dataclass(frozen=True)
 class _ReweightedDecisions:
-    """Takes each metric from the rows that can give it."""
+    """The metrics at some rules: from the reweighted rows if they need labels, and otherwise from all rows."""
 
     rows: PendingEvaluator
     rules: tuple[DecisionRule, ...]

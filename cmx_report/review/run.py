@@ -2,22 +2,22 @@
 
 from dataclasses import asdict
 from datetime import date
+from functools import partial
 
 from cmx_report import result
 from cmx_report.config import Config
 from cmx_report.data.inputs import Progress
 from cmx_report.data.loaded import LoadedData
+from cmx_report.facts.doubts import Doubt
 from cmx_report.facts.findings import Finding
+from cmx_report.facts.gates import GateOutcome
 from cmx_report.facts.review import ReviewFacts
 from cmx_report.review.basis import basis_of
 from cmx_report.review.compare import compare
 from cmx_report.review.context import ReviewContext
-from cmx_report.review.doubts import apply_doubts
 from cmx_report.review.drift import DriftEvaluator
 from cmx_report.review.evaluator import Evaluator
-from cmx_report.review.exceptions import apply_exceptions
 from cmx_report.review.findings import run_checks, worst_first
-from cmx_report.review.findings.exceptions import stale_exceptions
 from cmx_report.review.findings.inputs import CheckInputs
 from cmx_report.review.findings.requirements import broken_requirements
 from cmx_report.review.findings.subsets import check_subset
@@ -29,8 +29,9 @@ from cmx_report.review.precedents import PrecedentLookup, PresentRun
 from cmx_report.review.previous import PreviousRunLookup, ReferenceLookup, no_history, no_references
 from cmx_report.review.subsets import Subset, subset_of
 from cmx_report.review.tuning.recommend import recommend
-from cmx_report.review.verdict import verdict
+from cmx_report.review.verdict import apply_doubts, apply_exceptions, verdict
 from cmx_report.review.weak_slices.search import WeakSliceSearch
+from cmx_report.rules.record import rule_fields
 
 
 def run_review(
@@ -47,7 +48,7 @@ def run_review(
     context = ReviewContext(config, data)
     refuse_respelt_groups(context)
     progress("Choosing thresholds", None)
-    priorities, selection, leaderboard = recommend(context)
+    selection, priorities, recommendations, leaderboard = recommend(context)
     context, candidate = context.at(selection), selection.candidate
     refuse_impossible_gates(context, [candidate])
 
@@ -78,38 +79,59 @@ def run_review(
         measured.evaluations += evaluate_models(gate_evaluator, subset_of(context, dataset, conditions))
     progress("Comparing models", None)
     comparisons = compare(context, selection)
-    choice = priorities[0].choices[candidate]
+    choice = next(one for one in recommendations if one.model == candidate)
     inputs = CheckInputs(context, selection, choice, gate_evaluator, measured, weak_slices, of_subsets, precedents)
     found, gates = apply_doubts(run_checks(inputs), measured.gates, config.accept)
-    gates, exceptions = apply_exceptions(context.config, gates, today)
-    found = worst_first([*found, *broken_requirements(inputs, exceptions), *stale_exceptions(exceptions)], candidate)
-    return ReviewFacts(
-        config=context.config,
-        task=context.task,
+    record = partial(GateOutcome.record, model=candidate, threshold=rule_fields(selection.rule(candidate))["threshold"])
+    gates, exceptions, stale = apply_exceptions(config.gates, gates, today, record)
+    found = worst_first([*found, *broken_requirements(inputs, gates), *stale], candidate)
+    decided = verdict(context, choice, gates, found)
+    accepted = {one.code for one in found if isinstance(one, Doubt) and one.status == "accepted"}
+    miss, false_alarm = map(result.Noun.of, (config.report.words.false_negative, config.report.words.false_positive))
+    content = result.ReviewContent(
+        title=config.title,
+        period=config.period,
+        verdict=decided.status,
+        verdict_cause=decided.cause,
+        more_cases=decided.more_cases,
+        task=context.task.name,
+        classes=list(context.task.classes),
+        words=result.Words(false_negative=miss, false_positive=false_alarm),
+        confidence=config.confidence,
+        baseline=selection.baseline,
+        candidate=candidate,
         tuned_on=data.tuning,
         measured_on=context.measured_on,
-        judged=context.judged,
-        candidate=candidate,
-        baseline=selection.baseline,
-        incumbent=context.incumbent,
         basis=basis,
         models=list(context.models.values()),
         datasets=list(datasets.values()),
         priorities=priorities,
-        gates=gates,
-        findings=found,
+        recommendations=recommendations,
+        gates=list(map(record, gates)),
+        findings=[finding.record() for finding in found],
         comparisons=comparisons,
         evaluations=measured.evaluations,
         leaderboard=leaderboard,
         featured=selection.featured,
         fold_candidates=dict(selection.folds.candidates) if selection.folds else None,
-        skipped_runs=[result.SkippedRun(**asdict(run)) for run in data.skipped_runs],
-        verdict=verdict(context, choice, gates, found),
-        exceptions=exceptions,
+        skipped_runs=[result.SkippedRun(**asdict(run)) for run in data.skipped_runs] or None,
         disparities=measured.disparities,
+        exceptions=exceptions,
+        accepted={code: reason for code, reason in config.accept.items() if code in accepted} or None,
+        precedents=precedents or None,
+    )
+    return ReviewFacts(
+        content,
+        context.config,
+        context.task,
+        gates,
+        found,
+        deciding_gates=list(decided.gates),
+        deciding_finding=decided.finding,
+        judged=context.judged,
+        incumbent=context.incumbent,
         reference_groups=[slicing.reference for slicing in data.slicings if slicing.reference],
         rules={name: {model: selection.on(name).rule(model) for model in context.models} for name in data.datasets},
-        precedents=precedents,
     )
 
 

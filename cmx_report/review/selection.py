@@ -41,7 +41,7 @@ class Selection:
         return next(iter(self.rules.values()))[model]
 
     def on(self, dataset: str) -> "Selection":
-        """As it applies to one dataset. It keeps its `folds` only for the one that has them."""
+        """The selection for one dataset. Only the dataset that has folds keeps `folds`, with its held-out rules."""
         if self.folds is None:
             return self
         return replace(self, rules=self.folds.rules) if dataset == self.folds.dataset else replace(self, folds=None)
@@ -50,5 +50,5 @@ class Selection:
         return self.featured is None or model in self.featured
 
     def corrected(self, difference: Statistic) -> Statistic:
-        """A difference between two models, allowing for their training where that was by folds."""
+        """A difference between two models, with the Nadeau-Bengio correction where there are folds."""
         return AcrossFolds((difference,), len(self.folds.candidates)) if self.folds else difference

@@ -1,4 +1,4 @@
-"""Whether the rows that have a label were decided like those that lack one and, if not, how to reweight them."""
+"""Selective labels (verification bias): tests whether having a label follows the decisions, and corrects for it."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -42,7 +42,7 @@ class LabelSelection:
 def label_selection(
     task: Task, labelled: Evaluator, unlabelled: Evaluator, rules: Sequence[DecisionRule], unlabelled_share: float
 ) -> LabelSelection | None:
-    """`rules` are the candidate's and the baseline's rules.
+    """None if labels look missing at random, given the decisions of `rules`: the candidate's and the baseline's.
 
     `unlabelled_share` is the share of the unlabelled rows that these labelled ones stand for, which is below 1 on
     one side of a split.
@@ -82,14 +82,15 @@ def _largest_gap(
         gap = DecisionGap(model, action, rates[0].value, rates[1].value)
         if _is_material(gap, size_ratio):
             low, high = UnpairedDifference(*rates).bounds(alpha / 2 / len(groups))
-            gaps += [gap] * (low > 0 or high < 0)
+            if low > 0 or high < 0:
+                gaps.append(gap)
     return max(gaps, key=lambda gap: abs(gap.labelled_rate - gap.unlabelled_rate), default=None)
 
 
 def _groups(
     task: Task, table: ContingencyTable, rules: Sequence[DecisionRule]
 ) -> Iterator[tuple[str | None, int | None, Array]]:
-    """The groups of cells whose share is compared."""
+    """Yields each model and action whose rate is compared, with its mask [cell], and last the disagreements."""
     for rule, decided in zip(rules, table.actions, strict=True):
         for action in [*task.target_classes, *range(table.n_classes, rule.n_actions(table.n_classes))]:
             yield rule.model, action, decided == action

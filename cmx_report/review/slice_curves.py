@@ -20,7 +20,7 @@ _BYTES_OF_COUNT, _BYTES_OF_FRACTION = 2.5, 10
 
 
 class SliceCurves:
-    """Those of one dataset, for the curves that are among `evaluations`."""
+    """Collects one dataset's slice counts, at the thresholds of the curves that are among `evaluations`."""
 
     def __init__(
         self, context: ReviewContext, selection: Selection, dataset: str, evaluations: list[result.Evaluation]

@@ -1,4 +1,4 @@
-"""Finds the strata within which having a label looks like chance, and the weights that follow from them."""
+"""Post-stratification: finds strata within which labels are missing at random, and each stratum's weight."""
 
 import math
 from collections.abc import Sequence
@@ -50,9 +50,9 @@ class Weighting(NamedTuple):
 
     sample: Sample
     groupings: list[Grouping]
-    # None if some rows have no labelled row that can stand for them.
+    # One axis for each grouping, indexed by its action. None if some stratum has too much weight and no label.
     factors: Array | None
-    # What a labelled row weighs in the combination of decisions and columns where that is most.
+    # The largest typical weight of a labelled row, over the combinations of decisions and columns.
     heaviest: float
     # A column that predicts being labelled, and could not be stratified on.
     unexplained: str | None = None
@@ -60,7 +60,7 @@ class Weighting(NamedTuple):
 
 @dataclass(frozen=True)
 class StrataSearch:
-    """The search in one sample, which has both labelled and pending rows. Each model must be one repeat's."""
+    """Forward selection of strata in a sample with labelled and pending rows. Each model must be a single repeat."""
 
     sample: Sample
     strata: Strata
@@ -135,7 +135,7 @@ class StrataSearch:
 
     @cached_property
     def _design_effect(self) -> float:
-        """How many times clusters multiply the variance of the labelled share."""
+        """The design effect of the clusters on the labelled share."""
         table = self.sample.table([_BY_LABEL])
         if table.weight.by_cluster is None:
             return 1.0
@@ -188,7 +188,7 @@ def _by_level(table: ContingencyTable, decisions: slice) -> LabelCounts:
 
 
 def _band_edges(is_quantile: Array, is_cut: Array, counts: LabelCounts) -> Array:
-    """Which edges to keep: the cuts, and the quantiles apart from those that would leave a sliver beside one."""
+    """A mask [edge] of the change points, and of the quantiles that leave enough labels between them and one."""
     below, is_kept = counts.labelled.sum(axis=0).cumsum(), is_quantile.copy()
     quantiles = np.flatnonzero(is_quantile)
     for cut in np.flatnonzero(is_cut):

@@ -1,34 +1,120 @@
-"""One verdict, from the requirements and the gates."""
+"""From judged gates to one verdict: doubts hold gates back, exceptions let them through, and the worst decides."""
 
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from datetime import date, timedelta
+from typing import NamedTuple
 
-from cmx_report.facts.choices import Choice
-from cmx_report.facts.findings import Finding, RequirementBroken
+from cmx_report.config.schema import GateConfig
+from cmx_report.facts.doubts import Doubt
+from cmx_report.facts.findings import ExceptionExpired, ExceptionExpiring, ExceptionUnneeded, Finding, RequirementBroken
 from cmx_report.facts.gates import GateOutcome
-from cmx_report.facts.verdict import Verdict
+from cmx_report.result import ExceptionStatus, Gate, GateException, MoreCases, Recommendation, Status, VerdictCause
 from cmx_report.review.context import ReviewContext
 from cmx_report.stats.intervals.statistic import round_up
 
+_NOTICE_OF_EXPIRY = timedelta(days=30)
 
-def verdict(context: ReviewContext, choice: Choice, gates: list[GateOutcome], found: list[Finding]) -> Verdict:
+
+class Verdict(NamedTuple):
+    """`status` is None where nothing was judged. `gates` and `finding` are what decided it."""
+
+    status: Status | None
+    cause: VerdictCause
+    gates: Sequence[GateOutcome] = ()
+    finding: Finding | None = None
+    more_cases: MoreCases | None = None
+
+
+def apply_doubts(
+    found: list[Finding], gates: list[GateOutcome], accepted: Collection[str]
+) -> tuple[list[Finding], list[GateOutcome]]:
+    """Gives each doubt its status, and each gate and exception's check the doubts that touch it."""
+    standing = [one for gate in gates for one in (gate, gate.is_unmet and gate.milder) if one and not one.has_failed]
+
+    def with_status(finding: Finding) -> Finding:
+        if not isinstance(finding, Doubt) or not any(map(finding.touches, standing)):
+            return finding
+        if finding.code in accepted:
+            return replace(finding, status="accepted")
+        return replace(finding, status="open", severity="serious")
+
+    found = list(map(with_status, found))
+    doubts = [finding for finding in found if isinstance(finding, Doubt)]
+
+    def doubted(gate: GateOutcome) -> GateOutcome:
+        own = tuple(doubt for doubt in doubts if doubt.touches(gate))
+        return replace(gate, doubts=own, milder=gate.milder and doubted(gate.milder))
+
+    # A doubt about one slice is news only for the gate that it touches.
+    listed = [one for one in found if not (isinstance(one, Doubt) and one.slice and not one.status)]
+    return listed, list(map(doubted, gates))
+
+
+def apply_exceptions(
+    gates: list[GateConfig], outcomes: list[GateOutcome], today: date, record: Callable[[GateOutcome], Gate]
+) -> tuple[list[GateOutcome], list[GateException], list[Finding]]:
+    """Marks the gates that are let through. Also gives each exception's record, and the findings about stale ones."""
+    exceptions, stale = [], list[Finding]()
+    for gate in gates:
+        if gate.exception is None:
+            continue
+        own = [outcome for outcome in outcomes if outcome.gate is gate]
+        unmet = [outcome for outcome in own if outcome.is_unmet]
+        exception = GateException(
+            gate=gate.check.text,
+            in_each=list(gate.slice_columns),
+            check=gate.exception.check.text,
+            approved_by=gate.exception.approved_by,
+            reason=gate.exception.reason,
+            expires=gate.exception.expires,
+            judged_on=today,
+            status="expired" if today > gate.exception.expires else _exception_status(unmet),
+            checks=[record(outcome.milder) for outcome in unmet if outcome.milder],
+        )
+        if exception.status == "applied":
+            outcomes = [replace(one, is_excepted=one.is_unmet) if one.gate is gate else one for one in outcomes]
+        exceptions.append(exception)
+        stale += _staleness(gate, exception, own)
+    return outcomes, exceptions, stale
+
+
+def _exception_status(unmet: list[GateOutcome]) -> ExceptionStatus:
+    """An exception needs its check to pass wherever the gate does not."""
+    if not unmet:
+        return "not_needed"
+    return "applied" if all(one.milder and one.milder.status == "pass" for one in unmet) else "not_met"
+
+
+def _staleness(gate: GateConfig, exception: GateException, outcomes: list[GateOutcome]) -> Iterator[Finding]:
+    if exception.status == "expired":
+        is_needed = any(outcome.is_unmet for outcome in outcomes)
+        yield ExceptionExpired(gate, exception, is_needed, severity="serious" if is_needed else "note")
+    elif exception.status == "applied" and exception.expires - exception.judged_on <= _NOTICE_OF_EXPIRY:
+        yield ExceptionExpiring(gate, exception, severity="warning")
+    elif exception.status == "not_needed" and any(outcome.status == "pass" for outcome in outcomes):
+        yield ExceptionUnneeded(gate, severity="note")
+
+
+def verdict(context: ReviewContext, choice: Recommendation, gates: list[GateOutcome], found: list[Finding]) -> Verdict:
     """`choice` is the candidate's. Any failure outranks anything that is open."""
     binding = [gate for gate in gates if not gate.gate.advisory]
     is_unmet = bool(context.primary.config.require) and choice.status != "ok"
     if is_unmet and not choice.lacks_only_data:
         return Verdict("fail", "requirements_unmet")
-    if failed := tuple(gate for gate in binding if gate.status == "fail" and not gate.is_excepted):
+    if failed := [gate for gate in binding if gate.status == "fail" and not gate.is_excepted]:
         return Verdict("fail", "gates_failed", failed)
-    if broken := tuple(one.outcome for one in found if isinstance(one, RequirementBroken) and one.fails_review):
-        return Verdict("fail", "requirement_broken", broken)
+    if broken := next((one for one in found if isinstance(one, RequirementBroken) and one.fails_review), None):
+        return Verdict("fail", "requirement_broken", finding=broken)
     if is_unmet:
         return Verdict("inconclusive", "requirements_unproven", more_cases=_more_for_requirements(context, choice))
-    if open_gates := tuple(gate for gate in binding if gate.status == "inconclusive" and not gate.is_excepted):
-        return _with_more_cases(context, Verdict("inconclusive", "gates_open", open_gates))
-    passed = tuple(gate for gate in binding if gate.status == "pass" or gate.is_excepted)
+    if open_gates := [gate for gate in binding if gate.status == "inconclusive" and not gate.is_excepted]:
+        doubt = next((doubt for gate in open_gates for doubt in gate.open_doubts), None)
+        return Verdict("inconclusive", "gates_open", open_gates, doubt, _more_for_gates(context, open_gates))
+    passed = [gate for gate in binding if gate.status == "pass" or gate.is_excepted]
     judged = set(map(_family, passed))
-    if too_small := tuple(
-        gate for gate in binding if gate.observed.cause == "below_min_cases" and _family(gate) not in judged
-    ):
+    too_small = [gate for gate in binding if gate.observed.cause == "below_min_cases" and _family(gate) not in judged]
+    if too_small:
         return Verdict("inconclusive", "slices_too_small", too_small)
     if passed:
         return Verdict("pass", "gates_passed", passed)
@@ -48,22 +134,22 @@ def _to_collect(context: ReviewContext, dataset: str, cases: float) -> float:
     return cases / (fraction if context.is_split_off(dataset) else 1 - fraction)
 
 
-def _more_for_requirements(context: ReviewContext, choice: Choice) -> int | None:
+def _more_for_requirements(context: ReviewContext, choice: Recommendation) -> MoreCases | None:
     """The mix of the classes is taken to stay."""
     unmet = [one for one in choice.requirements if not one.met]
     growths = [one.cases_needed / one.cases for one in unmet if one.cases_needed and one.cases]
     if not growths or len(growths) < len(unmet):
         return None
     size = context.tuning.labelled_cases or context.tuning.cases
-    return max(1, round_up(_to_collect(context, context.data.tuning, size * (max(growths) - 1))))
+    return MoreCases(total=max(1, round_up(_to_collect(context, context.data.tuning, size * (max(growths) - 1)))))
 
 
-def _with_more_cases(context: ReviewContext, open_verdict: Verdict) -> Verdict:
+def _more_for_gates(context: ReviewContext, gates: list[GateOutcome]) -> MoreCases | None:
     """A gate that is open in a slice needs cases of that slice alone, unless it compares two groups."""
     overall, by_slice = 0.0, dict[tuple[str, tuple[tuple[str, str], ...]], float]()
-    for gate in open_verdict.gates:
+    for gate in gates:
         if gate.open_doubts or not (gate.deciding.cases_needed and gate.cases):
-            return open_verdict
+            return None
         more = _to_collect(context, gate.dataset, gate.deciding.cases_needed - gate.cases)
         if gate.slice and gate.gate.check.reference != "reference":
             place = gate.dataset, tuple(gate.slice.items())
@@ -72,9 +158,5 @@ def _with_more_cases(context: ReviewContext, open_verdict: Verdict) -> Verdict:
             rows = context.evaluators[gate.dataset]
             overall = max(overall, more * (rows.labelled_cases if gate.counts_labelled else rows.cases) / gate.cases)
     in_slices = round_up(sum(by_slice.values()))
-    return replace(
-        open_verdict,
-        more_cases=max(1, round_up(overall), in_slices),
-        more_in_slices=in_slices,
-        open_slices=tuple(dict(conditions) for _, conditions in by_slice),
-    )
+    slices = [dict(conditions) for _, conditions in by_slice]
+    return MoreCases(total=max(1, round_up(overall), in_slices), in_slices=in_slices, slices=slices)

@@ -1,6 +1,6 @@
 """The base of every record that results.json stores."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -14,3 +14,7 @@ class Record(BaseModel):
     """The base of every part of a result: frozen, and with no NaN."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    def with_fields(self, **changes: Any) -> Self:
+        """A copy with these fields changed."""
+        return self.model_copy(update=changes)

@@ -120,7 +120,7 @@ class History:
         return [*runs[:-1], replace(runs[-1], headline=runs[-1].headline.model_copy(update={"gates": gates}))]
 
     def sketches(self) -> dict[int, list[DatasetSketch]]:
-        """Gives those of each run that has any, by its number."""
+        """Gives each run's sketches of its rows, by the run's number."""
         found: dict[int, list[DatasetSketch]] = {}
         columns = "run, dataset, model, has_tuned, identity, hashes, cases"
         for run, dataset, model, has_tuned, identity, hashes, cases in self._added("sketches", columns):

@@ -4,8 +4,10 @@ from cmx_report import metrics
 from cmx_report.config.periods import Period, parse_period
 from cmx_report.record.history.database import History, Run
 from cmx_report.record.history.points import trend_points
-from cmx_report.report.wording import history as say
+from cmx_report.report.wording.history import verdict_remarks
 from cmx_report.report.writers.columns import aligned
+from cmx_report.result import TrendPoint
+from cmx_report.support import text
 
 
 def history_lines(history: History) -> list[str]:
@@ -15,8 +17,9 @@ def history_lines(history: History) -> list[str]:
         by_name.setdefault(run.name, []).append(run)
     tables = {name: _table(history.with_last_gates(runs)) for name, runs in by_name.items()}
     if len(tables) < 2:
-        return next(iter(tables.values()), [say.NO_RUNS])
-    return [line for name, table in tables.items() for line in (f"\n{say.review_heading(name)}", *table)]
+        return next(iter(tables.values()), ["No run is recorded yet."])
+    headings = {name: f"\nReview {name}" if name else "\nRuns with no name" for name in tables}
+    return [line for name, table in tables.items() for line in (headings[name], *table)]
 
 
 def _table(runs: list[Run]) -> list[str]:
@@ -27,20 +30,32 @@ def _table(runs: list[Run]) -> list[str]:
     keys, has_periods = list(runs[-1].headline.metrics)[:3], any(run.period for run in runs)
     runs = sorted(runs, key=lambda run: _period(run) or ())
     latest = {_place(run): run for run in runs}
-    rows = [[*say.history_header(has_periods), *(metrics.lookup(key).title for key in keys), ""]]
+    header = ["Run", "Time (UTC)", "Verdict", "Period" if has_periods else "Title", "Candidate", "Rule"]
+    rows = [[*header, *(metrics.lookup(key).title for key in keys), ""]]
     for run, point in zip(runs, trend_points(runs), strict=True):
-        facts = [point.run_id, point.created[:16].replace("T", " "), say.brief_verdict(point)]
-        values = [
-            metrics.lookup(key).show(point.metrics[key].value) if key in point.metrics else say.ABSENT for key in keys
-        ]
+        verdict = ", ".join([point.verdict or "not judged", *verdict_remarks(point)])
+        facts = [point.run_id, point.created[:16].replace("T", " "), verdict]
+        values = [metrics.lookup(key).show(point.metrics[key].value) if key in point.metrics else "–" for key in keys]
         is_replaced = run.period is not None and latest[_place(run)] is not run
-        what = [run.period or point.title or say.ABSENT, run.candidate, say.brief_rule(run.rule)]
-        rows.append([*facts, *what, *values, say.run_note(point, is_replaced)])
+        # The table `runs` has the rule only as text, and unpacking every run's results would be slow.
+        rule = (run.rule or "none").removeprefix("flag when ")
+        what = [run.period or point.title or "–", run.candidate, rule]
+        rows.append([*facts, *what, *values, _note(point, is_replaced)])
     return aligned(rows)
 
 
+def _note(point: TrendPoint, is_replaced: bool) -> str:
+    """Names what differs from the run before in a run's basis and its gates, and says if it was run again."""
+    notes = [f"{text.listed(point.changed)} changed"] if point.changed else []
+    notes += point.gate_changes or ()
+    notes += (f"{code} accepted ({reason})" for code, reason in (point.accepted or {}).items())
+    if is_replaced:
+        notes.append("replaced by a rerun")
+    return "; ".join(notes)
+
+
 def _place(run: Run) -> tuple[object, ...]:
-    """A run takes the place of an earlier one that has the same."""
+    """A run replaces an earlier one that has the same key."""
     return _period(run), run.basis if run.name is None else (run.basis.labels, run.basis.weighting)
 
 

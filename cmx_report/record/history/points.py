@@ -86,7 +86,8 @@ def _verdict(result: Result, conditions: dict[str, str]) -> Status | None:
 def _figures(result: Result, evaluation: Evaluation, column: str | None = None) -> dict[str, Estimate]:
     task, priority = task_named(result.task, result.classes), result.priorities[0]
     keys = [key for key in task.trend_metrics if key != "cost" or priority.has_costs]
-    keys += ["review_rate"] * ResultView(result).has_review
+    if ResultView(result).has_review:
+        keys.append("review_rate")
     if result.period or column:
         keys += [*task.slice_metrics, *watched_keys(result, column)]
     found = {key: evaluation.estimate(key, priority.name) for key in keys} | {"psi": evaluation.metrics.get("psi")}

@@ -14,7 +14,7 @@ from cmx_report.config.schema.slices import AnySlice, CrossedSliceConfig, SliceC
 from cmx_report.config.values import one_or_many
 from cmx_report.facts.comparable import is_comparable
 from cmx_report.record.history.database import History, Run
-from cmx_report.record.history.periods import runs_before
+from cmx_report.record.history.reviews import runs_before
 from cmx_report.result import Basis, Dataset, NoPrevious, Previous, Result, SliceKey
 from cmx_report.review.sketches import DatasetSketch
 
@@ -88,7 +88,7 @@ class PreviousRuns:
 
     @cached_property
     def sketches(self) -> dict[int, list[DatasetSketch]]:
-        """Those of the runs of every review, by their number."""
+        """The sketches of the runs of every review, by each run's number."""
         return self.history.sketches()
 
     def own_sketch(self, dataset: str) -> DatasetSketch | None:

@@ -1,7 +1,9 @@
-"""This module picks one review's runs out of a history, and refuses a config that would mix two reviews up."""
+"""This module picks one review's runs out of a history, and puts them in the order of their periods."""
+
+from collections.abc import Iterable
 
 from cmx_report.config.load import Loaded
-from cmx_report.config.periods import parse_period
+from cmx_report.config.periods import Period, parse_period
 from cmx_report.data.loaded import LoadedData
 from cmx_report.record.history.database import Run
 from cmx_report.review.basis import basis_of
@@ -38,3 +40,20 @@ def refuse_mixed_periods(loaded: Loaded, runs: list[Run], data: LoadedData) -> N
             f"is a {parse_period(other).kind}, such as {quoted(other)}. The two kinds cannot be put in order. "
             "Write the period in the same way, or give the review another `name`."
         )
+
+
+def runs_before(runs: Iterable[Run], period: str) -> list[Run]:
+    """Gives the runs that have no period, and then the last of `runs` for each earlier period, earliest first."""
+    own, without, by_period = parse_period(period), [], dict[Period, Run]()
+    for run in runs:
+        if run.period is None:
+            without.append(run)
+        elif (other := parse_period(run.period)).kind == own.kind and other < own:
+            by_period[other] = run
+    return [*without, *(by_period[other] for other in sorted(by_period))]
+
+
+def periods_after(runs: Iterable[Run], period: str) -> list[str]:
+    """Gives each later period that has a run, earliest first."""
+    own, found = parse_period(period), {parse_period(run.period): run.period for run in runs if run.period}
+    return [found[other] for other in sorted(found) if other.kind == own.kind and other > own]

@@ -1,23 +1,22 @@
 """This module compares a run with the runs or periods before it, and adds what it finds to the result."""
 
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import TypeVar
 
-from cmx_report.assemble import finding_record
+from cmx_report.config import Config
 from cmx_report.facts import findings
 from cmx_report.facts.comparable import is_comparable
 from cmx_report.facts.review import ReviewFacts
-from cmx_report.facts.trend import Change, TrendFacts, gates_of_trend
-from cmx_report.record.history.changes import change_between
+from cmx_report.facts.trend import gates_of_trend
+from cmx_report.record.history.changes import change_between, find_decline
 from cmx_report.record.history.database import Run
-from cmx_report.record.history.decline import find_decline
-from cmx_report.record.history.periods import periods_after, runs_before
 from cmx_report.record.history.points import date_column, headline, slice_points, trend_points, watched_keys
 from cmx_report.record.history.previous import Found
-from cmx_report.report.wording.trend import trend_summary
-from cmx_report.result import Basis, FindingRecord, Result, Trend, TrendPoint
+from cmx_report.record.history.reviews import periods_after, runs_before
+from cmx_report.report.wording.findings import finding_message
+from cmx_report.report.wording.terms import vocabulary
+from cmx_report.report.wording.trend import TrendWording
+from cmx_report.result import Basis, Change, Result, Trend, TrendPoint, TrendTests
 from cmx_report.tasks import Task
 
 TREND_RUNS = 26
@@ -39,24 +38,19 @@ def with_trend(
     trend = None if recorded is None else _of_history(result, review.task, recorded, previous)
     column = date_column(review.config)
     if column and (trend is None or len(trend.points) == 1) and len(points := slice_points(result, column)) > 1:
-        of_slices = _of_slices(result, review.task, column, points[-TREND_RUNS:])
-        trend = replace(of_slices, only_later=trend.only_later if trend else ())
+        trend = _of_slices(result, review.task, column, points[-TREND_RUNS:])
     if trend is None:
         return result
-    added = [finding_record(review, finding) for finding in (*loosened, *_findings(result, review, trend))]
-    record = Trend(points=trend.points, summary=trend_summary(trend, review), column=trend.column)
-    return result.model_copy(update={"trend": record, "findings": sorted([*result.findings, *added], key=_rank)})
+    found = [*loosened, *_declining(result, trend), *_only_later(result, review.config, recorded or (), previous)]
+    added = [finding.record().with_fields(message=finding_message(finding, review)) for finding in found]
+    return result.with_fields(
+        trend=trend.with_fields(summary=TrendWording(result, vocabulary(review)).summary(trend)),
+        findings=sorted([*result.findings, *added], key=findings.urgency),
+    )
 
 
-def _rank(finding: FindingRecord) -> tuple[int, float]:
-    """Keeps the order that `run_checks` gave."""
-    return findings.WORST_FIRST.index(
-        finding.severity
-    ), -math.inf if finding.excess_cost is None else -finding.excess_cost
-
-
-def _findings(result: Result, review: ReviewFacts, trend: TrendFacts) -> Iterator[findings.Finding]:
-    if decline := trend.decline:
+def _declining(result: Result, trend: Trend) -> Iterator[findings.Finding]:
+    if decline := trend.tests and trend.tests.decline:
         gated = {gate.metric for gate in gates_of_trend(result, trend.column)}
         yield findings.Declining(
             decline,
@@ -64,29 +58,31 @@ def _findings(result: Result, review: ReviewFacts, trend: TrendFacts) -> Iterato
             dataset=result.measured_on,
             model=result.candidate,
         )
-    if trend.only_later:
-        is_gated = any(gate.check.reference == "previous" for gate in review.config.gates)
-        yield findings.OnlyLaterPeriods(trend.only_later, severity="warning" if is_gated else "note")
 
 
-def _of_history(result: Result, task: Task, recorded: Sequence[Run], previous: Found) -> TrendFacts:
+def _only_later(result: Result, config: Config, recorded: Sequence[Run], previous: Found) -> Iterator[findings.Finding]:
+    """Yields a finding if the run has no previous one because every comparable run is of a later period."""
+    comparable = [run for run in recorded if run.is_comparable(result.basis)]
+    if result.period and previous == "no_run" and (later := periods_after(comparable, result.period)):
+        is_gated = any(gate.check.reference == "previous" for gate in config.gates)
+        yield findings.OnlyLaterPeriods(tuple(later), severity="warning" if is_gated else "note")
+
+
+def _of_history(result: Result, task: Task, recorded: Sequence[Run], previous: Found) -> Trend:
     own, earlier = Run(result.candidate, None, result.basis, headline(result)), _earlier_runs(result, recorded)
     points = trend_points([*earlier, own])
     # A rerun of a period takes its place in the trend, and may be what changed the gates.
     if recorded and (changes := trend_points([recorded[-1], own])[-1].gate_changes) and not points[-1].gate_changes:
-        points[-1] = points[-1].model_copy(update={"gate_changes": changes})
-    trend = TrendFacts(points, is_repeat=previous == "same_rows")
+        points[-1] = points[-1].with_fields(gate_changes=changes)
     if not isinstance(previous, Result):
-        comparable = [run for run in recorded if run.is_comparable(result.basis)]
-        later = periods_after(comparable, result.period) if result.period and previous == "no_run" else []
-        return replace(trend, only_later=tuple(later))
+        return Trend(points=points, tests=TrendTests(same_rows=previous == "same_rows"))
     alike = [_comparable(run.headline, run.basis, result) for run in earlier if run.is_comparable(result.basis)]
     latest = change_between(_comparable(headline(previous), previous.basis, result), own.headline)
     # Runs with no period may be reruns of one another, so they are no independent evidence of a trend.
     periods = [point for point in [*alike, own.headline] if point.period]
     decline = find_decline(periods, watched_keys(result), task) if result.period else None
     gradual = _gradual(alike[0], own.headline, latest) if alike else None
-    return replace(trend, since_previous=latest, gradual=gradual, decline=decline)
+    return Trend(points=points, tests=TrendTests(since_previous=latest, gradual=gradual, decline=decline))
 
 
 def _comparable(point: TrendPoint, basis: Basis, result: Result) -> TrendPoint:
@@ -95,15 +91,10 @@ def _comparable(point: TrendPoint, basis: Basis, result: Result) -> TrendPoint:
     return point.model_copy(update={"metrics": kept})
 
 
-def _of_slices(result: Result, task: Task, column: str, points: list[TrendPoint]) -> TrendFacts:
-    latest = change_between(points[-2], points[-1])
-    return TrendFacts(
-        points,
-        column,
-        since_previous=latest,
-        gradual=_gradual(points[0], points[-1], latest),
-        decline=find_decline(points, watched_keys(result, column), task),
-    )
+def _of_slices(result: Result, task: Task, column: str, points: list[TrendPoint]) -> Trend:
+    latest, decline = change_between(points[-2], points[-1]), find_decline(points, watched_keys(result, column), task)
+    tests = TrendTests(since_previous=latest, gradual=_gradual(points[0], points[-1], latest), decline=decline)
+    return Trend(points=points, column=column, tests=tests)
 
 
 def _earlier_runs(result: Result, recorded: Sequence[Run]) -> Sequence[Run]:
@@ -118,4 +109,4 @@ def _gradual(first: TrendPoint, now: TrendPoint, latest: Change) -> Change | Non
     """Steps that each pass for noise can add up."""
     sudden = {move.metric for move in latest.moves}
     slow = [move for move in change_between(first, now).moves if move.metric not in sudden]
-    return Change(first, slow) if slow else None
+    return Change(since=first.ref, moves=slow) if slow else None

@@ -10,7 +10,6 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from cmx_report.assemble import assemble
 from cmx_report.config import Config
 from cmx_report.config.document import Document
 from cmx_report.config.load import validate
@@ -24,6 +23,7 @@ from cmx_report.record.provenance import software_versions
 from cmx_report.record.verify.audit import Audit
 from cmx_report.record.verify.differences import differences
 from cmx_report.record.verify.recount import RecordedPrevious, RecordedReferences, check_at_recorded_rules, recorded_day
+from cmx_report.report.wording.stored import with_prose
 from cmx_report.result import InputFile, Result
 from cmx_report.review.run import run_review
 from cmx_report.support import text
@@ -108,9 +108,9 @@ def _compare_with_rerun(result: Result, stored: dict[str, Any], config: Config, 
         find_precedents=lambda _: result.precedents or [],
         today=recorded_day(result),
     )
-    fresh = assemble(review, config.title)
+    fresh = with_prose(review)
     # A trend over the run's own slices follows from the data. One over the history, and what it found, does not.
-    of_history = [findings.OnlyLaterPeriods.code, findings.GateLoosened.code] * bool(config.history)
+    of_history = [findings.OnlyLaterPeriods.code, findings.GateLoosened.code] if config.history else []
     if config.history and not (result.trend and result.trend.column):
         of_history.append(findings.Declining.code)
     else:

@@ -18,7 +18,7 @@ from cmx_report.data.inputs import Inputs
 from cmx_report.facts.gates import GateOutcome
 from cmx_report.record.verify.audit import Audit
 from cmx_report.record.verify.differences import differences
-from cmx_report.report.wording.verdict import verdict_reason
+from cmx_report.report.wording.stored import with_prose
 from cmx_report.result import (
     Basis,
     Dataset,
@@ -114,7 +114,7 @@ def check_at_recorded_rules(
             measured.evaluations += evaluate_models(gate_evaluator, subset_of(context, found.dataset, found.slice))
     # Earlier methods did not list a slice that has no labelled row.
     gates = [outcome for outcome in measured.gates if outcome.cases or result.provenance.methods > 1]
-    threshold = rules.stored(selection.rule(result.candidate)).threshold
+    threshold = rule_fields(selection.rule(result.candidate))["threshold"]
     fresh = {
         "datasets": [describe_dataset(context, name, result.candidate) for name in context.data.datasets],
         "evaluations": measured.evaluations,
@@ -155,8 +155,7 @@ def _recorded_folds(result: Result, context: ReviewContext, deployed: Rules) -> 
 
 
 def _recommendation(result: Result, priority: str, model: str) -> Recommendation | None:
-    place = (priority, model, None)
-    return next((one for one in result.recommendations if (one.priority, one.model, one.label) == place), None)
+    return result.recommendations_of(priority).get(model)
 
 
 def _completed(record: RuleRecord, model: str, priority: Priority) -> DecisionRule:
@@ -196,7 +195,7 @@ def _contradictions(result: Result, fresh: list[GateOutcome]) -> Iterator[str]:
 
 def _differences_today(result: Result, config: Config, inputs: Inputs) -> list[str]:
     try:
-        today = run_review(
+        review = run_review(
             config,
             load_locally(config, inputs),
             lookup=RecordedPrevious(result.gates),
@@ -205,19 +204,16 @@ def _differences_today(result: Result, config: Config, inputs: Inputs) -> list[s
         )
     except Error as error:
         return [f"This version would refuse the job: {error}"]
-    lines = []
-    if today.verdict.status != result.verdict:
-        lines.append(
-            f"This version's verdict would be {(today.verdict.status or 'none').upper()}: {verdict_reason(today)}"
-        )
-    record, fields = (
-        _recommendation(result, result.priorities[0].name, result.candidate),
-        rule_fields(today.choice.recommended_rule),
-    )
-    now, settings = fields["threshold"], {key: value for key, value in fields.items() if key != "rule"}
-    if today.candidate != result.candidate or any(
-        getattr(record, key, None) != value for key, value in settings.items()
+    today, now, lines = with_prose(review), review.recommendation, []
+    if today.verdict != result.verdict:
+        lines.append(f"This version's verdict would be {(today.verdict or 'none').upper()}: {today.verdict_reason}")
+    if today.candidate != result.candidate or _rule_of(now) != _rule_of(
+        _recommendation(result, now.priority, now.model)
     ):
-        rule = "" if now is None else f" at the threshold {text.exact(now)}"
+        rule = "" if now.threshold is None else f" at the threshold {text.exact(now.threshold)}"
         lines.append(f"This version would choose {today.candidate}{rule}.")
     return lines or ["This version would reach the same verdict, with the same model and rule."]
+
+
+def _rule_of(record: Recommendation | None) -> DecisionRule | None:
+    return record.decision_rule(record.model) if record and record.status == "ok" else None

@@ -2,20 +2,25 @@
 
 from cmx_report import metrics
 from cmx_report.config.multilabel import label_objective
-from cmx_report.facts.choices import Choice, PriorityOutcome
-from cmx_report.facts.review import ReviewFacts
-from cmx_report.report.wording.terms import named, sentences, vocabulary
+from cmx_report.config.schema import PriorityConfig
+from cmx_report.report.wording.terms import named, sentences
 from cmx_report.report.wording.vocabulary import Vocabulary
-from cmx_report.result import Requirement
-from cmx_report.rules import Threshold
+from cmx_report.result import Recommendation, Requirement
 from cmx_report.support import text
 
 
-def choice_reason(review: ReviewFacts, priority: PriorityOutcome, choice: Choice) -> str:
-    words, dataset, is_fixed = vocabulary(review), f"the dataset {named(review.tuned_on)}", choice.origin == "fixed"
-    key = label_objective(priority.config.rule_objective) if review.label else None
-    objective = words.metric(key or priority.config.objective)
-    among = f"the {choice.n_candidates} listed thresholds" if choice.n_candidates else "all thresholds"
+def lone_threshold(choice: Recommendation) -> float | None:
+    """The recommended threshold, if the rule is no more than that."""
+    return None if choice.status != "ok" or choice.decision_rule(choice.model).is_compound else choice.threshold
+
+
+def choice_reason(choice: Recommendation, config: PriorityConfig, words: Vocabulary) -> str:
+    """Why a model runs with its rule under a priority, or has none."""
+    dataset, is_fixed = f"the dataset {named(choice.dataset)}", choice.origin == "fixed"
+    words = words.of_label(choice.label) if choice.label else words
+    key = label_objective(config.rule_objective) if choice.label else None
+    objective = words.metric(key or config.objective)
+    among = f"the {choice.listed_thresholds} listed thresholds" if choice.listed_thresholds else "all thresholds"
     match choice.cause:
         case "no_labels":
             return f"In {dataset}, {choice.undefined_reason}, so no rule can be shown to be better than another."
@@ -30,25 +35,24 @@ def choice_reason(review: ReviewFacts, priority: PriorityOutcome, choice: Choice
             return f"Its {objective.phrase} is undefined{why}."
         case "requirements_unmet":
             unmet = [requirement for requirement in choice.requirements if not requirement.met]
-            none = f"none of {among}" if choice.n_candidates else "no threshold"
+            noun = "threshold" if config.review_cost is None else "rule"
+            none = f"none of {among}" if choice.listed_thresholds else f"no {noun}"
             if is_fixed:
                 fault = f"its rule {'cannot be shown to' if choice.lacks_only_data else 'does not'} meet"
             else:
                 fault = f"{none} {'can be shown to meet' if choice.lacks_only_data else 'meets'}"
-            is_compound = priority.config.review_cost is not None
-            its = "Its" if is_fixed else f"At the closest {'rule' if is_compound else 'threshold'}, its"
-            fault = fault.replace("no threshold", "no rule") if is_compound else fault
+            its = "Its" if is_fixed else f"At the closest {noun}, its"
             return sentences(
                 f"On {dataset}, {fault} the requirements.",
-                *(f"{its} {_unmet(requirement, words, priority.config.unit)}" for requirement in unmet),
+                *(f"{its} {_unmet(requirement, words, config.unit)}" for requirement in unmet),
                 *(_cases_needed(requirement, words) for requirement in unmet if requirement.cases_needed),
             )
-    outcome = f"its {objective.phrase} is {objective.show(choice.value, unit=priority.config.unit)}"
+    outcome = f"its {objective.phrase} is {objective.show(choice.value, unit=config.unit)}"
     if is_fixed:
         return f"Its rule was set beforehand. On {dataset}, {outcome}."
-    proviso = " that meet the requirements" if priority.config.require else ""
-    best = text.exact(choice.rule.value) if isinstance(choice.rule, Threshold) else "this rule"
-    smoothed = " once the counts are smoothed" * (priority.config.search == "smooth")
+    proviso = " that meet the requirements" if config.require else ""
+    best = "this rule" if (threshold := lone_threshold(choice)) is None else text.exact(threshold)
+    smoothed = " once the counts are smoothed" if config.search == "smooth" else ""
     does = "does best" if objective.needs_rule else "costs least"
     return f"Of {among}{proviso}, {best} {does} on {dataset}{smoothed}. There {outcome}."
 

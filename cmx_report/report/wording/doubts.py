@@ -73,8 +73,8 @@ def _(doubt: doubts.UnexplainedLabelling, review: ReviewFacts) -> DoubtWords:
 @doubt_words.register
 def _(doubt: doubts.Exploratory, review: ReviewFacts) -> DoubtWords:
     chosen, case = "threshold" if doubt.chosen.threshold else "model", vocabulary(review).case
-    cost = metrics.COST.show(doubt.out_of_bag, unit=review.primary.config.unit)
-    is_on_page_one = doubt.judged in (None, review.measured_on)
+    cost = metrics.COST.show(doubt.out_of_bag, unit=review.primary.unit)
+    is_on_page_one = doubt.judged in (None, review.result.measured_on)
     figures = "The figures" if is_on_page_one else f"The figures for the dataset {named(doubt.judged)}"
     message = sentences(
         f"{figures} look better than they should, because the same {case.many} chose the {chosen} and measured it.",
@@ -89,7 +89,7 @@ def _(doubt: doubts.Exploratory, review: ReviewFacts) -> DoubtWords:
 
 @doubt_words.register
 def _(doubt: doubts.Overlap, review: ReviewFacts) -> DoubtWords:
-    figures, tuning = f"The figures for the dataset {named(doubt.dataset)}", named(review.tuned_on)
+    figures, tuning = f"The figures for the dataset {named(doubt.dataset)}", named(review.result.tuned_on)
     cases = _cases_of(None, review)
     if not doubt.rows:
         return DoubtWords(
@@ -121,7 +121,7 @@ def _(doubt: doubts.TunedEarlier, review: ReviewFacts) -> DoubtWords:
 @doubt_words.register
 def _(doubt: doubts.FewClusters, review: ReviewFacts) -> DoubtWords:
     cases, effective = _cases_of(doubt.of_class, review), round(doubt.effective)
-    clusters = next(dataset.clusters for dataset in review.datasets if dataset.name == doubt.dataset)
+    clusters = next(dataset.clusters for dataset in review.result.datasets if dataset.name == doubt.dataset)
     fact = f"The {cases} in {_place(doubt, review)} amount to only {text.counted(effective, 'cluster')} of equal size"
     if effective == clusters:
         part = "judged part of the " if review.config.tuning_fraction and doubt.dataset in review.judged else ""

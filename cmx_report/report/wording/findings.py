@@ -6,14 +6,13 @@ from functools import singledispatch
 from cmx_report import metrics
 from cmx_report.facts import findings
 from cmx_report.facts.doubts import Doubt
-from cmx_report.facts.gates import ExceptionOutcome
 from cmx_report.facts.review import ReviewFacts
 from cmx_report.report.wording.doubts import doubt_words
 from cmx_report.report.wording.drift import shift
 from cmx_report.report.wording.gate_changes import gate_in_words
 from cmx_report.report.wording.gates import GateWording
 from cmx_report.report.wording.terms import REFRESH_DATA, SAME_DATA, all_named, named, sentences, vocabulary
-from cmx_report.report.wording.trend import decline_message, only_later_message
+from cmx_report.report.wording.trend import TrendWording, period_named
 from cmx_report.report.wording.weak_slices import WeakSliceWording
 from cmx_report.support import text
 from cmx_report.tasks import ONE_LABEL
@@ -42,7 +41,7 @@ def _(finding: Doubt, review: ReviewFacts) -> str:
 
 
 def _cost(value: float, review: ReviewFacts) -> str:
-    return metrics.COST.show(value, unit=review.primary.config.unit)
+    return metrics.COST.show(value, unit=review.primary.unit)
 
 
 def _of_class(name: str, cases: int, review: ReviewFacts) -> str:
@@ -89,7 +88,7 @@ def _(finding: findings.ScoreDrift, review: ReviewFacts) -> str:
     evaluation = review.evaluation(finding.dataset, finding.model, finding.slice)
     assert evaluation
     return sentences(
-        shift(evaluation, review.primary.name, vocabulary(review)),
+        shift(evaluation, review.primary_name, vocabulary(review)),
         "Check whether its inputs, or the mix of cases, have changed.",
     )
 
@@ -102,9 +101,10 @@ def _(finding: findings.RunsLeftOut, review: ReviewFacts) -> str:
         "no_artifact": "lacked the predictions",
         "parent": "had child runs, and a parent's predictions may be those of its best child",
     }
-    names = {cause: [run.name for run in review.skipped_runs if run.cause == cause] for cause in causes}
+    skipped = review.result.skipped_runs or []
+    names = {cause: [run.name for run in skipped if run.cause == cause] for cause in causes}
     return sentences(
-        f"{text.counted(len(review.skipped_runs), 'run')} of the sweep could not be reviewed.",
+        f"{text.counted(len(skipped), 'run')} of the sweep could not be reviewed.",
         *(f"{all_named(runs, 8)} {causes[cause]}." for cause, runs in names.items() if runs),
     )
 
@@ -159,39 +159,35 @@ def _(finding: findings.TightGate, review: ReviewFacts) -> str:
 def _(finding: findings.RequirementBroken, review: ReviewFacts) -> str:
     return (
         f"{named(finding.model)} met the requirement {finding.outcome.gate.check.text} on the dataset "
-        f"{named(review.tuned_on)}, but breaks it on {named(finding.dataset)}. "
+        f"{named(review.result.tuned_on)}, but breaks it on {named(finding.dataset)}. "
         f"{GateWording(review, finding.outcome).reason}"
     )
-
-
-def _exception_for(exception: ExceptionOutcome) -> str:
-    return f"The exception for {gate_in_words(exception.gate)}"
 
 
 @message.register
 def _(finding: findings.ExceptionExpired, review: ReviewFacts) -> str:
     exception = finding.exception
     step = (
-        f"Meet the condition, or ask {named(exception.config.approved_by)} to renew it"
-        if exception.unmet
-        else "Remove it"
+        f"Meet the condition, or ask {named(exception.approved_by)} to renew it" if finding.is_needed else "Remove it"
     )
-    return f"{_exception_for(exception)} expired on {text.long_date(exception.config.expires)}. {step}."
+    return f"The exception for {gate_in_words(finding.gate)} expired on {text.long_date(exception.expires)}. {step}."
 
 
 @message.register
 def _(finding: findings.ExceptionExpiring, review: ReviewFacts) -> str:
-    exception = finding.exception
-    days = (exception.config.expires - exception.judged_on).days
+    days = (finding.exception.expires - finding.exception.judged_on).days
     when = f"in {text.counted(days, 'day')}" if days else "today"
     return (
-        f"{_exception_for(exception)} ends {when}. After that, the model will not pass unless it meets the condition."
+        f"The exception for {gate_in_words(finding.gate)} ends {when}. "
+        "After that, the model will not pass unless it meets the condition."
     )
 
 
 @message.register
 def _(finding: findings.ExceptionUnneeded, review: ReviewFacts) -> str:
-    return f"{_exception_for(finding.exception)} is no longer needed, since the condition passes. Remove it."
+    return (
+        f"The exception for {gate_in_words(finding.gate)} is no longer needed, since the condition passes. Remove it."
+    )
 
 
 @message.register
@@ -231,12 +227,16 @@ def _(finding: findings.SameDataAsPrevious, review: ReviewFacts) -> str:
 
 @message.register
 def _(finding: findings.Declining, review: ReviewFacts) -> str:
-    return decline_message(finding.decline, review)
+    return TrendWording(review.result, vocabulary(review)).decline(finding.decline)
 
 
 @message.register
 def _(finding: findings.OnlyLaterPeriods, review: ReviewFacts) -> str:
-    return only_later_message(finding.periods, review)
+    return (
+        f"This run covers {period_named(review.result.period or '')}, and the comparable runs of other periods all "
+        f"come after it, starting with {period_named(finding.periods[0])}. So there is no earlier one to compare it "
+        "with. If this is not a review of older data, check `period`."
+    )
 
 
 @message.register
@@ -308,7 +308,7 @@ def _(finding: findings.CertainAndWrong, review: ReviewFacts) -> str:
     rest, is_one = finding.log_loss_of_the_rest, sum(finding.cases.values()) == 1
     case = vocabulary(review).case
     cases = text.listed(_of_class(name, count, review) for name, count in finding.cases.items())
-    aside = ", which is not the model under review," * (finding.model != review.candidate)
+    aside = "" if finding.model == review.result.candidate else ", which is not the model under review,"
     those = f"that {case.one}" if is_one else f"those {case.many}"
     return sentences(
         f"{named(finding.model)}{aside} is certain and wrong about {cases}: "

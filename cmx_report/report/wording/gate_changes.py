@@ -11,14 +11,14 @@ from cmx_report.result import Result
 
 def gate_in_words(gate: GateConfig) -> str:
     """Its check, with whatever else makes it stricter or milder."""
-    traits = [
-        "advisory" * gate.advisory,
-        "by the value alone" * (gate.evidence == "estimate"),
-        f"from {gate.min_cases:,} cases" * bool(gate.min_cases),
-    ]
+    traits = ["advisory"] if gate.advisory else []
+    if gate.evidence == "estimate":
+        traits.append("by the value alone")
+    if gate.min_cases:
+        traits.append(f"from {gate.min_cases:,} cases")
     if "needs_previous" in gate.model_fields_set and gate.check.reference == "previous":
         traits.append("needing a previous run" if gate.needs_previous else "skipped with no previous run")
-    return sentences(gate.check.text, _scope(gate), any(traits) and f"({', '.join(filter(None, traits))})")
+    return sentences(gate.check.text, _scope(gate), bool(traits) and f"({', '.join(traits)})")
 
 
 def _scope(gate: GateConfig) -> str:
@@ -33,7 +33,8 @@ def gates_in_words(result: Result) -> dict[str, str]:
         figure = check.metric if check.of_class is None else metrics.class_key(check.metric, check.of_class)
         name = sentences(figure, _scope(gate), check.reference and f"against {check.reference}")
         seen[name] += 1
-        name += f" ({seen[name]})" * (seen[name] > 1)
+        if seen[name] > 1:
+            name += f" ({seen[name]})"
         found[name] = gate_in_words(gate)
         if exception := gate.exception:
             found[f"exception for {name}"] = (

@@ -51,10 +51,10 @@ class GateWording:
         outcome, observed, reweighted = self.outcome, self.outcome.observed, self.outcome.reweighted
         if reweighted is None or observed.limit is None:
             return self._explained(observed, self._measured(observed))
-        labelled = f"On the rows that have a label, {self._metric_is(observed)}."
+        labelled = f"On the rows that have a label, {self._metric_is(observed)}"
         for_all = f"Reweighted to stand for all rows, it is {self._value(reweighted)}"
         if outcome.deciding is reweighted:
-            return f"{labelled} {self._explained(reweighted, f'{for_all}.')}"
+            return f"{labelled}. {self._explained(reweighted, for_all)}"
         if outcome.is_contradicted:
             for_all += (
                 f", which meets its limit of {self._shown(reweighted.limit)}. A random sample of labels would settle it"
@@ -70,7 +70,7 @@ class GateWording:
             bool(outcome.slice) and f"where {self._words.slice_clause(outcome.slice)}",
             judgement is outcome.reweighted and "with the labelled rows reweighted to stand for all rows",
         ]
-        does = as_share(outcome.metric, "only " * check.is_floor + self._value(judgement), self._words)
+        does = as_share(outcome.metric, sentences(check.is_floor and "only", self._value(judgement)), self._words)
         opening = "".join(f"{place}, " for place in places if place)
         fact = opening + (sentences("it", does, self._in_worst_repeat) if does else self._metric_is(judgement))
         if check.reference:
@@ -78,7 +78,7 @@ class GateWording:
         return f"{fact}, and {self._limit} is {'allowed' if check.comparison == '<=' else 'required'}."
 
     def _shown(self, value: float | None, extra_digits: int = 0) -> str:
-        return self._words.metric(self.outcome.metric).show(value, extra_digits, self.review.primary.config.unit)
+        return self._words.metric(self.outcome.metric).show(value, extra_digits, self.review.primary.unit)
 
     def _value(self, judgement: Judgement) -> str:
         value, limit = judgement.value, judgement.limit
@@ -86,7 +86,7 @@ class GateWording:
 
     def _metric_is(self, judgement: Judgement) -> str:
         is_cost = self.outcome.metric == "cost" and judgement.value is not None
-        scale = counted_in(self.review.primary.config.costs, self._words) if is_cost else None
+        scale = counted_in(self.review.primary.costs, self._words) if is_cost else None
         whose = "the" if self.outcome.metric in metrics.OF_DATA else "its"
         measured = f"{whose} {self._words.metric(self.outcome.metric).phrase} is {self._value(judgement)}"
         return sentences(measured, scale and f"({scale})", self._in_worst_repeat)
@@ -94,33 +94,32 @@ class GateWording:
     @property
     def _in_worst_repeat(self) -> str:
         repeat = self.outcome.repeat
-        key = next(model.repeats_differ_in for model in self.review.models if model.name == self.review.candidate)
+        key = next(
+            model.repeats_differ_in for model in self.review.result.models if model.name == self.review.result.candidate
+        )
         return "" if repeat is None else f"in its worst repeat ({sentences(key, named(repeat))})"
 
     def _measured(self, judgement: Judgement) -> str:
-        """In counts of cases where the value is a plain share of them."""
+        """A sentence with no full stop. It counts cases where the value is a plain share of them."""
         review, outcome = self.review, self.outcome
-        evaluation = review.evaluation(outcome.dataset, review.candidate, outcome.slice)
-        point = evaluation and evaluation.chosen(review.primary.name)
+        point = review.point(outcome.dataset, review.result.candidate, outcome.slice)
         if point and counts_reviews_as_right(outcome.metric, point):
-            return (
-                f"With each reviewed {self._words.case.one} counted as decided rightly, {self._metric_is(judgement)}."
-            )
-        is_plain = not next(dataset.weighted for dataset in review.datasets if dataset.name == outcome.dataset)
+            return f"With each reviewed {self._words.case.one} counted as decided rightly, {self._metric_is(judgement)}"
+        is_plain = not next(dataset.weighted for dataset in review.result.datasets if dataset.name == outcome.dataset)
         if (
             point
             and is_plain
             and outcome.repeat is None
             and not review.config.has_pending_labels
             and (
-                outcome.metric not in point.priorities[review.primary.name]
+                outcome.metric not in point.priorities[review.primary_name]
                 or outcome.gate.check.reference == "reference"
             )
         ):
             share = share_of(outcome.metric, point)
             if share and (clause := in_counts(outcome.metric, *share, self._words)):
-                return f"It {clause} ({self._value(judgement)})."
-        return f"{text.capital(self._metric_is(judgement))}."
+                return f"It {clause} ({self._value(judgement)})"
+        return text.capital(self._metric_is(judgement))
 
     def _explained(self, judgement: Judgement, measured: str) -> str:
         outcome, case = self.outcome, self._words.case
@@ -143,14 +142,14 @@ class GateWording:
             case "no_rows":
                 return self._without_rows
             case "undefined":
-                return f"{measured.removesuffix('.')}, since {judgement.undefined_reason}."
+                return f"{measured}, since {judgement.undefined_reason}."
             case "undefined_baseline":
                 return f"There is nothing to compare with, since {judgement.undefined_reason}."
             case "no_run" | "no_figure" | "same_rows":
                 return sentences(
                     _NO_PREVIOUS[judgement.cause], outcome.gate.needs_previous and "This condition needs one."
                 )
-        return sentences(measured, self._asked(judgement), self._what_changed, self._certainty(judgement))
+        return sentences(f"{measured}.", self._asked(judgement), self._what_changed, self._certainty(judgement))
 
     @property
     def _without_rows(self) -> str:
@@ -189,7 +188,7 @@ class GateWording:
 
     @property
     def _unit(self) -> str | None:
-        return self.review.primary.config.unit if self.outcome.metric == "cost" else None
+        return self.review.primary.unit if self.outcome.metric == "cost" else None
 
     @property
     def _limit(self) -> str:
@@ -211,15 +210,16 @@ class GateWording:
         verb = ("cost" if is_past else "costs") if check.metric == "cost" else "scored" if is_past else "scores"
         reference = self._shown((limit - check.offset) / check.factor) if is_moved else shown
         # In a close case the reader could not work the limit out from the rounded figures.
-        exactly = f", so the limit is {shown}" * (is_moved and shown != self._shown(limit))
+        is_rounded = shown != self._shown(limit)
+        exactly = f", so the limit is {shown}" if is_moved and (is_rounded or check.reference == "reference") else ""
         if check.reference == "reference":
-            return f"This {self._relation} {source}, where it is {reference}{f', so the limit is {shown}' * is_moved}."
+            return f"This {self._relation} {source}, where it is {reference}{exactly}."
         return f"It {self._relation} {source}, which {verb} {reference}{exactly}."
 
     @property
     def _source(self) -> str:
         others = {"previous": "the previous run", "reference": "the reference group"}
-        return others.get(self.outcome.gate.check.reference or "", named(self.review.baseline))
+        return others.get(self.outcome.gate.check.reference or "", named(self.review.result.baseline))
 
     def _gap(self, judgement: Judgement, is_lower_bound: bool, extremes: tuple[str, str]) -> str:
         """A bound on the gap to the reference, as in "at most 2.1 points below “old”".
@@ -287,9 +287,10 @@ class GateWording:
         )
         if judgement.cases_needed is None:
             return f"{doubt} {_WHY_STILL_OPEN[judgement.cause]}"
-        cases = f"{judgement.cases_needed:,} {'labelled ' * self.outcome.counts_labelled}{self._words.case.many}"
+        noun = sentences(self.outcome.counts_labelled and "labelled", self._words.case.many)
+        where = " in this group" if self.outcome.slice else ""
         return (
-            f"{doubt} About {cases}{' in this group' * bool(self.outcome.slice)}, up from {self.outcome.cases:,}, "
+            f"{doubt} About {judgement.cases_needed:,} {noun}{where}, up from {self.outcome.cases:,}, "
             f"would likely settle it as a {'pass' if is_met else 'fail'}."
         )
 

@@ -1,40 +1,42 @@
 """Each priority, and what it led to."""
 
-import math
-
 from cmx_report import metrics
 from cmx_report.config.checks import Check
 from cmx_report.config.labels import Names
 from cmx_report.config.schema import CaseCost, CostsConfig, PriorityConfig
-from cmx_report.facts.choices import CostStability, PriorityOutcome
-from cmx_report.facts.review import ReviewFacts
-from cmx_report.report.wording.choices import choice_reason
+from cmx_report.report.wording.choices import choice_reason, lone_threshold
 from cmx_report.report.wording.costs import ORDINARY_ERROR, as_many
-from cmx_report.report.wording.terms import named, sentences, vocabulary
+from cmx_report.report.wording.terms import named, sentences
 from cmx_report.report.wording.vocabulary import Vocabulary
-from cmx_report.rules import Threshold
+from cmx_report.result import PriorityRecord, ReviewContent, Stability
 from cmx_report.support import text
 
 
-def priority_statement(review: ReviewFacts, priority: PriorityOutcome) -> str:
+def priority_statement(
+    priority: PriorityRecord,
+    config: PriorityConfig,
+    confidence: float,
+    words: Vocabulary,
+    with_requirements: bool = True,
+) -> str:
     """What the priority asks for."""
-    config, words, said = priority.config, vocabulary(review), []
+    said = []
     if config.objective != "cost":
         most = "highest" if config.maximize else "lowest"
         said.append(f"The aim is the {most} {words.metric(config.objective).phrase}.")
-    if config.objective != config.rule_objective and review.task.has_threshold:
+    if config.objective != config.rule_objective and words.task.has_threshold:
         said.append("The costs then set the threshold.")
     if config.assumes_equal_costs:
         said.append("No costs were stated, so every error counts as 1.")
     elif costs := config.costs:
-        if review.task.labels:
+        if words.task.labels:
             said.append(_label_costs(costs, words))
         else:
             said.append(_outcome_costs(priority, costs, words) if costs.by_outcome else _matrix_costs(costs, words))
         if costs.review is not None:
             said.append(f"One review costs {sentences(text.typed(costs.review), costs.unit)}.")
-    if config.require:
-        said.append(requirements_statement(config, review.config.confidence, words))
+    if config.require and with_requirements:
+        said.append(requirements_statement(config, confidence, words))
     if config.prevalence is not None:
         share = f"{text.level(config.prevalence)} of {words.case.many} are {words.positive.many}"
         said.append(f"Figures are restated for a future in which {share}.")
@@ -58,7 +60,7 @@ def requirements(config: PriorityConfig, confidence: float, words: Vocabulary, v
     return f"{text.listed(map(clause, config.require), 8)}, {how}"
 
 
-def _outcome_costs(priority: PriorityOutcome, costs: CostsConfig, words: Vocabulary) -> str:
+def _outcome_costs(priority: PriorityRecord, costs: CostsConfig, words: Vocabulary) -> str:
     stated, ratio, miss, alarm = costs.by_outcome, priority.cost_ratio, words.miss, words.false_alarm
 
     def price(cell: str) -> str:
@@ -67,7 +69,7 @@ def _outcome_costs(priority: PriorityOutcome, costs: CostsConfig, words: Vocabul
             return sentences(text.typed(cost), costs.unit)
         times = "" if cost.times == 1 else f"{text.typed(cost.times)} times "
         plus = f" plus {sentences(text.typed(cost.plus), costs.unit)}" if cost.plus else ""
-        mean = metrics.COST.show(priority.mean_costs[cell], unit=costs.unit)
+        mean = metrics.COST.show((priority.mean_costs or {})[cell], unit=costs.unit)
         return f"{times}its {named(cost.column)}{plus}, which comes to {mean} on average"
 
     if costs.unit or ratio is None or "tp" in stated or any(isinstance(cost, CaseCost) for cost in stated.values()):
@@ -122,29 +124,26 @@ def _matrix_costs(costs: CostsConfig, words: Vocabulary) -> str:
     )
 
 
-def priority_summary(review: ReviewFacts, priority: PriorityOutcome) -> str:
+def priority_summary(result: ReviewContent, priority: PriorityRecord, config: PriorityConfig, words: Vocabulary) -> str:
     """Which model the priority prefers, and by how much."""
-    choices, best, second = priority.choices, priority.best, priority.runner_up
-    dataset = f"the dataset {named(review.tuned_on)}"
+    choices, second = result.recommendations_of(priority.name), priority.runner_up
+    best = next((name for name, choice in choices.items() if choice.best), None)
+    dataset = f"the dataset {named(result.tuned_on)}"
     if best is None:
         if all(choice.status == "undefined" for choice in choices.values()):
-            return choice_reason(review, priority, next(iter(choices.values())))
+            return choice_reason(next(iter(choices.values())), config, words)
         verb = "can be shown to meet" if any(choice.lacks_only_data for choice in choices.values()) else "meets"
         return f"No model {verb} the requirements on {dataset}."
-    metric, rule, own = (
-        vocabulary(review).metric(priority.config.objective),
-        choices[best].rule,
-        choices[best].value or 0.0,
-    )
-    at = f" at the threshold {text.exact(rule.value)}" if isinstance(rule, Threshold) and metric.needs_rule else ""
-    if review.fold_candidates and metric.needs_rule:
+    metric, threshold, own = words.metric(config.objective), lone_threshold(choices[best]), choices[best].value or 0.0
+    at = f" at the threshold {text.exact(threshold)}" if threshold is not None and metric.needs_rule else ""
+    if result.fold_candidates and metric.needs_rule:
         dataset = f"all the folds of {dataset} together"
 
     def show(value: float, extra_digits: int = 0) -> str:
-        return metric.show(value, extra_digits, priority.config.unit)
+        return metric.show(value, extra_digits, config.unit)
 
     if second is None:
-        is_only = len(choices) > 1 and bool(priority.config.require)
+        is_only = len(choices) > 1 and bool(config.require)
         only = is_only and f"{named(best)} is the only model that meets the requirements."
         subject = f"its {metric.phrase}" if is_only else f"the {metric.phrase} of {named(best)}"
         return sentences(only, f"On {dataset}, {subject} is {show(own)}{at}.")
@@ -155,25 +154,27 @@ def priority_summary(review: ReviewFacts, priority: PriorityOutcome) -> str:
     return f"On {dataset}, {named(best)} has the {most} {metric.phrase}: {value}{at}, {against}."
 
 
-def stability_summary(review: ReviewFacts, priority: PriorityOutcome, stability: CostStability) -> str:
+def stability_summary(stability: Stability, cost_ratio: float | None, best: str, words: Vocabulary) -> str:
     """How far the costs could be wrong before another choice would be better. It is in terms of the dearer error."""
-    words, is_inverted = vocabulary(review), (priority.cost_ratio or 1) < 1
-    dearer, cheaper = (words.miss, words.false_alarm)[:: -1 if is_inverted else 1]
+    is_inverted = (cost_ratio or 1) < 1
+    dearer, cheaper = (words.false_alarm, words.miss) if is_inverted else (words.miss, words.false_alarm)
+    of_rule, of_model = (stability.rule_from, stability.rule_to), (stability.model_from, stability.model_to)
 
-    def holds(ratios: tuple[float, float], template: str) -> str:
-        low, high = (1 / ratios[1], 1 / ratios[0] if ratios[0] else math.inf) if is_inverted else ratios
-        if low <= 0 and math.isinf(high):
-            return "whatever the two errors cost"
-        if low <= 0 or math.isinf(high):
-            span = f"up to {text.number(high, 2)}" if low <= 0 else f"at least {text.number(low, 2)}"
-        else:
+    def holds(ends: tuple[float | None, float | None], subject: str, after: str = "") -> str:
+        low, high = (end and 1 / end for end in reversed(ends)) if is_inverted else ends
+        if low and high:
             span = f"from {text.number(low, 2)} to {text.number(high, 2)}"
-        return template.format(span=span, dearer=dearer.one, cheaper=cheaper.one)
+        elif low:
+            span = f"at least {text.number(low, 2)}"
+        elif high:
+            span = f"up to {text.number(high, 2)}"
+        else:
+            return "whatever the two errors cost"
+        return f"as long as {subject} {span}{after}"
 
-    among = " of any listed rule" * stability.is_among_listed
-    as_it_is = holds(stability.rule_range, "as long as one {dearer} costs {span} times as much as one {cheaper}")
+    among = " of any listed rule" if stability.among_listed else ""
+    as_it_is = holds(of_rule, f"one {dearer.one} costs", f" times as much as one {cheaper.one}")
     summary = f"This choice is within 1% of the lowest cost{among} {as_it_is}."
-    if len(stability.retuned) > 1 and stability.model_range != stability.rule_range:
-        retuned = holds(stability.model_range, "as long as that ratio is {span}")
-        summary += f" With a new threshold, {named(priority.best)} stays the cheapest {retuned}."
+    if len(stability.retuned) > 1 and of_model != of_rule:
+        summary += f" With a new threshold, {named(best)} stays the cheapest {holds(of_model, 'that ratio is')}."
     return summary

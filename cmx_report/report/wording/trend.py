@@ -1,13 +1,12 @@
 """What has moved since earlier runs or periods."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 from cmx_report.config.periods import parse_period
 from cmx_report.facts.comparable import ENDING
-from cmx_report.facts.review import ReviewFacts
-from cmx_report.facts.trend import Change, Decline, Move, TrendFacts
-from cmx_report.report.wording.terms import SAME_DATA, named, sentences, vocabulary
-from cmx_report.result import TrendPoint
+from cmx_report.report.wording.terms import SAME_DATA, named, sentences
+from cmx_report.report.wording.vocabulary import Vocabulary
+from cmx_report.result import Change, Decline, Move, PointRef, ReviewContent, Trend, TrendPoint, TrendTests
 from cmx_report.support import text
 
 _NOUNS = {"number": "period", "date": "day", "week": "week", "month": "month", "quarter": "quarter"}
@@ -23,104 +22,99 @@ def period_named(period: str) -> str:
     return named(period) if parse_period(period).kind == "date" else f"{period_noun(period)} {named(period)}"
 
 
-def trend_summary(trend: TrendFacts, review: ReviewFacts) -> str:
-    """It starts with the very words of the finding `declining`, so that a page that shows both can leave them out."""
-    now = trend.points[-1]
-    if len(trend.points) == 1:
-        if now.period:
-            return f"No review of a time before {period_named(now.period)} is recorded, so there is no trend yet."
-        return "This is the first recorded run, so there is nothing to compare it with yet."
-    last = f"since {_when(trend.points[-2], now)}" if now.period else "since the last run"
-    gradual = None if trend.decline else trend.gradual
-    return sentences(
-        trend.decline is not None and decline_message(trend.decline, review),
-        bool(now.changed)
-        and f"The {text.listed(now.changed)} changed {last}"
-        + ("." if set(ENDING).isdisjoint(now.changed) else ", so the two cannot be compared."),
-        bool(now.gate_changes) and f"The conditions have changed: {text.listed(now.gate_changes or (), 3)}.",
-        trend.is_repeat and SAME_DATA,
-        trend.since_previous is not None and _latest_change(trend, trend.since_previous, review),
-        gradual is not None
-        and f"{'Since' if now.period else 'Over the runs since'} {_when(gradual.since, now)}, "
-        f"{_moves(gradual.moves, review)}.",
-    )
-
-
-def _when(point: TrendPoint, now: TrendPoint) -> str:
+def _when(point: PointRef, now: TrendPoint) -> str:
     """Names a point by its period, or else by its date and any title of its own."""
     if point.period:
         return period_named(point.period)
-    return point.created[:10] + f" ({named(point.title)})" * (point.title not in (None, now.title))
+    day = point.created[:10]
+    return day if point.title in (None, now.title) else f"{day} ({named(point.title)})"
 
 
-def _latest_change(trend: TrendFacts, change: Change, review: ReviewFacts) -> str:
-    now = trend.points[-1]
-    if now.period and change.since.period:
-        opening = f"From {period_named(change.since.period)} to {period_named(now.period)}"
-    else:
-        is_latest = change.since.run_id == trend.points[-2].run_id
-        which = "last run" if is_latest else "last comparable run" if now.changed else "previous run on other rows"
-        opening = f"Since the {which}, {'of' if change.since.period else 'on'} {_when(change.since, now)}"
-    words = vocabulary(review)
-    unknown = text.capital(text.listed(words.metric(key).phrase for key in change.undefined))
-    caveat = unknown and f"{unknown} could not be compared, for lack of a figure on one side."
-    if change.moves:
-        return sentences(f"{opening}, {_moves(change.moves, review)}, which is more than chance explains.", caveat)
-    # One quiet step is no comfort beside a trend over many.
-    if trend.decline or (now.period and trend.gradual):
-        return caveat
-    if unknown:
-        return f"{opening}, {unknown[0].lower()}{unknown[1:]} could not be compared, for lack of a figure on one side."
-    return f"{opening}, nothing has moved by more than chance explains."
+@dataclass(frozen=True)
+class TrendWording:
+    """The sentences about a result's trend."""
 
+    result: ReviewContent
+    words: Vocabulary
 
-def decline_message(decline: Decline, review: ReviewFacts) -> str:
-    """Since when the candidate has got worse, by how much, and whether the errors, scores or prevalence moved."""
-    since, until = (period_named(point.period or "") for point in (decline.since, decline.until))
-    return sentences(
-        f"{named(review.candidate)} has got worse since {since}, by more than chance explains.",
-        f"By {until}, {_moves(decline.moves, review)}.",
-        bool(decline.drifts) and _causes(decline, review),
-    )
+    def summary(self, trend: Trend, with_decline: bool = True, with_same_rows: bool = True) -> str:
+        """A page that states the decline or the repeated rows elsewhere leaves them out here."""
+        if (tests := trend.tests) is None:
+            return trend.summary
+        now = trend.points[-1]
+        if len(trend.points) == 1:
+            if now.period:
+                return f"No review of a time before {period_named(now.period)} is recorded, so there is no trend yet."
+            return "This is the first recorded run, so there is nothing to compare it with yet."
+        said = [self.decline(tests.decline)] if tests.decline and with_decline else []
+        if now.changed:
+            last = _when(trend.points[-2].ref, now) if now.period else "the last run"
+            so = "" if set(ENDING).isdisjoint(now.changed) else ", so the two cannot be compared"
+            said.append(f"The {text.listed(now.changed)} changed since {last}{so}.")
+        if now.gate_changes:
+            said.append(f"The conditions have changed: {text.listed(now.gate_changes, 3)}.")
+        if tests.same_rows and with_same_rows:
+            said.append(SAME_DATA)
+        if tests.since_previous:
+            said.append(self._latest_change(trend, tests, tests.since_previous))
+        if tests.gradual and not tests.decline:
+            since = "Since" if now.period else "Over the runs since"
+            said.append(f"{since} {_when(tests.gradual.since, now)}, {self._moves(tests.gradual.moves)}.")
+        return sentences(*said)
 
+    def _latest_change(self, trend: Trend, tests: TrendTests, change: Change) -> str:
+        now = trend.points[-1]
+        if now.period and change.since.period:
+            opening = f"From {period_named(change.since.period)} to {period_named(now.period)}"
+        else:
+            is_latest = change.since.run_id == trend.points[-2].run_id
+            which = "last run" if is_latest else "last comparable run" if now.changed else "previous run on other rows"
+            opening = f"Since the {which}, {'of' if change.since.period else 'on'} {_when(change.since, now)}"
+        unknown = text.listed(self.words.metric(key).phrase for key in change.undefined)
+        caveat = unknown and f"{unknown} could not be compared, for lack of a figure on one side."
+        if change.moves:
+            moved = f"{opening}, {self._moves(change.moves)}, which is more than chance explains."
+            return sentences(moved, text.capital(caveat))
+        # One quiet step is no comfort beside a trend over many.
+        if tests.decline or (now.period and tests.gradual):
+            return text.capital(caveat)
+        return f"{opening}, {caveat or 'nothing has moved by more than chance explains.'}"
 
-def _causes(decline: Decline, review: ReviewFacts) -> str:
-    words = vocabulary(review)
-    errors = {
-        "recall": f"misses more of the {words.positive.many}",
-        "fpr": f"flags more of the {words.negative.many}",
-    }
-    shares = {
-        "alert_rate": f"the share of {words.case.many} that it flags",
-        "prevalence": f"the share of {words.positive.many} in the data",
-    }
-    flagged, prevalence = decline.drifts.get("alert_rate"), decline.drifts.get("prevalence")
-    steady = [shares[key] for key, move in decline.drifts.items() if move is None]
-    return sentences(
-        f"It now {text.listed(errors[move.metric] for move in decline.errors)}."
-        if decline.errors
-        else f"Its error rates among {words.positive.many} and among {words.negative.many} show no clear rise.",
-        flagged and f"Its scores have shifted: {shares['alert_rate']} {_ends(flagged, review)}.",
-        prevalence and f"{text.capital(shares['prevalence'])} {_ends(prevalence, review)}.",
-        bool(steady) and f"There is no clear change in {' or in '.join(steady)}.",
-    )
+    def decline(self, decline: Decline) -> str:
+        """Since when the candidate has got worse, by how much, and whether the errors, scores or prevalence moved."""
+        since, until = (period_named(point.period or "") for point in (decline.since, decline.until))
+        return sentences(
+            f"{named(self.result.candidate)} has got worse since {since}, by more than chance explains.",
+            f"By {until}, {self._moves(decline.moves)}.",
+            bool(decline.drifts) and self._causes(decline),
+        )
 
+    def _causes(self, decline: Decline) -> str:
+        words = self.words
+        errors = {
+            "recall": f"misses more of the {words.positive.many}",
+            "fpr": f"flags more of the {words.negative.many}",
+        }
+        shares = {
+            "alert_rate": f"the share of {words.case.many} that it flags",
+            "prevalence": f"the share of {words.positive.many} in the data",
+        }
+        flagged, prevalence = decline.drifts.get("alert_rate"), decline.drifts.get("prevalence")
+        steady = [shares[key] for key, move in decline.drifts.items() if move is None]
+        return sentences(
+            f"It now {text.listed(errors[move.metric] for move in decline.errors)}."
+            if decline.errors
+            else f"Its error rates among {words.positive.many} and among {words.negative.many} show no clear rise.",
+            flagged is not None and f"Its scores have shifted: {shares['alert_rate']} {self._ends(flagged)}.",
+            prevalence is not None and f"{text.capital(shares['prevalence'])} {self._ends(prevalence)}.",
+            bool(steady) and f"There is no clear change in {' or in '.join(steady)}.",
+        )
 
-def only_later_message(later: Sequence[str], review: ReviewFacts) -> str:
-    return (
-        f"This run covers {period_named(review.config.period or '')}, and the comparable runs of other periods all "
-        f"come after it, starting with {period_named(later[0])}. So there is no earlier one to compare it with. "
-        "If this is not a review of older data, check `period`."
-    )
+    def _moves(self, moves: list[Move]) -> str:
+        return text.listed(f"{self.words.metric(move.metric).phrase} {self._ends(move)}" for move in moves)
 
-
-def _moves(moves: list[Move], review: ReviewFacts) -> str:
-    words = vocabulary(review)
-    return text.listed(f"{words.metric(move.metric).phrase} {_ends(move, review)}" for move in moves)
-
-
-def _ends(move: Move, review: ReviewFacts) -> str:
-    """As in "fell from 95.0% to 70.0%"."""
-    show, old, new = vocabulary(review).metric(move.metric).show, move.before, move.after
-    unit = f" {review.primary.config.unit}" if move.metric == "cost" and review.primary.config.unit else ""
-    return f"{'rose' if new > old else 'fell'} from {text.apart(old, new, show)} to {text.apart(new, old, show)}{unit}"
+    def _ends(self, move: Move) -> str:
+        """As in "fell from 95.0% to 70.0%"."""
+        show, old, new = self.words.metric(move.metric).show, move.before, move.after
+        span = f"{'rose' if new > old else 'fell'} from {text.apart(old, new, show)} to {text.apart(new, old, show)}"
+        return sentences(span, move.metric == "cost" and self.result.priorities[0].unit)

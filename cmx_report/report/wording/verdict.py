@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from cmx_report.facts.doubts import Doubt
-from cmx_report.facts.findings import RequirementBroken
 from cmx_report.facts.gates import GateOutcome
 from cmx_report.facts.review import ReviewFacts
 from cmx_report.metrics import undefined
@@ -12,6 +11,7 @@ from cmx_report.report.wording.doubts import doubt_words
 from cmx_report.report.wording.findings import finding_message
 from cmx_report.report.wording.gates import GateWording, withheld_reason
 from cmx_report.report.wording.terms import all_named, named, sentences, vocabulary
+from cmx_report.result import MoreCases
 from cmx_report.support import text
 
 _MOST_FAILURES = 2
@@ -19,16 +19,19 @@ _MOST_FAILURES = 2
 
 def headline(review: ReviewFacts) -> str:
     """The action that the verdict calls for. A lone model with a fixed rule is taken to be in use already."""
-    model, is_in_use = named(review.candidate), len(review.models) == 1 and review.choice.origin == "fixed"
-    is_incumbent = review.candidate == review.incumbent
-    match review.verdict.status:
+    model, is_in_use = (
+        named(review.result.candidate),
+        len(review.result.models) == 1 and review.recommendation.origin == "fixed",
+    )
+    is_incumbent = review.result.candidate == review.incumbent
+    match review.result.verdict:
         case "pass":
             action = (
                 f"{model} is still fit for use" if is_in_use else f"{'Keep' if is_incumbent else 'Release'} {model}"
             )
             counts = {
-                "exception": sum(exception.status == "applied" for exception in review.exceptions),
-                "accepted doubt": len(review.accepted),
+                "exception": sum(exception.status == "applied" for exception in review.result.exceptions),
+                "accepted doubt": len(review.result.accepted or ()),
             }
             let_through = text.listed(text.counted(count, noun) for noun, count in counts.items() if count)
             return f"{action}, with {let_through}." if let_through else f"{action}."
@@ -36,57 +39,52 @@ def headline(review: ReviewFacts) -> str:
             return f"{model} is not fit for use." if is_in_use or is_incumbent else f"Do not release {model}."
         case "inconclusive":
             return _next_step(review)
-    if len(review.models) > 1 and review.primary.best == review.candidate:
+    if len(review.result.models) > 1 and review.recommendation.best:
         return f"{model} does best, but it has not been judged."
     return f"{model} has not been judged."
 
 
 def _next_step(review: ReviewFacts) -> str:
-    model, case, gates = named(review.candidate), vocabulary(review).case, review.verdict.gates
+    model, case, gates = named(review.result.candidate), vocabulary(review).case, review.deciding_gates
     causes = {outcome.deciding.cause for outcome in gates}
-    if doubt := _main_doubt(review):
-        words = doubt_words(doubt, review)
+    if isinstance(review.deciding_finding, Doubt):
+        words = doubt_words(review.deciding_finding, review)
         return f"{text.capital(words.cause)}, so {words.remedy} before you decide on {model}."
-    reasons = {review.choice.undefined_reason, *(outcome.deciding.undefined_reason for outcome in gates)}
+    reasons = {review.recommendation.undefined_reason, *(outcome.deciding.undefined_reason for outcome in gates)}
     if reasons & {undefined.NO_LABELS_YET, undefined.UNLABELLED_BAND}:
         return f"Wait for more labels before you decide on {model}."
-    if review.verdict.more_cases:
-        return f"Gather about {_more_cases(review)} before you decide on {model}."
+    if review.result.more_cases:
+        return f"Gather about {_more_cases(review, review.result.more_cases)} before you decide on {model}."
     if causes and causes <= {"no_run", "no_figure"}:
         return f"This run is now the reference, so review newer {case.many} before you decide on {model}."
     if "same_rows" in causes:
         return f"The previous run read these same {case.many}, so refresh them before you decide on {model}."
     if "one_cluster" in causes:
         return f"Gather {case.many} from more clusters before you decide on {model}."
-    if review.verdict.cause in ("requirements_unproven", "slices_too_small") or "too_few_cases" in causes:
+    if review.result.verdict_cause in ("requirements_unproven", "slices_too_small") or "too_few_cases" in causes:
         return f"Gather more {case.many} before you decide on {model}."
     return f"This data cannot decide on {model}."
 
 
-def _main_doubt(review: ReviewFacts) -> Doubt | None:
-    """The first of those that hold back a gate which decides."""
-    return next((doubt for gate in review.verdict.gates for doubt in gate.open_doubts), None)
-
-
-def _more_cases(review: ReviewFacts) -> str:
+def _more_cases(review: ReviewFacts, needed: MoreCases) -> str:
     """As in "1,600 more cases where site is “north”"."""
-    verdict, words = review.verdict, vocabulary(review)
-    noun = words.case.one if verdict.more_cases == 1 else words.case.many
-    is_labelled = any(outcome.counts_labelled for outcome in verdict.gates)
-    more = sentences(f"{verdict.more_cases:,} more", is_labelled and "labelled", noun)
-    if any(dataset.clusters for dataset in review.datasets):
+    words = vocabulary(review)
+    noun = words.case.one if needed.total == 1 else words.case.many
+    is_labelled = any(outcome.counts_labelled for outcome in review.deciding_gates)
+    more = sentences(f"{needed.total:,} more", is_labelled and "labelled", noun)
+    if any(dataset.clusters for dataset in review.result.datasets):
         more += " from new clusters"
-    if not (slices := verdict.open_slices):
+    if not (slices := needed.slices):
         return more
     where = f"in the {len(slices)} groups that are open" if slices[1:] else f"where {words.slice_clause(slices[0])}"
-    if verdict.more_in_slices == verdict.more_cases:
+    if needed.in_slices == needed.total:
         return f"{more} {where}"
-    return f"{more}, with {verdict.more_in_slices:,} of them {where},"
+    return f"{more}, with {needed.in_slices:,} of them {where},"
 
 
-def verdict_reason(review: ReviewFacts) -> str:
-    """The headline, and then what it rests on."""
-    return sentences(headline(review), _grounds(review), _advisories(review))
+def grounds(review: ReviewFacts) -> str:
+    """What the verdict rests on."""
+    return sentences(_main_grounds(review), _advisories(review))
 
 
 def _advisories(review: ReviewFacts) -> str | None:
@@ -98,18 +96,19 @@ def _binding(review: ReviewFacts) -> list[GateOutcome]:
     return [gate for gate in review.gates if not gate.gate.advisory]
 
 
-def _grounds(review: ReviewFacts) -> str:
-    gates = review.verdict.gates
-    match review.verdict.cause:
+def _main_grounds(review: ReviewFacts) -> str:
+    gates = review.deciding_gates
+    assert review.result.verdict_cause
+    match review.result.verdict_cause:
         case "requirements_unmet" | "requirements_unproven":
-            return choice_reason(review, review.primary, review.choice)
+            return choice_reason(review.recommendation, review.primary, vocabulary(review))
         case "gates_failed":
             return _failures(review)
         case "gates_open":
             return sentences(f"The data does not settle {_which(review)}.", _why_open(review))
         case "requirement_broken":
-            broken = (one for one in review.findings if isinstance(one, RequirementBroken) and one.fails_review)
-            return finding_message(next(broken), review)
+            assert review.deciding_finding
+            return finding_message(review.deciding_finding, review)
         case "slices_too_small":
             gate, columns = gates[0], all_named(gates[0].gate.slice_columns)
             return (
@@ -134,13 +133,13 @@ def _condition(review: ReviewFacts) -> str:
 
 
 def _conditions_met(review: ReviewFacts) -> str:
-    gates, noun = review.verdict.gates, _condition(review)
+    gates, noun = review.deciding_gates, _condition(review)
     datasets = f"the {'dataset' if len(review.judged) == 1 else 'datasets'} {all_named(review.judged)}"
     if excepted := [gate for gate in gates if gate.is_excepted]:
         rest = _count(gates) - _count(excepted)
         topics = text.listed(dict.fromkeys(vocabulary(review).metric(gate.metric).phrase for gate in excepted), 4)
         unmet = f"did not meet the {'condition' if _count(excepted) == 1 else 'conditions'} on {topics}"
-        met = f"met {text.counted(rest, noun)} and " * bool(rest)
+        met = f"met {text.counted(rest, noun)} and " if rest else ""
         return f"On {datasets}, it {met}{unmet}. That is accepted for now."
     every = {1: f"its {noun}", 2: f"both {noun}s"}.get(_count(gates), f"all {_count(gates)} {noun}s")
     if _count(gates) < _count(_binding(review)):
@@ -149,14 +148,14 @@ def _conditions_met(review: ReviewFacts) -> str:
 
 
 def _why_open(review: ReviewFacts) -> str | None:
-    if doubt := _main_doubt(review):
-        return finding_message(doubt, review)
+    if review.deciding_finding:
+        return finding_message(review.deciding_finding, review)
     fraction = review.config.tuning_fraction
-    if review.verdict.more_cases and fraction:
+    if review.result.more_cases and fraction:
         return f"The number to gather allows for the {text.typed(round(100 * fraction, 6))}% that `tune_on` sets aside."
-    if pool := next((gate for gate in review.verdict.gates if gate.deciding.cause == "withheld"), None):
+    if pool := next((gate for gate in review.deciding_gates if gate.deciding.cause == "withheld"), None):
         return withheld_reason(pool, vocabulary(review).case.many)
-    return next(filter(None, map(_obstacle, review.verdict.gates)), None)
+    return next(filter(None, map(_obstacle, review.deciding_gates)), None)
 
 
 def _obstacle(outcome: GateOutcome) -> str | None:
@@ -176,7 +175,7 @@ def _count(outcomes: Iterable[GateOutcome]) -> int:
 
 def _failures(review: ReviewFacts) -> str:
     """How many gates failed, and the worst figure of the first few."""
-    failed, worst = review.verdict.gates, dict[object, tuple[float, GateOutcome]]()
+    failed, worst = review.deciding_gates, dict[object, tuple[float, GateOutcome]]()
     for outcome in failed:
         value, limit, gate = outcome.deciding.value, outcome.deciding.limit, outcome.gate
         if value is None or limit is None:
@@ -195,14 +194,14 @@ def _failures(review: ReviewFacts) -> str:
 
 
 def _share(review: ReviewFacts) -> str:
-    count, total, noun = _count(review.verdict.gates), _count(_binding(review)), _condition(review)
+    count, total, noun = _count(review.deciding_gates), _count(_binding(review)), _condition(review)
     if count < total:
         return f"{count} of its {total} {noun}s"
     return {1: f"its one {noun}", 2: f"its two {noun}s"}.get(total, f"its {total} {noun}s")
 
 
 def _which(review: ReviewFacts) -> str:
-    words, gates = vocabulary(review), review.verdict.gates
+    words, gates = vocabulary(review), review.deciding_gates
     topics = dict.fromkeys(
         sentences(
             words.metric(gate.metric).phrase,

@@ -9,7 +9,6 @@ from cmx_report.facts.review import ReviewFacts
 from cmx_report.report.wording.metrics import in_counts_or_share
 from cmx_report.report.wording.terms import named, sentences, vocabulary
 from cmx_report.report.wording.vocabulary import Vocabulary
-from cmx_report.result import Point, SliceKey
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class WeakSliceWording:
 
     @property
     def message(self) -> str:
-        finding, baseline = self.finding, self.review.baseline
+        finding, baseline = self.finding, self.review.result.baseline
         beside = "" if finding.of_baseline is None else f", and {self._done_by(baseline, finding.of_baseline)}"
         return sentences(
             f"Where {self._words.slice_clause(finding.slice)}, {self._done_by(finding.model, finding.value)}{beside}.",
@@ -43,13 +42,9 @@ class WeakSliceWording:
     def _shown(self, value: float) -> str:
         return metrics.ALL[self._key].show(value if self._key == self.finding.metric else 1 - value)
 
-    def _point(self, model: str | None, conditions: SliceKey) -> Point | None:
-        evaluation = self.review.evaluation(self.finding.dataset, model, conditions)
-        return evaluation.chosen(self.review.primary.name) if evaluation else None
-
     def _done_by(self, model: str | None, value: float) -> str:
-        dataset = next(dataset for dataset in self.review.datasets if dataset.name == self.finding.dataset)
-        point = self._point(model, self.finding.slice)
+        dataset = next(dataset for dataset in self.review.result.datasets if dataset.name == self.finding.dataset)
+        point = self.review.point(self.finding.dataset, model, self.finding.slice)
         clause = point and in_counts_or_share(self._key, point, dataset, self._words)
         return f"{named(model)} {clause or f'has {metrics.ALL[self._key].phrase} {self._shown(value)}'}"
 
@@ -59,11 +54,11 @@ class WeakSliceWording:
 
     @property
     def _cost(self) -> str | None:
-        extra, unit = self.finding.excess_cost, self.review.primary.config.unit
+        extra, unit = self.finding.excess_cost, self.review.primary.unit
         if extra is None or not unit:
             return None
         errors = {"recall": self._words.miss.many, "fpr": self._words.false_alarm.many}.get(self._key, "errors")
-        against = "" if self._is_against_elsewhere else f" over {named(self.review.baseline)}"
+        against = "" if self._is_against_elsewhere else f" over {named(self.review.result.baseline)}"
         return (
             f"At their average cost, the extra {errors}{against} come to about "
             f"{metrics.COST.show(extra, unit=unit)} in this data."
@@ -75,10 +70,12 @@ class WeakSliceWording:
         finding, words = self.finding, self._words
         other = {"recall": "fpr", "fpr": "fnr"}.get(self._key)
         # The slice is better than the rest exactly when it is better than the whole.
-        standard = (finding.model, None) if self._is_against_elsewhere else (self.review.baseline, finding.slice)
+        standard = (finding.model, None) if self._is_against_elsewhere else (self.review.result.baseline, finding.slice)
         own, theirs = (
             point.metrics[other].value if point and other else None
-            for point in (self._point(finding.model, finding.slice), self._point(*standard))
+            for point in (
+                self.review.point(finding.dataset, *place) for place in ((finding.model, finding.slice), standard)
+            )
         )
         if not self._cost or own is None or theirs is None or own >= theirs:
             return None

@@ -1,13 +1,12 @@
 """The checks that run unasked. Each is a function of `CheckInputs` that yields findings, and is listed in `CHECKS`.
 
-The two that need the exceptions' outcomes, `broken_requirements` and `stale_exceptions`, run after the doubts apply.
+`broken_requirements` is not listed, since it runs after the exceptions apply.
 """
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from cmx_report.facts.findings import WORST_FIRST, Finding
+from cmx_report.facts.findings import Finding, urgency
 from cmx_report.review.findings import choices, datasets, models, subsets
 from cmx_report.review.findings.inputs import CheckInputs
 
@@ -40,18 +39,8 @@ def run_checks(inputs: CheckInputs) -> list[Finding]:
 
 
 def worst_first(found: list[Finding], candidate: str) -> list[Finding]:
-    """The findings in the order in which the reports list them.
-
-    Within a severity, those that undermine the figures come first, and then the others by what they cost. The one that
-    costs the candidate most is always serious.
-    """
+    """The findings in the order of the reports. The one that costs the candidate most is always serious."""
     costed = [finding for finding in found if finding.excess_cost and finding.model == candidate]
     costliest = max(costed, key=lambda finding: finding.excess_cost or 0, default=None)
     found = [replace(finding, severity="serious") if finding is costliest else finding for finding in found]
-    return sorted(
-        found,
-        key=lambda finding: (
-            WORST_FIRST.index(finding.severity),
-            -(math.inf if finding.excess_cost is None else finding.excess_cost),
-        ),
-    )
+    return sorted(found, key=urgency)

@@ -13,7 +13,7 @@ def exploratory(inputs: CheckInputs) -> Iterator[Finding]:
     """Said of the rows on page one, and of any others on which a gate is judged."""
     context, choice = inputs.context, inputs.choice
     tuning = context.data.tuning
-    if not any(inputs.chosen) or choice.rule is None:
+    if not any(inputs.chosen) or inputs.selection.rule(choice.model) is None:
         return
     is_gated = bool(context.config.gates) and tuning in context.judged and not context.folds
     if is_gated or (context.helped_choose(context.measured_on) and choice.status == "ok"):

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from cmx_report.facts.choices import Choice
 from cmx_report.facts.doubts import Chosen
 from cmx_report.facts.findings import Finding, WeakSlice
-from cmx_report.result import Precedent
+from cmx_report.result import Precedent, Recommendation
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.gates import GateEvaluator
 from cmx_report.review.measure import Measurements
@@ -19,7 +18,7 @@ class CheckInputs:
     context: ReviewContext
     selection: Selection
     # The candidate's, under the primary priority.
-    choice: Choice
+    choice: Recommendation
     gate_evaluator: GateEvaluator
     measured: Measurements
     weak_slices: list[WeakSlice]

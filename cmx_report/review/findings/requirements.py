@@ -6,17 +6,17 @@ from itertools import product
 from cmx_report.config.checks import Check
 from cmx_report.config.schema import GateConfig
 from cmx_report.facts.findings import Finding, RequirementBroken
-from cmx_report.facts.gates import ExceptionOutcome, GateOutcome
+from cmx_report.facts.gates import GateOutcome
 from cmx_report.review.as_read import RowsAsRead
 from cmx_report.review.findings.inputs import CheckInputs
 from cmx_report.review.subsets import subset_of
 
 
-def broken_requirements(inputs: CheckInputs, exceptions: list[ExceptionOutcome]) -> Iterator[Finding]:
+def broken_requirements(inputs: CheckInputs, gates: list[GateOutcome]) -> Iterator[Finding]:
     """A requirement is settled on the tuning rows, and other rows can still contradict it."""
     context, choice = inputs.context, inputs.choice
     others = [name for name in context.judged if name != context.data.tuning or context.folds]
-    excepted = {context.key(one.gate.check) for one in exceptions if one.status == "applied"}
+    excepted = {gate.metric for gate in gates if gate.is_excepted}
     for outcome in _as_gates(inputs, others):
         if outcome.status == "fail":
             fails = context.primary.config.evidence == "bound" and outcome.metric not in excepted

@@ -1,4 +1,4 @@
-"""Chooses again without each fold, so that no fold is judged by a choice that it helped to make."""
+"""Nested cross-validation: chooses again without each fold, so that no fold judges a choice that it made."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -14,7 +14,7 @@ from cmx_report.support.errors import Error, quoted
 def cross_validate(
     context: ReviewContext, selection: Selection, eligible: list[str]
 ) -> tuple[Folds, Mapping[str, DecisionRule | None]]:
-    """Also gives each model's own rules under the primary priority. In `Folds`, the candidate's may be others'."""
+    """Gives the held-out rules for the gates, where a fold may go to another model, and each model's own."""
     by_fold, candidates, primary = dict[str, dict[str, dict[str, DecisionRule]]](), {}, context.primary.name
     for fold in context.folds:
         others = context.without_fold(fold)

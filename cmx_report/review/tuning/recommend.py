@@ -1,10 +1,11 @@
 """For each priority: each model's rule and the best model. The primary priority also settles the candidate."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
-from cmx_report.facts.choices import PriorityOutcome
-from cmx_report.result import Standing
+from cmx_report.facts.choices import Choice
+from cmx_report.result import PriorityRecord, Recommendation, Standing
 from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.leaderboard import leaderboard
 from cmx_report.review.selection import Selection
@@ -14,13 +15,23 @@ from cmx_report.review.tuning.models import tune_models
 from cmx_report.review.tuning.result import TuningResult, best_of
 from cmx_report.review.tuning.robustness import cost_ratio, cost_stability, out_of_bag_cost
 from cmx_report.rules import DecisionRule
+from cmx_report.rules.record import rule_fields
 
 # Past so many models, only a few are shown in detail.
 _MANY_MODELS, _USUAL_TOP = 10, 5
 
 
-def recommend(context: ReviewContext) -> tuple[list[PriorityOutcome], Selection, list[Standing]]:
-    """What each priority chose, how the models are to be judged, and the leaderboard."""
+class Tuned(NamedTuple):
+    """How the models are to be judged, and the records of how that was chosen."""
+
+    selection: Selection
+    priorities: list[PriorityRecord]
+    recommendations: list[Recommendation]
+    leaderboard: list[Standing]
+
+
+def recommend(context: ReviewContext) -> Tuned:
+    """Tunes every model under every priority, and picks the candidate and the baseline."""
     results = {priority.name: tune_models(context, priority) for priority in context.priorities}
     primary = results[context.primary.name]
     eligible = {name: primary[name] for name in eligible_candidates(context)}
@@ -28,26 +39,28 @@ def recommend(context: ReviewContext) -> tuple[list[PriorityOutcome], Selection,
     candidate = best_of(eligible) or next(hopeful, next(iter(eligible)))
     others = {name: result for name, result in primary.items() if name != candidate}
     baseline = context.stated_baseline or best_of(others) or next(iter(others), candidate)
-    outcomes = [
-        _outcome(context, priority, results[priority.name], candidate, baseline) for priority in context.priorities
-    ]
-    rules = {outcome.name: {name: choice.rule for name, choice in outcome.choices.items()} for outcome in outcomes}
+    rules = {name: {model: one.choice.rule for model, one in own.items()} for name, own in results.items()}
     selection = Selection(candidate, baseline, len(eligible) > 1, rules)
+    priorities, recommendations = [], list[Recommendation]()
+    for priority in context.priorities:
+        recommendations += _recommendations(context, priority, results[priority.name], selection)
+        priorities.append(_priority_record(context, priority, results[priority.name]))
     own_rules: Mapping[str, DecisionRule | None] = rules[context.primary.name]
     if context.folds:
         folds, own_rules = cross_validate(context, selection, list(eligible))
         selection = replace(selection, folds=folds)
     standings = leaderboard(context, primary, own_rules)
-    return outcomes, replace(selection, featured=_featured(context, selection, outcomes, standings)), standings
+    featured = _featured(context, selection, recommendations, standings)
+    return Tuned(replace(selection, featured=featured), priorities, recommendations, standings)
 
 
 def _featured(
-    context: ReviewContext, selection: Selection, outcomes: list[PriorityOutcome], standings: list[Standing]
+    context: ReviewContext, selection: Selection, recommendations: list[Recommendation], standings: list[Standing]
 ) -> list[str] | None:
     """The top few, and every model that the report has to name."""
     top = context.config.report.top or (_USUAL_TOP if len(context.models) > _MANY_MODELS else len(context.models))
     named = [selection.baseline, *(standing.model for standing in standings[:top]), selection.candidate]
-    featured = list(dict.fromkeys([*named, *(outcome.best for outcome in outcomes if outcome.best)]))
+    featured = list(dict.fromkeys([*named, *(one.model for one in recommendations if one.best)]))
     return featured if len(featured) < len(context.models) else None
 
 
@@ -58,6 +71,23 @@ def eligible_candidates(context: ReviewContext) -> list[str]:
     return [name for name in context.models if name != context.incumbent] or list(context.models)
 
 
+def _recommendations(
+    context: ReviewContext, priority: Priority, results: Mapping[str, TuningResult], selection: Selection
+) -> Iterator[Recommendation]:
+    """Each model's, and then those of its labels. Only the leading models get the figures that are dear to compute."""
+    best, candidate = best_of(results), selection.candidate
+    for model, result in results.items():
+        choice, is_leading = result.choice, model in (best, candidate)
+        if is_leading and choice.origin == "exploratory":
+            contenders = {name: results[name] for name in _chosen_from(context, priority, model, best, candidate)}
+            choice = replace(choice, out_of_bag=out_of_bag_cost(context, priority, model, contenders))
+        has_curve = priority.costs.review is not None and (is_leading or model == selection.baseline)
+        if has_curve and choice.rule and choice.rule.can_review and choice.value is not None:
+            choice = replace(choice, review_curve=review_curve(context, priority, choice.rule))
+        for label, own in [(None, choice), *choice.labels.items()]:
+            yield _recommendation(context, priority, own, label, model == best)
+
+
 def _chosen_from(context: ReviewContext, priority: Priority, model: str, best: str | None, candidate: str) -> list[str]:
     """The models among which this one was picked under a priority."""
     if model == candidate and priority is context.primary:
@@ -65,25 +95,43 @@ def _chosen_from(context: ReviewContext, priority: Priority, model: str, best: s
     return list(context.models) if model == best else [model]
 
 
-def _outcome(
-    context: ReviewContext, priority: Priority, results: Mapping[str, TuningResult], candidate: str, baseline: str
-) -> PriorityOutcome:
-    best, choices = best_of(results), {name: result.choice for name, result in results.items()}
-    explored = [name for name in {best or candidate, candidate} if choices[name].origin == "exploratory"]
-    for name in explored:
-        contenders = {own: results[own] for own in _chosen_from(context, priority, name, best, candidate)}
-        choices[name] = replace(choices[name], out_of_bag=out_of_bag_cost(context, priority, name, contenders))
-    for name in {best or candidate, candidate, baseline} if priority.costs.review is not None else ():
-        if (rule := choices[name].rule) and rule.can_review and choices[name].value is not None:
-            choices[name] = replace(choices[name], review_curve=review_curve(context, priority, rule))
-    priced = priority.config.costs.by_outcome if priority.config.costs and not context.task.labels else {}
-    return PriorityOutcome(
+def _recommendation(
+    context: ReviewContext, priority: Priority, choice: Choice, label: str | None, is_best: bool
+) -> Recommendation:
+    return Recommendation(
+        **rule_fields(choice.recommended_rule),
+        priority=priority.name,
+        model=choice.model,
+        label=label,
+        status=choice.status,
+        cause=choice.cause,
+        undefined_reason=choice.undefined_reason,
+        listed_thresholds=choice.n_candidates,
+        best=is_best,
+        origin=choice.origin,
+        dataset=context.data.tuning,
+        value=choice.value,
+        requirements=list(choice.requirements),
+        lacks_only_data=choice.lacks_only_data,
+        best_of_all=choice.best_of_all,
+        by_estimate=choice.by_estimate,
+        out_of_bag=choice.out_of_bag,
+        review_curve=choice.review_curve,
+    )
+
+
+def _priority_record(context: ReviewContext, priority: Priority, results: Mapping[str, TuningResult]) -> PriorityRecord:
+    config, best = priority.config, best_of(results)
+    priced = config.costs.by_outcome if config.costs and not context.task.labels else {}
+    return PriorityRecord(
         name=priority.name,
-        config=priority.config,
-        choices=choices,
-        best=best,
+        objective=config.objective,
+        assumed=config.assumes_equal_costs,
+        has_costs=config.has_costs,
+        cost_ratio=cost_ratio(context, priority),
+        unit=config.unit,
+        prevalence=config.prevalence,
+        stability=cost_stability(context, priority, results, best) if best else None,
         runner_up=best_of({name: result for name, result in results.items() if name != best}),
         mean_costs={cell: context.mean_cost(priority, cell) for cell in priced},
-        cost_ratio=cost_ratio(context, priority),
-        stability=cost_stability(context, priority, results, best) if best else None,
     )

@@ -20,7 +20,7 @@ from cmx_report.stats.intervals.statistic import Statistic, growth_to_settle, ro
 def judge_requirement(
     context: ReviewContext, check: Check, repeats: Sequence[Statistic], alpha: float | None
 ) -> Requirement:
-    """With no `alpha`, the value alone decides. It has to hold for each of the model's repeats."""
+    """Judges a check on the model's worst repeat, by its one-sided bound or, with no `alpha`, by its value."""
     statistic = worst_of_repeats(repeats, check.is_floor)
     bound = None if alpha is None else bound_of(statistic, check, alpha)
     is_met = bool(check.met_by(statistic.value if bound is None else bound, check.offset))

@@ -18,7 +18,7 @@ class TuningResult:
     """A model's choice, with the counts that ranking and the checks of robustness need."""
 
     choice: Choice
-    # The objective and its tie-breakers, each as something to make small.
+    # The objective and its tie-breakers, each as a loss.
     sort_keys: list[float] = field(default_factory=list)
     # The counts at the chosen rule, and at every rule that meets the requirements.
     chosen: ThresholdSweep | None = None
@@ -30,7 +30,7 @@ class TuningResult:
 
 
 def sort_keys(context: ReviewContext, priority: Priority, sweep: ThresholdSweep) -> list[Array]:
-    """The objective, as something to make small, and then what breaks its ties."""
+    """The objective as a loss, and then its tie-breakers, each as [threshold]."""
     counts, keys = sweep.counts, [priority.sign * priority.costs.along(sweep, priority.rule_objective)]
     if priority.rule_objective != "cost":
         return [*keys, *([priority.costs.along(sweep, "cost")] if priority.config.costs else []), counts.fp, counts.fn]

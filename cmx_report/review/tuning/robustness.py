@@ -1,16 +1,16 @@
 """How far a choice holds: across cost ratios, and on rows that did not make it."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 
-from cmx_report import rules
-from cmx_report.facts.choices import CostStability
-from cmx_report.result import Requirement, Winner
+from cmx_report.result import Requirement, Stability, Winner
 from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.tuning.result import TuningResult, sort_keys
 from cmx_report.review.tuning.search import shortest_threshold
 from cmx_report.rules import Grouping, ThresholdBins
+from cmx_report.rules.record import rule_fields
 from cmx_report.stats.arrays import Array, thinned
 from cmx_report.stats.search import optimum
 from cmx_report.stats.summaries.sorted_scores import ScoreKey, ThresholdSweep
@@ -34,8 +34,8 @@ def cost_ratio(context: ReviewContext, priority: Priority) -> float | None:
 
 def cost_stability(
     context: ReviewContext, priority: Priority, results: Mapping[str, TuningResult], best: str
-) -> CostStability | None:
-    """None where there is no ratio of costs, or no other rule to compare with."""
+) -> Stability | None:
+    """The choice's sensitivity to the cost ratio. None if there is no ratio, or no other rule to compare with."""
     ratio, chosen, choice = cost_ratio(context, priority), results[best].chosen, results[best].choice
     allowed = {name: result.allowed for name, result in results.items() if result.allowed is not None}
     if ratio is None or priority.objective != "cost" or chosen is None:
@@ -76,14 +76,18 @@ def cost_stability(
         name = min(costs, key=lambda model: costs[model].min())
         least, kept = float(costs[name].min()), slope * at + base
         if kept <= least * (1 + 1e-9):
-            return Winner(ratio=at, model=best, threshold=rules.stored(choice.rule).threshold, excess=0.0)
+            return Winner(ratio=at, model=best, threshold=rule_fields(choice.rule)["threshold"], excess=0.0)
         threshold = _users_threshold(context, results[name], float(cheapest[name][2][costs[name].argmin()]))
         return Winner(ratio=at, model=name, threshold=threshold, excess=round(kept / least - 1, 4) if least else None)
 
-    return CostStability(
-        rule_range=rule_range,
-        model_range=optimum.joined_around(rule_range, stretches),
-        is_among_listed=choice.origin == "fixed" or choice.best_of_all is not None,
+    ends = (*rule_range, *optimum.joined_around(rule_range, stretches))
+    rule_from, rule_to, model_from, model_to = (end if 0 < end < math.inf else None for end in ends)
+    return Stability(
+        rule_from=rule_from,
+        rule_to=rule_to,
+        model_from=model_from,
+        model_to=model_to,
+        among_listed=choice.origin == "fixed" or choice.best_of_all is not None,
         ratios=ratios.tolist(),
         retuned={name: excess(costs) for name, costs in retuned.items()},
         kept=excess(slope * ratios + base),
@@ -95,7 +99,8 @@ def _users_threshold(context: ReviewContext, result: TuningResult, oriented: flo
     """One of the thresholds that a model was tried at, as its user would write it."""
     choice, sample = result.choice, context.tuning.sample
     if result.tried is None:
-        return rules.stored(choice.rule).threshold
+        threshold: float | None = rule_fields(choice.rule)["threshold"]
+        return threshold
     scale, scores = sample.scale(choice.model), sample.sorted_scores(ScoreKey(choice.model))
     if choice.n_candidates:
         listed = context.config.thresholds_of(choice.model)
@@ -104,7 +109,7 @@ def _users_threshold(context: ReviewContext, result: TuningResult, oriented: flo
 
 
 def _level(priority: Priority, result: TuningResult) -> float:
-    """What scales a model's smoothed costs to agree with its counted cost, by which the models were ranked."""
+    """The factor that scales a model's smoothed costs to its counted cost, by which the models were ranked."""
     if result.smoother is None or result.chosen is None:
         return 1.0
     smoothed = float(priority.costs.along(result.chosen, "cost")[0])
@@ -133,7 +138,7 @@ def out_of_bag_cost(
 
 
 def _tuned_again(context: ReviewContext, priority: Priority, result: TuningResult) -> tuple[Array, Array]:
-    """At each resample's own threshold: the keys that rank the model as [key, resample], and the cost left out."""
+    """Tunes on each resample. Gives the model's sort keys [key, resample], and its out-of-bag cost [resample]."""
     grouping: Grouping | None
     if result.tried is None or result.chosen is None:
         # A fixed rule divides the cases in two, as a single threshold does.
