@@ -10,6 +10,8 @@ from cmx_report.facts.gates import GateOutcome
 from cmx_report.result import Decline, FindingRecord, GateException, Severity, SliceKey
 
 WORST_FIRST: tuple[Severity, ...] = ("serious", "warning", "note")
+# The usual reading of the population stability index.
+SMALL_SHIFT, LARGE_SHIFT = 0.1, 0.2
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,11 +1,35 @@
-"""Which metrics and gates a trend shows and tests."""
+"""Which figures of two runs can be compared, and which of them a trend shows and tests."""
+
+import json
 
 from cmx_report import metrics
 from cmx_report.config.checks import parse_check
-from cmx_report.result import Gate, Result
+from cmx_report.result import Basis, Gate, Result
 
+# The parts of a basis that every figure rests on.
+ENDING = ("labels", "weighting")
 # These describe the data that arrived. A new period has fewer labels, for one, with no change in the model.
 _OF_THE_DATA = ("psi", "labelled", "cases")
+
+
+def obstacles(old: Basis, new: Basis) -> list[str]:
+    """The changes that end every comparison. A changed model or threshold ends none."""
+    return [part for part in new.differences(old) if part in ENDING]
+
+
+def is_comparable(old: Basis, new: Basis, key: str) -> bool:
+    """Whether one metric means the same in both runs."""
+    (old_costs, _, old_prevalence, _), (costs, _, prevalence, _) = (json.loads(one.priority) for one in (old, new))
+    metric = metrics.lookup(key)
+    is_restated = metric.needs_rule and not metric.ignores_prevalence
+    return not (
+        obstacles(old, new) or (key == "cost" and old_costs != costs) or (is_restated and old_prevalence != prevalence)
+    )
+
+
+def has_same_scores(old: Basis, new: Basis) -> bool:
+    """Whether both runs read one model's scores, whatever their thresholds."""
+    return bool(json.loads(old.rule)[:3] == json.loads(new.rule)[:3])
 
 
 def is_of_the_data(key: str) -> bool:

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support import ROOT, command, leaves
+from support import ROOT, command, leaves, pdf_pages
 
 import cmx_report
 from cmx_report.record.stored import stored_results
@@ -32,6 +32,16 @@ def test_results_open_whole_and_can_be_drawn(name):
     assert dict(leaves(stored)).items() <= dict(leaves(opened)).items()
     assert command("render", name, "--out", "out", "--format", "html,csv,md,junit").returncode == 0
     assert stored["verdict_reason"] in Path("out/summary.md").read_text("utf-8")
+
+
+def test_page_one_prints_the_stored_sentences_whole_and_the_requirement_once():
+    stored = json.loads(Path("results.json").read_bytes())
+    assert command("render", "results.json", "--out", "out", "--format", "pdf").returncode == 0
+    page = pdf_pages("out/report.pdf")[0].replace("“", "").replace("”", "")
+    for sentence in (stored["verdict_reason"], stored["priorities"][0]["statement"]):
+        assert sentence.replace("“", "").replace("”", "") in page
+    assert "require" in stored["config"]["priorities"][stored["priorities"][0]["name"]]
+    assert "had to be" not in page
 
 
 def test_the_pdf_verifies_and_gives_back_its_results():

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from cmx_report.config.periods import parse_period
-from cmx_report.facts.comparable import obstacles
+from cmx_report.facts.trend import obstacles
 from cmx_report.report.view import ResultView
 from cmx_report.report.wording.gate_changes import gates_in_words
 from cmx_report.result import Basis, Result, TrendPoint, flat_slice, parse_result

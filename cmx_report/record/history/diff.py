@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cmx_report import metrics
-from cmx_report.facts.comparable import is_comparable, obstacles
+from cmx_report.facts.trend import is_comparable, obstacles
 from cmx_report.record.history.changes import beyond_chance
 from cmx_report.report.view import ResultView
 from cmx_report.report.wording.exceptions import status_in_words
@@ -38,16 +38,17 @@ def diff_lines(before: Result, after: Result) -> Iterator[str]:
         ]
     )
     if changed := obstacles(before.basis, after.basis):
-        yield f"\nThe {text.listed(changed)} changed, so the runs are not comparable and no change is tested."
+        yield ""
+        yield f"The {text.listed(changed)} changed, so the runs are not comparable and no change is tested."
     for name in (name for name in new.models if name in old.models and before.task == after.task):
-        yield f"\n{name}"
+        yield from ("", name)
         yield from aligned(_metric_rows(old, new, name), _INDENT)
     old_groups, new_groups = _other_groups(before), _other_groups(after)
     for title, was in old_groups.items():
         now = new_groups[title]
         keys = [key for key in was | now if was.get(key) != now.get(key)]
         rows = [[key, was.get(key, "–"), now.get(key, "–")] for key in keys]
-        yield f"\n{title}" if rows else f"\n{title}: no change"
+        yield from ("", title if rows else f"{title}: no change")
         yield from aligned(rows[:_MOST_LINES], _INDENT)
         if len(rows) > _MOST_LINES:
             yield f"{_INDENT}and {len(rows) - _MOST_LINES:,} more"

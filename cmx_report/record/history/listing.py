@@ -4,7 +4,7 @@ from cmx_report import metrics
 from cmx_report.config.periods import Period, parse_period
 from cmx_report.record.history.database import History, Run
 from cmx_report.record.history.points import trend_points
-from cmx_report.report.wording.history import verdict_remarks
+from cmx_report.report.wording.trend import verdict_remarks
 from cmx_report.report.writers.columns import aligned
 from cmx_report.result import TrendPoint
 from cmx_report.support import text
@@ -18,8 +18,8 @@ def history_lines(history: History) -> list[str]:
     tables = {name: _table(history.with_last_gates(runs)) for name, runs in by_name.items()}
     if len(tables) < 2:
         return next(iter(tables.values()), ["No run is recorded yet."])
-    headings = {name: f"\nReview {name}" if name else "\nRuns with no name" for name in tables}
-    return [line for name, table in tables.items() for line in (headings[name], *table)]
+    headings = {name: f"Review {name}" if name else "Runs with no name" for name in tables}
+    return [line for name, table in tables.items() for line in ("", headings[name], *table)]
 
 
 def _table(runs: list[Run]) -> list[str]:

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from cmx_report.config.labels import value_key
 from cmx_report.config.schema.slices import AnySlice, CrossedSliceConfig, SliceConfig
 from cmx_report.config.values import one_or_many
-from cmx_report.facts.comparable import is_comparable
+from cmx_report.facts.trend import is_comparable
 from cmx_report.record.history.database import History, Run
 from cmx_report.record.history.reviews import runs_before
 from cmx_report.result import Basis, Dataset, NoPrevious, Previous, Result, SliceKey

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cmx_report.facts.comparable import has_same_scores
+from cmx_report.facts.trend import has_same_scores
 from cmx_report.record.history.previous import PreviousRuns, counterpart_in
 from cmx_report.result import Basis, Dataset, Deciles, DriftReference, Evaluation, Result, SliceKey
 from cmx_report.stats.estimators.stability_index import FEWEST_TIED, TIED_SHARE

@@ -5,9 +5,8 @@ from typing import TypeVar
 
 from cmx_report.config import Config
 from cmx_report.facts import findings
-from cmx_report.facts.comparable import is_comparable
 from cmx_report.facts.review import ReviewFacts
-from cmx_report.facts.trend import gates_of_trend
+from cmx_report.facts.trend import gates_of_trend, is_comparable
 from cmx_report.record.history.changes import change_between, find_decline
 from cmx_report.record.history.database import Run
 from cmx_report.record.history.points import date_column, headline, slice_points, trend_points, watched_keys

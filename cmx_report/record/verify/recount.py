@@ -207,13 +207,14 @@ def _differences_today(result: Result, config: Config, inputs: Inputs) -> list[s
     today, now, lines = with_prose(review), review.recommendation, []
     if today.verdict != result.verdict:
         lines.append(f"This version's verdict would be {(today.verdict or 'none').upper()}: {today.verdict_reason}")
-    if today.candidate != result.candidate or _rule_of(now) != _rule_of(
-        _recommendation(result, now.priority, now.model)
-    ):
+    if today.candidate != result.candidate or not _has_same_rule(now, _recommendation(result, now.priority, now.model)):
         rule = "" if now.threshold is None else f" at the threshold {text.exact(now.threshold)}"
         lines.append(f"This version would choose {today.candidate}{rule}.")
     return lines or ["This version would reach the same verdict, with the same model and rule."]
 
 
-def _rule_of(record: Recommendation | None) -> DecisionRule | None:
-    return record.decision_rule(record.model) if record and record.status == "ok" else None
+def _has_same_rule(now: Recommendation, then: Recommendation | None) -> bool:
+    if then is None or (now.status == "ok") != (then.status == "ok"):
+        return False
+    # A fixed rule comes from the config, which is the same.
+    return now.status != "ok" or now.origin == "fixed" or now.decision_rule(now.model) == then.decision_rule(now.model)

@@ -5,16 +5,14 @@ from itertools import pairwise
 
 from markupsafe import Markup
 
-from cmx_report.facts.findings import Declining
 from cmx_report.facts.trend import fixed_limits
 from cmx_report.report.charts import palette
 from cmx_report.report.charts.axes import Axis
 from cmx_report.report.charts.plots import Chart, Line, line_chart
 from cmx_report.report.charts.ruler import Ruler
 from cmx_report.report.sections.base import Section
-from cmx_report.report.wording.history import verdict_remarks
 from cmx_report.report.wording.terms import named, sentences
-from cmx_report.report.wording.trend import period_noun
+from cmx_report.report.wording.trend import TrendWording, period_noun, verdict_remarks
 from cmx_report.result import TrendPoint
 from cmx_report.support import text
 
@@ -102,8 +100,8 @@ class TrendSection(Section):
     @property
     def beyond_findings(self) -> str:
         """The summary, without what the list of findings says too."""
-        said = next((finding.message for finding in self.result.findings if finding.code == Declining.code), "")
-        return self.result.trend.summary.removeprefix(said).strip() if self.result.trend else ""
+        trend = self.result.trend
+        return TrendWording(self.result, self.words).summary(trend, with_decline=False) if trend else ""
 
     @property
     def step(self) -> str:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from cmx_report import metrics
-from cmx_report.facts.drift import LARGE_SHIFT, SMALL_SHIFT
+from cmx_report.facts.findings import LARGE_SHIFT, SMALL_SHIFT
 from cmx_report.report.wording.terms import named, sentences
 from cmx_report.report.wording.vocabulary import Vocabulary
 from cmx_report.result import DriftReference, Evaluation

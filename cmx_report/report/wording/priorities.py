@@ -13,13 +13,9 @@ from cmx_report.support import text
 
 
 def priority_statement(
-    priority: PriorityRecord,
-    config: PriorityConfig,
-    confidence: float,
-    words: Vocabulary,
-    with_requirements: bool = True,
+    priority: PriorityRecord, config: PriorityConfig, words: Vocabulary, confidence: float | None
 ) -> str:
-    """What the priority asks for."""
+    """What the priority asks for. Its requirements are stated at `confidence`, and left out if that is None."""
     said = []
     if config.objective != "cost":
         most = "highest" if config.maximize else "lowest"
@@ -35,17 +31,12 @@ def priority_statement(
             said.append(_outcome_costs(priority, costs, words) if costs.by_outcome else _matrix_costs(costs, words))
         if costs.review is not None:
             said.append(f"One review costs {sentences(text.typed(costs.review), costs.unit)}.")
-    if config.require and with_requirements:
-        said.append(requirements_statement(config, confidence, words))
+    if config.require and confidence:
+        said.append(f"A rule can be chosen only if {requirements(config, confidence, words, 'is')}.")
     if config.prevalence is not None:
         share = f"{text.level(config.prevalence)} of {words.case.many} are {words.positive.many}"
         said.append(f"Figures are restated for a future in which {share}.")
     return " ".join(said)
-
-
-def requirements_statement(config: PriorityConfig, confidence: float, words: Vocabulary) -> str:
-    """The sentence of a priority's statement that gives its `require`."""
-    return f"A rule can be chosen only if {requirements(config, confidence, words, 'is')}."
 
 
 def requirements(config: PriorityConfig, confidence: float, words: Vocabulary, verb: str) -> str:

@@ -47,7 +47,7 @@ def _priority(review: ReviewFacts, priority: PriorityRecord) -> PriorityRecord:
         best = next(name for name, one in result.recommendations_of(priority.name).items() if one.best)
         stability = stability.with_fields(summary=stability_summary(stability, priority.cost_ratio, best, words))
     return priority.with_fields(
-        statement=priority_statement(priority, config, result.confidence, words),
+        statement=priority_statement(priority, config, words, result.confidence),
         summary=priority_summary(result, priority, config, words),
         stability=stability,
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cmx_report.config.periods import parse_period
-from cmx_report.facts.comparable import ENDING
+from cmx_report.facts.trend import ENDING
 from cmx_report.report.wording.terms import SAME_DATA, named, sentences
 from cmx_report.report.wording.vocabulary import Vocabulary
 from cmx_report.result import Change, Decline, Move, PointRef, ReviewContent, Trend, TrendPoint, TrendTests
@@ -38,7 +38,7 @@ class TrendWording:
     words: Vocabulary
 
     def summary(self, trend: Trend, with_decline: bool = True, with_same_rows: bool = True) -> str:
-        """A page that states the decline or the repeated rows elsewhere leaves them out here."""
+        """Leaves out what a page states elsewhere. An earlier release's summary is given whole."""
         if (tests := trend.tests) is None:
             return trend.summary
         now = trend.points[-1]
@@ -118,3 +118,13 @@ class TrendWording:
         show, old, new = self.words.metric(move.metric).show, move.before, move.after
         span = f"{'rose' if new > old else 'fell'} from {text.apart(old, new, show)} to {text.apart(new, old, show)}"
         return sentences(span, move.metric == "cost" and self.result.priorities[0].unit)
+
+
+def verdict_remarks(point: TrendPoint) -> list[str]:
+    """Names what a run's verdict let pass, in the trend and in the list of runs."""
+    counts = {
+        ("exception", "exceptions"): point.exceptions,
+        ("advisory not met", "advisories not met"): point.advisories,
+        ("accepted doubt", "accepted doubts"): len(point.accepted or ()),
+    }
+    return [text.counted(count, *nouns) for nouns, count in counts.items() if count]

@@ -1,7 +1,7 @@
 """The user's own words for cases, classes and errors."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,8 +9,7 @@ from cmx_report import metrics
 from cmx_report.config.labels import Names, loose
 from cmx_report.config.schema import WordsConfig
 from cmx_report.metrics import Metric
-from cmx_report.result import Noun, SliceKey, Words
-from cmx_report.support import text
+from cmx_report.result import Noun, SliceKey
 from cmx_report.tasks import ONE_LABEL, Task
 
 _YES = ("1", "true", "yes")
@@ -19,10 +18,6 @@ _FLAGS = (*_YES, "0", "-1", "false", "no")
 _GENERIC_LABEL = re.compile(
     r"(y|labels?|target|class|truth|actual|outcome|gold|obs|true)( ?(true|label|test|class))?|.{1,2}"
 )
-
-
-def _noun(forms: Sequence[str]) -> Noun:
-    return Noun(one=forms[0], many=forms[1] if len(forms) > 1 else text.plural(forms[0]))
 
 
 @dataclass(frozen=True)
@@ -37,28 +32,28 @@ class Vocabulary:
 
     @property
     def case(self) -> Noun:
-        return _noun(self.words.case)
+        return Noun.of(self.words.case)
 
     @property
     def miss(self) -> Noun:
-        return _noun(self.words.false_negative)
+        return Noun.of(self.words.false_negative)
 
     @property
     def false_alarm(self) -> Noun:
-        return _noun(self.words.false_positive)
+        return Noun.of(self.words.false_positive)
 
     @property
     def positive(self) -> Noun:
         """A case of the class to detect, as in "3 frauds" or "3 malignant cases"."""
         if self.words.positive:
-            return _noun(self.words.positive)
+            return Noun.of(self.words.positive)
         name = self.class_names[1]
         return Noun(one=f"{name} {self.case.one}", many=f"{name} {self.case.many}")
 
     @property
     def negative(self) -> Noun:
         if self.words.negative:
-            return _noun(self.words.negative)
+            return Noun.of(self.words.negative)
         name = "other" if self.class_names[0].startswith("not ") else self.class_names[0]
         return Noun(one=f"{name} {self.case.one}", many=f"{name} {self.case.many}")
 
@@ -122,10 +117,6 @@ class Vocabulary:
                 metric, meaning=f"Mean {metric.average.of.phrase} of the labels, with each counting the same."
             )
         return replace(metric, title=f"Cost per {self.case.one}") if metric is metrics.COST else metric
-
-    @property
-    def stored(self) -> Words:
-        return Words(false_negative=self.miss, false_positive=self.false_alarm)
 
 
 def _is_code(name: str) -> bool:

@@ -42,11 +42,9 @@ def progress(quiet: bool) -> Iterator[Callable[[str, float | None], None]]:
 
 
 def say_lines(lines: Iterable[str]) -> None:
-    """Prints lines without their control characters. A leading newline becomes a blank line."""
+    """Prints lines without their control characters."""
     for line in lines:
-        if line.startswith("\n"):
-            print()
-        _say(line.removeprefix("\n"))
+        _say(line)
 
 
 def _say(line: str, to_stderr: bool = False) -> None:

@@ -6,8 +6,7 @@ from itertools import product
 from cmx_report import metrics
 from cmx_report.data.roles import amounts
 from cmx_report.facts import doubts, findings
-from cmx_report.facts.drift import LARGE_SHIFT, SMALL_SHIFT
-from cmx_report.facts.findings import Finding
+from cmx_report.facts.findings import LARGE_SHIFT, SMALL_SHIFT, Finding
 from cmx_report.review.as_read import RowsAsRead
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.findings.inputs import CheckInputs

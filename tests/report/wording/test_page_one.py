@@ -214,3 +214,18 @@ def test_the_same_data_as_last_time_is_said_once():
         result = review_file(pl.DataFrame(ROWS).write_csv(), history="h.sqlite", gates=["recall >= previous - 0.2"])
     for section in ("decision", "gates"):
         assert " ".join(section_lines(result, section)).count("This is the same data as the last run") == 1
+
+
+def test_rewording_the_stored_prose_changes_nothing_that_page_one_makes_from_the_fields():
+    # The same rows choose the threshold and judge it, so the verdict's grounds give a doubt's message.
+    result = review(scored(3000), priorities=costs(5, require=["recall >= 0.7"]), gates=["recall >= 0.6"])
+    (doubt,) = (finding for finding in result.findings if finding.in_verdict)
+    assert (result.verdict_cause, doubt.code, result.gates[0].cause) == ("gates_open", "exploratory", "bound")
+    assert doubt.message in result.grounds and result.verdict_reason == f"{result.headline} {result.grounds}"
+    reworded = result.with_fields(
+        verdict_reason="Other words.",
+        priorities=[result.priorities[0].with_fields(statement="Other words.")],
+        findings=[one.with_fields(message="Other words.") if one is doubt else one for one in result.findings],
+    )
+    assert page(reworded) == page(result)
+    assert sum("at least 70%" in line for line in page(result)) == 1

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from cmx_report.facts.findings import GateLoosened
+from cmx_report.facts.findings import Declining, GateLoosened
 from cmx_report.report.rules import Instruction, instruction
 from cmx_report.report.sections.base import Section
 from cmx_report.report.sections.decision.effect import Effect
@@ -13,8 +13,9 @@ from cmx_report.report.sections.decision.matrices import PairOfMatrices
 from cmx_report.report.sections.drift import DriftSection
 from cmx_report.report.sections.leaderboard import LeaderboardSection
 from cmx_report.report.view import ResultView
-from cmx_report.report.wording.priorities import requirements_statement
-from cmx_report.report.wording.terms import SAME_DATA, VERDICTS, named, sentences
+from cmx_report.report.wording.priorities import priority_statement
+from cmx_report.report.wording.terms import VERDICTS, named, sentences
+from cmx_report.report.wording.trend import TrendWording
 from cmx_report.result import FindingRecord
 from cmx_report.support import text
 
@@ -48,10 +49,14 @@ class DecisionSection(Section):
         return VERDICTS[self.result.verdict]
 
     @property
+    def headline(self) -> str | None:
+        """The action that the verdict calls for. In an earlier release's result, it stays part of the reason."""
+        return None if self.result.grounds is None else self.result.headline
+
+    @property
     def grounds(self) -> str:
         """The reason for the verdict, after its headline."""
-        reason = self.result.verdict_reason.removeprefix(self.result.headline or "").strip()
-        return sentences(reason, self.effect.reservation)
+        return sentences(self.result.grounds or self.result.verdict_reason, self.effect.reservation)
 
     @cached_property
     def instruction(self) -> Instruction:
@@ -70,25 +75,30 @@ class DecisionSection(Section):
 
     @property
     def aim(self) -> str:
-        """The primary priority's statement without its requirements, which have a row of their own."""
+        """What the primary priority asks for, apart from the requirements if those have a row of their own."""
         view = self.view
-        if not view.primary_config.require:
+        if not self.evidence.requirement:
             return view.primary.statement
-        own_row = requirements_statement(view.primary_config, self.result.confidence, self.words)
-        return sentences(*(part.strip() for part in view.primary.statement.split(own_row)))
+        return priority_statement(view.primary, view.primary_config, self.words, confidence=None)
 
     @property
     def trend(self) -> str:
         """The trend's summary, without what a gate's line or page one's finding says too."""
-        summary = self.result.trend.summary if self.result.trend else ""
-        if finding := self.worst_finding:
-            # Over a run's own slices, all that would be left is the last step of that same decline.
-            if finding.code == "declining" and self.result.trend and self.result.trend.column:
-                return ""
-            summary = summary.removeprefix(finding.message).strip()
-        if any(SAME_DATA in line.reason for line in self.gates):
-            return sentences(*(part.strip() for part in summary.split(SAME_DATA)))
-        return summary
+        if (trend := self.result.trend) is None:
+            return ""
+        is_declining = self.worst_finding is not None and self.worst_finding.code == Declining.code
+        # Over a run's own slices, all that would be left is the last step of that same decline.
+        if is_declining and (trend.column or trend.tests is None):
+            return ""
+        is_repeat = any(line.cause == "same_rows" for line in self.gates)
+        wording = TrendWording(self.result, self.words)
+        return wording.summary(trend, with_decline=not is_declining, with_same_rows=not is_repeat)
+
+    def without_rule(self, model: str) -> str:
+        """Why a model has no matrix, unless the verdict's grounds say that."""
+        own, candidates = self.view.recommendation(model), self.view.recommendation(self.result.candidate)
+        is_said = self.view.primary_config.require and candidates.status != "ok" and own.reason == candidates.reason
+        return "It has no recommended threshold." if is_said else own.reason
 
     @property
     def ranking(self) -> str:
@@ -138,11 +148,19 @@ class DecisionSection(Section):
             for finding in result.findings
             if finding.code not in ("same-data-as-previous", "exception-expired", "gate-loosened")
             and finding.doubt != "accepted"
-            and finding.message not in result.verdict_reason
+            and not self._is_in_verdict(finding)
             and (finding.code != "score-drift" or finding.slice or finding.dataset != result.measured_on)
             and (finding.code != "weak-slice" or (finding.dataset, finding.slice) not in failed)
         )
         return next((finding for finding in news if finding.severity != "note"), None)
+
+    def _is_in_verdict(self, finding: FindingRecord) -> bool:
+        if self.result.verdict_cause:
+            return bool(finding.in_verdict)
+        # Earlier releases did not mark the finding that decided the verdict.
+        if self.result.verdict == "fail":
+            return finding.code == "requirement-broken" and not any(gate.blocks for gate in self.result.gates)
+        return self.result.verdict == "inconclusive" and finding.doubt == "open"
 
     @property
     def glance_keys(self) -> list[str]:

@@ -98,7 +98,8 @@ class Evidence(ReportPart):
     def requirement(self) -> str:
         """What `require` asked of the candidate, on which rows, and whether it was met there."""
         result, config, record = self.result, self.view.primary_config, self.view.recommendation(self.result.candidate)
-        if not config.require:
+        # An earlier release's statement of the priority is printed whole, and has the requirements.
+        if not config.require or self.view.primary.mean_costs is None:
             return ""
         is_apart, dataset = result.tuned_on != result.measured_on, f"the dataset {named(result.tuned_on)}"
         step = (

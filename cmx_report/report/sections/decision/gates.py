@@ -9,7 +9,7 @@ from cmx_report.report.view import ResultView, urgency
 from cmx_report.report.wording.exceptions import exception_in_full, exception_in_words
 from cmx_report.report.wording.metrics import in_counts_or_share
 from cmx_report.report.wording.terms import REFRESH_DATA, named, sentences
-from cmx_report.result import Gate, GateException, GateStatus
+from cmx_report.result import Gate, GateCause, GateException, GateStatus
 from cmx_report.support import text
 
 
@@ -20,6 +20,7 @@ class GateLine:
     check: str
     metric: str
     status: GateStatus
+    cause: GateCause | None
     scope: str
     reason: str
     is_by_slice: bool
@@ -65,7 +66,9 @@ def _line(view: ResultView, group: list[Gate], others: list[Gate]) -> GateLine:
     if exception and exception.checks and worst.status not in UNMET:
         exception = None
     scope = _scope(view, worst, others)
-    return GateLine(worst.check, worst.metric, worst.status, scope, reason, bool(worst.slice), worst.blocks, exception)
+    return GateLine(
+        worst.check, worst.metric, worst.status, worst.cause, scope, reason, bool(worst.slice), worst.blocks, exception
+    )
 
 
 def _scope(view: ResultView, gate: Gate, others: list[Gate]) -> str:
