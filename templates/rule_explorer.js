@@ -2,7 +2,7 @@
 (() => {
   "use strict";
   const panel = document.getElementById("explorer-panel");
-  const { totals, weight, settings, rival, groups, fallback } = JSON.parse(document.getElementById("explorer-data").textContent);
+  const { totals, weight, settings, rival, keys, paths, ordered } = JSON.parse(document.getElementById("explorer-data").textContent);
   const sliders = [...panel.querySelectorAll("[type=range]")];
   const valueOf = (index) => settings[index].values[sliders[index].value];
 
@@ -15,12 +15,13 @@
     return key === "reviewed" ? `${count} (${digits(value / weight, { style: "percent", minimumFractionDigits: 1 })})` : count;
   }
 
-  // JSON is valid YAML, and keeps every name as text.
+  // The config keys that freeze the rule, with each slider's value at its path.
   function frozen() {
-    const named = Object.fromEntries(settings.map(({ name, kind }, index) => [name ?? kind, valueOf(index)]));
-    if (settings[0].kind === "label") return { threshold: named };
-    if (!groups) return named;
-    return { threshold: fallback, threshold_by: { ...groups, thresholds: { ...groups.thresholds, ...named } } };
+    paths.forEach((path, index) => {
+      const parent = path.slice(0, -1).reduce((node, key) => node[key], keys);
+      parent[path.at(-1)] = valueOf(index);
+    });
+    return keys;
   }
 
   function draw() {
@@ -34,6 +35,7 @@
       slider.labels[0].querySelector("strong").textContent = valueOf(index);
       slider.setAttribute("aria-valuetext", valueOf(index));
     });
+    // JSON is valid YAML, and keeps every name as text.
     const lines = Object.entries(frozen()).map(([key, value]) => `${key}: ${JSON.stringify(value, null, 1).replace(/\n */g, " ")}`);
     document.getElementById("explorer-command").textContent = lines.join("\n");
   }
@@ -45,9 +47,9 @@
 
   for (const slider of sliders) {
     slider.addEventListener("input", () => {
-      // The two ends of a band cannot cross, so one pushes the other along.
-      const [lower, upper] = sliders;
-      if (settings[0].kind === "review_from" && lower.valueAsNumber > upper.valueAsNumber) lower.value = upper.value = slider.value;
+      // Ordered sliders share their stops and cannot cross, so the one that moves pushes the others along.
+      const moved = sliders.indexOf(slider);
+      if (ordered) sliders.forEach((other, index) => (other.value = (index < moved ? Math.min : Math.max)(other.value, slider.value)));
       draw();
     });
   }

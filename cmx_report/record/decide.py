@@ -1,5 +1,6 @@
-"""This module applies a review's rule to new rows, with the code that counted the review's own."""
+"""Applies a review's rule to new rows, with the same code that decided the review's own rows."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -17,35 +18,32 @@ from cmx_report.data.formats.columnar import read_frame
 from cmx_report.data.keys import CONFIDENCE, LABEL, Key
 from cmx_report.data.selected import selected_columns
 from cmx_report.report.deployed import DeployedRule
-from cmx_report.rules import GroupThresholds, LabelThresholds
 from cmx_report.stats.arrays import Array
 from cmx_report.support.errors import Error, examples, quoted
 
 
 def decide(deployed: DeployedRule, frame: Any) -> pl.Series | pl.DataFrame:
     """Gives each row's action by name or, under a multilabel rule, a column of "0" and "1" for each label."""
-    rule = deployed.rule
-    columns = [*deployed.score_columns, *([rule.column] if isinstance(rule, GroupThresholds) else [])]
-    selection = ColumnSelection(tuple(dict.fromkeys(columns)))
+    rule, selection = deployed.rule, ColumnSelection(tuple(dict.fromkeys(deployed.columns)))
     chunks = selected_columns(read_frame(frame, "the frame", selection), selection)
-    names = deployed.classes if isinstance(rule, LabelThresholds) else ["decision"]
-    if isinstance(rule, GroupThresholds) and type(frame).__module__.startswith("pandas"):
-        chunks = (_with_groups_intact(chunk, rule) for chunk in chunks)
+    names = deployed.classes if rule.is_multilabel else ["decision"]
+    if rule.group_column and type(frame).__module__.startswith("pandas"):
+        chunks = (_with_groups_intact(chunk, rule.group_column, rule.part_thresholds) for chunk in chunks)
     parts = [pl.DataFrame(_decided(deployed, chunk), names) for chunk in chunks if chunk.frame.height]
     decided = pl.concat(parts) if parts else pl.DataFrame(schema=dict.fromkeys(names, pl.String))
-    return decided if isinstance(rule, LabelThresholds) else decided.to_series()
+    return decided if rule.is_multilabel else decided.to_series()
 
 
-def _with_groups_intact(chunk: RawChunk, rule: GroupThresholds) -> RawChunk:
+def _with_groups_intact(chunk: RawChunk, column: str, groups: Iterable[str]) -> RawChunk:
     """Refuses a missing value where pandas may have read it from the name of a group, such as NA."""
-    if not (at_risk := [group for group, _ in rule.groups if group.casefold() in ABSENT]):
+    if not (at_risk := [group for group in groups if group.casefold() in ABSENT]):
         return chunk
-    cells = as_text(chunk.frame[rule.column])
-    is_blank = chunk.frame[rule.column].cast(pl.String).eq_missing("")
+    cells = as_text(chunk.frame[column])
+    is_blank = chunk.frame[column].cast(pl.String).eq_missing("")
     lost = [group for group in at_risk if group not in cells]
     if lost and (row := first_true((cells.is_null() & ~is_blank).to_numpy())) is not None:
         raise Error(
-            f"{chunk.place(row)}, column {quoted(rule.column)}: pandas reads the review's group {quoted(lost[0])} as "
+            f"{chunk.place(row)}, column {quoted(column)}: pandas reads the review's group {quoted(lost[0])} as "
             "a missing value. Read the column with `keep_default_na=False`, or pass a Polars frame."
         )
     return chunk
@@ -55,13 +53,13 @@ def _decided(deployed: DeployedRule, chunk: RawChunk) -> list[pl.Series]:
     rule, model, arrays = deployed.rule, deployed.model, _outputs(deployed, chunk)
     is_missing = np.array([values < 0 if key[0] == "decision" else np.isnan(values) for key, values in arrays.items()])
     slice_names = {}
-    if isinstance(rule, GroupThresholds):
-        arrays["slice", rule.column], spellings = factorize(chunk.frame[rule.column])
-        slice_names[rule.column] = _groups(deployed, chunk, rule.column, arrays["slice", rule.column], spellings)
+    if column := rule.group_column:
+        arrays["slice", column], spellings = factorize(chunk.frame[column])
+        slice_names[column] = _groups(deployed, chunk, column, arrays["slice", column], spellings)
     batch = Batch(Store(), arrays | {LABEL: np.zeros(chunk.frame.height, np.int8)})
     confidences_to_scores(batch)
     actions = rule.decide(BatchCases(batch, len(deployed.classes), {model.name: model.positive_when}, slice_names))
-    if isinstance(rule, LabelThresholds):
+    if rule.is_multilabel:
         return [_named(["0", "1"], *own) for own in zip(actions, is_missing, strict=True)]
     return [_named(deployed.actions, actions, is_missing.max(axis=0))]
 
@@ -93,7 +91,7 @@ def _named(names: list[str], actions: Array, is_missing: Array) -> pl.Series:
 
 
 def _outputs(deployed: DeployedRule, chunk: RawChunk) -> dict[Key, Array]:
-    """Reads the model's columns, with the scores in the precision that the review saw them in."""
+    """Reads the model's columns as arrays of shape (rows,), with scores in the precision that the review saw."""
     model = deployed.model
     arrays: dict[Key, Array] = {}
     numeric: dict[Key, str] = {("score", model.name, index): name for index, name in enumerate(deployed.score_columns)}

@@ -1,4 +1,4 @@
-"""This module logs a review to an MLflow run."""
+"""Logs a review to an MLflow run."""
 
 import math
 import re
@@ -103,8 +103,8 @@ def _metrics(result: Result) -> dict[str, float]:
         point = evaluation.chosen(priority)
         figures = evaluation.metrics | (point.metrics | point.priorities[priority] if point else {})
         values = {key: estimate.value for key, estimate in figures.items()}
-        values["threshold"] = point.threshold if point else None
-        values["review_from"] = point.review_from if point else None
+        if point:
+            values.update(point.decision_rule(evaluation.model).named_thresholds)
         place, names = f"{datasets[evaluation.dataset]}/{models[evaluation.model]}", _keys(list(values))
         found |= {f"{place}/{names[key]}": value for key, value in values.items() if value is not None}
     return found

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from cmx_report.config.labels import Names, value_key
 from cmx_report.report.view import ResultView
 from cmx_report.result import Model, Result
-from cmx_report.rules import DecisionRule, GroupThresholds, ScoreScale
+from cmx_report.rules import DecisionRule, ScoreScale
 
 REVIEW = "review"
 
@@ -26,7 +26,13 @@ class DeployedRule:
 
     @property
     def actions(self) -> list[str]:
-        return [*self.classes, *[REVIEW] * self.rule.can_review]
+        """The name of each action, in the order of their numbers."""
+        return [*self.classes, REVIEW] if self.rule.can_review else self.classes
+
+    @property
+    def columns(self) -> list[str]:
+        """Every column that the rule reads."""
+        return [*self.score_columns, self.rule.group_column] if self.rule.group_column else self.score_columns
 
     @property
     def prediction_values(self) -> dict[str, str]:
@@ -38,13 +44,12 @@ class DeployedRule:
     @property
     def group_values(self) -> dict[str, str]:
         """The group for each spelling that the rule or the data has, whether or not it has a threshold of its own."""
-        assert isinstance(self.rule, GroupThresholds)
-        named, seen = {value_key(group): group for group, _ in self.rule.groups}, self.model.group_values or {}
+        named, seen = {value_key(group): group for group in self.rule.part_thresholds}, self.model.group_values or {}
         return {spelling: named.get(value_key(spelling)) or seen[spelling] for spelling in [*named.values(), *seen]}
 
 
 def deployed_rule(result: Result) -> DeployedRule | None:
-    """None if no rule meets the requirements."""
+    """The candidate's rule, or None if no rule meets the requirements."""
     view = ResultView(result)
     model, rule = view.models[result.candidate], view.decision_rule(result.candidate)
     stated = view.model_config(model.name).get("scores")

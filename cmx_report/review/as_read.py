@@ -1,4 +1,4 @@
-"""Judges a gate on the rows as read: with those that `missing: drop` left out, and each gap counted against it."""
+"""Judges a gate again with the rows that `missing: drop` left out, imputing the worst case for missing values."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -13,7 +13,6 @@ from cmx_report.result import SliceKey
 from cmx_report.review.gates import GateEvaluator, ReferenceGroup
 from cmx_report.review.pending import PendingEvaluator
 from cmx_report.review.subsets import Subset, narrowed
-from cmx_report.rules import ReviewBand
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.summaries.sample import HAS_LABEL, LABELLED, Sample, StandIns
 from cmx_report.stats.summaries.sorted_scores import ScoreKey
@@ -28,7 +27,7 @@ _EXTREME = 1e30
 
 
 class _Filling(NamedTuple):
-    """One way to fill the gaps: what a missing output is taken to say, and the class of a row with no label."""
+    """One imputation: what a missing output is taken to say, and the class of a row with no label."""
 
     answer: Answer
     label: int
@@ -51,14 +50,14 @@ class RowsAsRead:
         return replace(found, value=None) if found and outcome.withheld_below else found
 
     def _for_pool(self, outcome: GateOutcome) -> Judgement | None:
-        """The other groups of a pool cannot vouch for one that is there only because most of its rows were dropped."""
+        """Inconclusive if the slice pools a group that is small only because most of its rows were dropped."""
         for group in self.gates.context.data.datasets[outcome.dataset].mostly_dropped:
             if group.pool.items() <= (outcome.slice or {}).items() and group.cases_as_read >= outcome.gate.min_cases:
                 return Judgement("inconclusive", "no_rows")
         return None
 
     def _for_unlabelled_rows(self, outcome: GateOutcome) -> Judgement | None:
-        """No label can be counted against a model, so the others stand for them, as they do for pending ones."""
+        """Judges again with the labelled rows reweighted to stand for the unlabelled ones, as for pending labels."""
         own = outcome.deciding
         is_tested = own.status == "pass" and metrics.lookup(outcome.metric).needs_labels
         if not (is_tested or own.cause == "below_min_cases") or not self._lacks_labels(outcome):
@@ -122,7 +121,7 @@ class RowsAsRead:
         return gates.decide([measured])[0].observed
 
     def _judgements(self, outcome: GateOutcome, is_even: bool = False) -> Iterator[Judgement]:
-        """One for each way to fill the gaps."""
+        """Yields the gate's judgement under each imputation."""
         places = self._places(outcome)
         dropped = [rows for place in places if (rows := self._incomplete(outcome.dataset, place))]
         lacks_labels = any(HAS_LABEL[0] in rows.slice_values(LABELLED) for rows in dropped)
@@ -136,7 +135,7 @@ class RowsAsRead:
             yield self._judged(outcome, subset, group)
 
     def _answers(self, outcome: GateOutcome) -> list[Answer]:
-        """Those that could count against the gate. Only for a usual limit on quality is that sure to be an error."""
+        """The imputed outputs that could count against the gate. For a usual limit on quality, only an error can."""
         metric, context = metrics.lookup(outcome.metric), self.gates.context
         if metric.name == "review_rate":
             return ["reviewed", "right"]
@@ -148,12 +147,12 @@ class RowsAsRead:
         return ["wrong"] if is_usual else ["wrong", "right", "flagged", "unflagged"]
 
     def _labels(self, outcome: GateOutcome) -> set[int]:
-        """The gate's own class and another."""
+        """The classes to impute for a missing label: the gate's own, and one other."""
         own = self._own_class(outcome)
         return {own, int(own == 0)}
 
     def _own_class(self, outcome: GateOutcome) -> int:
-        """The class that is to be found or, for a figure of all the classes, the rarest."""
+        """The gate's positive class or, for a metric of all the classes, the rarest."""
         context = self.gates.context
         named = 1 if context.task.labels else context.task.class_index(metrics.split_key(outcome.metric)[1])
         return int(np.argmin(context.evaluators[outcome.dataset].class_cases)) if named is None else named
@@ -182,7 +181,7 @@ class RowsAsRead:
         return StandIns(filling.label, scores, decisions)
 
     def _said(self, outcome: GateOutcome, answer: Answer) -> Array:
-        """The class that is named, for each true class."""
+        """The imputed prediction for each true class, in shape (classes,)."""
         context, own = self.gates.context, self._own_class(outcome)
         classes, other = np.arange(2 if context.task.labels else len(context.task.classes)), int(own == 0)
         if answer in ("flagged", "unflagged"):
@@ -195,12 +194,12 @@ class RowsAsRead:
         return np.where(classes == own, other, own)
 
     def _scores(self, outcome: GateOutcome, model: str, said: Array, answer: Answer) -> Array:
-        """Scores that name these classes, as [true class, class that is scored]."""
+        """Imputed scores that give the predictions `said`, in shape (true class, scored class)."""
         context, metric = self.gates.context, metrics.lookup(outcome.metric)
         sample, is_said = context.evaluators[outcome.dataset].all_rows.sample, np.eye(len(said), dtype=bool)[said]
         rule, sign = self.gates.selection.rule(model), sample.scale(model).sign
-        if answer == "reviewed" and isinstance(rule, ReviewBand):
-            return np.full(is_said.shape, rule.review_from)
+        if answer == "reviewed" and rule and rule.reviewed_score is not None:
+            return np.full(is_said.shape, rule.reviewed_score)
         is_multiclass = not (context.task.has_threshold or context.task.labels)
         if is_multiclass and metric.needs_rule:
             # A case whose highest score is low is sent to review.

@@ -1,7 +1,7 @@
-"""What a run's figures rest on.
+"""The basis of a run: the settings that two runs must share for a history to compare their figures.
 
-A history tells what can be compared by these four strings, so they must stay the same, byte for byte, for every config
-that an earlier release took. Each key is therefore written out here, and a new one is added only when it is set.
+Histories store these four strings, so they must stay the same, byte for byte, for every config that an earlier release
+took. A new key is therefore added only when it is set.
 """
 
 import json
@@ -36,12 +36,12 @@ def _rule(context: ReviewContext, candidate: str, rule: DecisionRule | None) -> 
     model, stored = context.models[candidate], rules.stored(rule)
     # Files of their own often share a column name, so there the model's name tells them apart.
     owner = candidate if context.config.models[candidate].path or model.sweep else None
-    parts: list[object] = [owner, sorted(model.columns), model.positive_when, rule and (stored.threshold, stored.kind)]
-    parts += [{loose(old): loose(new) for old, new in model.map.items()}] if model.map else []
-    groups = {value_key(name): value for name, value in (stored.group_thresholds or {}).items()}
-    more: dict[str, object] = {"review_from": stored.review_from, "labels": stored.label_thresholds}
-    more |= {"groups": [stored.threshold_by, groups]} if stored.threshold_by else {}
-    return parts + [{key: value} for key, value in more.items() if value is not None]
+    parts: list[object] = [owner, sorted(model.columns), model.positive_when, rule and (stored.threshold, stored.rule)]
+    if model.map:
+        parts.append({loose(old): loose(new) for old, new in model.map.items()})
+    if rule:
+        parts += [{key: value} for key, value in rule.basis_parameters(value_key).items()]
+    return parts
 
 
 def _costs(costs: CostsConfig) -> dict[str, object]:

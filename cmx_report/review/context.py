@@ -1,4 +1,4 @@
-"""The config and the data, in the terms that every step of a review shares."""
+"""The config and the loaded data, in the form that every step of a review uses."""
 
 from collections.abc import Iterator
 from copy import copy
@@ -22,15 +22,8 @@ from cmx_report.review.multilabel import MultilabelEvaluator
 from cmx_report.review.pending import PendingEvaluator
 from cmx_report.review.selection import Selection
 from cmx_report.review.strata import Strata
-from cmx_report.rules import (
-    DecisionRule,
-    GroupThresholds,
-    HighestScore,
-    LabelThresholds,
-    PredictedLabel,
-    ReviewBand,
-    Threshold,
-)
+from cmx_report.review.tuning.tuner import Tuner, tuner_for
+from cmx_report.rules import DecisionRule, HighestScore
 from cmx_report.stats.costs import CostMatrix
 from cmx_report.stats.summaries.repeats import Repeats
 from cmx_report.stats.summaries.sample import FOLD, Sample
@@ -59,7 +52,7 @@ class Priority:
 
     @property
     def sign(self) -> int:
-        """Turns the metric that sets a rule into something to make small."""
+        """The sign that turns the rule's objective into a loss, which is minimised."""
         return metrics.ALL[self.rule_objective].sign
 
 
@@ -98,7 +91,7 @@ class ReviewContext:
         return (MultilabelEvaluator if self.task.labels else Evaluator)(sample, self.task, self.repeats)
 
     def _strata_before_tuning(self) -> Strata:
-        """Those of the baseline and of the likely candidate, with the rules that need no tuning."""
+        """The strata for pending labels, from the untuned rules of the likely candidate and the baseline."""
         others = (name for name in self.models if name != self.stated_baseline)
         candidate = self.config.candidate or next(others, next(iter(self.models)))
 
@@ -113,7 +106,7 @@ class ReviewContext:
         return Strata(banded, tuple(dict.fromkeys(filter(None, rules))), columns if self.data.methods >= 4 else None)
 
     def _known_columns(self, banded: str | None) -> Iterator[KnownColumn]:
-        """Every column that being labelled could follow, apart from the score that the bands are of."""
+        """Yields each column that could predict which rows are labelled, apart from the score of the model `banded`."""
         for amount in amounts(self.config).values():
             yield KnownColumn(amount.cost.column, "amount", amount.cost.column)
         weights = (self.config.column(dataset, "weight") for dataset in self.config.datasets)
@@ -149,7 +142,7 @@ class ReviewContext:
         return (dataset == self.data.tuning and not self.folds) or self.shared_rows(dataset) > 0
 
     def shared_rows(self, dataset: str) -> int:
-        """How many of a dataset's rows are tuning rows too. Where no id or file says so, their scores may."""
+        """How many of a dataset's rows are also tuning rows. If no id or file shows that, equal scores estimate it."""
         own, tuning = self.data.datasets[dataset], self.data.datasets[self.data.tuning]
         if own.shared_rows or own is tuning or own.split_from:
             return own.shared_rows
@@ -159,30 +152,17 @@ class ReviewContext:
         """Whether this is the tuning side of a dataset that `tune_on` splits."""
         return dataset == self.data.tuning and self.config.tuning_fraction is not None
 
+    def tuner(self, model: str, priority: Priority) -> Tuner[DecisionRule]:
+        """The tuner of the kind of rule that the model runs with under this priority."""
+        return tuner_for(self, model, not priority.config.searches_everywhere, priority.costs.review is not None)
+
     def stated_rule(self, name: str, may_be_listed: bool = True) -> DecisionRule | None:
         """The rule that the config alone settles, if it does. A lone listed threshold may stand for a frozen one."""
-        model, listed = self.config.models[name], self.config.thresholds_of(name)
-        only = listed[0] if may_be_listed and len(listed) == 1 else None
-        if self.models[name].kind == "prediction":
-            return PredictedLabel(name)
-        if self.task.labels:
-            frozen = {label: only if (own := model.threshold_of(label)) is None else own for label in self.task.labels}
-            known = tuple((label, value) for label, value in frozen.items() if value is not None)
-            return LabelThresholds(name, known) if len(known) == len(frozen) else None
-        threshold = only if model.frozen_threshold is None else model.frozen_threshold
-        if threshold is None or model.tunes_groups or not self.task.has_threshold:
-            return None
-        if groups := model.threshold_by:
-            return GroupThresholds(name, groups.column, tuple((groups.thresholds or {}).items()), threshold)
-        return (
-            Threshold(name, threshold) if model.review_from is None else ReviewBand(name, model.review_from, threshold)
-        )
+        return tuner_for(self, name, may_be_listed, may_review=False).frozen()
 
     def is_fixed(self, model: str, priority: Priority) -> bool:
         """Whether the model's rule was settled before any data was seen."""
-        if self.models[model].kind == "scores" and not self.task.labels:
-            return priority.costs.review is None or self.models[model].frozen_threshold is not None
-        return self.stated_rule(model, not priority.config.searches_everywhere) is not None
+        return self.tuner(model, priority).fixed(priority) is not None
 
     def tuned_on(self, rows: Evaluator) -> "ReviewContext":
         """The same review, tuned on other rows."""
@@ -192,7 +172,7 @@ class ReviewContext:
 
     @property
     def decision_keys(self) -> list[str]:
-        """The metrics that are reported at each rule, apart from cost. Of a label's own, only the gated ones are."""
+        """The metrics that are reported at each rule, apart from cost. One label's metric is included only if gated."""
         gated = (self.key(gate.check) for gate in self.config.gates if self.task.labels and gate.check.of_class)
         of_review = metrics.OF_REVIEW if self._has_review else ()
         return [*self.task.decision_keys(), *of_review, *filter(metrics.needs_rule, dict.fromkeys(gated))]
@@ -266,7 +246,7 @@ class ReviewContext:
         return CostMatrix(matrix, varying, ceilings=ceilings, review=costs.review if costs else None)
 
     def mean_cost(self, priority: Priority, cell: str, rows: Evaluator | None = None) -> float:
-        """What one such outcome costs on average in these rows, or else in the tuning data."""
+        """The mean cost of one outcome in a cell such as "fn", in `rows` or by default in the tuning rows."""
         costs, rows = priority.costs, rows or self.tuning
         if cell not in costs.varying:
             return 0.0 if costs.matrix is None else float(costs.matrix[CELLS[cell]])

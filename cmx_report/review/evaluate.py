@@ -14,10 +14,10 @@ from cmx_report.review.evaluator import Evaluator, estimate, estimates
 from cmx_report.review.gains import gains_table
 from cmx_report.review.labels import label_context, rules_of_label
 from cmx_report.review.of_data import data_statistic
-from cmx_report.review.rule_settings import rule_settings
 from cmx_report.review.selection import Selection
 from cmx_report.review.slice_curves import SliceCurves
 from cmx_report.review.subsets import Subset
+from cmx_report.review.tuning.sliders import rule_settings
 from cmx_report.rules import ByFold, DecisionRule, HighestScore, Threshold
 from cmx_report.rules.record import rule_fields
 from cmx_report.stats.arrays import Array
@@ -46,7 +46,7 @@ def completed(drafts: Sequence[Draft], alpha: float) -> list[result.Evaluation]:
 def draft_evaluation(
     context: ReviewContext, selection: Selection, drift: DriftEvaluator, subset: Subset, model: str
 ) -> Draft:
-    """A slice has the chosen rules alone. A whole dataset also has the other rules on offer, and the charts' data."""
+    """Evaluates a model at its chosen rules. A whole dataset also gets the listed thresholds and the charts' data."""
     evaluator, kind, is_whole = subset.evaluator, context.models[model].kind, not subset.conditions
     chosen = {name: by_model[model] for name, by_model in selection.rules.items()}
     rules, charts = [rule for rule in chosen.values() if rule], ChartData()
@@ -100,7 +100,7 @@ def draft_evaluation(
 
 
 def _of_data(drift: DriftEvaluator, subset: Subset, model: str) -> tuple[dict[str, Statistic], result.Drift | None]:
-    """The labelled share and the drift, where they are asked for or there is something to say."""
+    """The labelled share and the drift, where the config asks for them or they apply."""
     config, found, shift = drift.context.config, {}, None
     asked = {*(gate.check.metric for gate in config.gates), *(config.report.slice_metrics or ())}
     if config.has_pending_labels or "labelled" in asked:
@@ -133,7 +133,7 @@ def _score_keys(context: ReviewContext, is_whole: bool) -> list[str]:
 def _with_points(
     context: ReviewContext, evaluator: Evaluator, evaluation: result.Evaluation, rules: Mapping[DecisionRule, list[str]]
 ) -> Draft:
-    """Takes each rule with the priorities that chose it."""
+    """Adds a point for each rule. `rules` maps each to the priorities that chose it."""
     keys = context.decision_keys
     groups = [
         (AS_OBSERVED, keys),
@@ -188,7 +188,7 @@ def _point(context: ReviewContext, table: ContingencyTable, rule: DecisionRule, 
 
 
 def evaluate_labels(context: ReviewContext, selection: Selection, dataset: str) -> Iterator[result.Evaluation]:
-    """Each label of each featured model on a whole dataset, as a binary task."""
+    """Evaluates each label of each featured model on a whole dataset, as a binary task."""
     for label in context.task.labels:
         own, rules = label_context(context, label), rules_of_label(selection, label)
         subset, drift = Subset(dataset, None, own.evaluators[dataset]), DriftEvaluator(own, rules)

@@ -15,7 +15,7 @@ from cmx_report.tasks import ONE_LABEL
 
 
 def label_context(context: ReviewContext, label: str) -> ReviewContext:
-    """It has the label's own scores, frozen thresholds, costs and requirements, and no gates."""
+    """A binary context with the label's own scores, frozen thresholds, costs and requirements, and no gates."""
     own = copy(context)
     models = {
         name: model.model_copy(update={"threshold": model.threshold_of(label)})
@@ -38,6 +38,7 @@ def _of_label(evaluator: Evaluator, label: str) -> Evaluator:
 
 
 def label_priority(context: ReviewContext, priority: Priority, label: str) -> Priority:
+    """The priority with one label's own costs, objective and requirements."""
     config, objective = priority.config, label_objective(priority.rule_objective)
     own = (check for check in config.require if context.key(check) == class_key(check.metric, label))
     update = {
@@ -51,7 +52,7 @@ def label_priority(context: ReviewContext, priority: Priority, label: str) -> Pr
 
 
 def rules_of_label(selection: Selection, label: str) -> Selection:
-    """No model is featured in it, which spares the charts' data for every label."""
+    """The selection with each model's threshold for one label. It features no model, so no charts are computed."""
 
     def own(rules: Mapping[str, DecisionRule | None]) -> dict[str, DecisionRule | None]:
         return {

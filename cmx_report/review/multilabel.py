@@ -25,7 +25,7 @@ class MultilabelEvaluator(Evaluator):
 
     @property
     def class_cases(self) -> list[int]:
-        """The cases that have each label."""
+        """The number of cases that have each label."""
         return [evaluator.class_cases[1] for evaluator in self.labels.values()]
 
     @property

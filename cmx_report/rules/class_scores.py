@@ -1,30 +1,44 @@
 """The rules of a model that has a score for each class."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
-from cmx_report.rules.base import Cases, Column, DecisionRule, StoredRule
+from cmx_report.rules.base import Cases, Column, DecisionRule
+from cmx_report.rules.record import RuleRecord
 
 
 @dataclass(frozen=True)
 class HighestScore(DecisionRule):
-    """Names the class whose score is highest."""
+    """Names the class whose score is highest (the argmax)."""
+
+    tag = "highest_score"
 
     def decide(self, cases: Cases[Column]) -> Column:
         return cases.highest_score(self.model)
 
-    def stored(self) -> StoredRule:
-        return StoredRule(kind="highest_score")
+    def stored(self) -> RuleRecord:
+        return RuleRecord(rule_kind=self.tag, threshold=None, rule="highest_score")
 
 
 @dataclass(frozen=True)
 class MinExpectedCost(DecisionRule):
     """Names the class of least expected cost, reading the scores as probabilities."""
 
-    # By actual class and then by action. They are the priority's, so results do not store them with the rule.
+    # Indexed [actual class][action]. They are the priority's, so results do not store them with the rule.
     costs: tuple[tuple[float, ...], ...] = ()
+
+    tag = "least_cost"
+
+    @property
+    def cost_matrix(self) -> Sequence[Sequence[float]]:
+        return self.costs
+
+    def with_costs(self, costs: Sequence[Sequence[float]]) -> Self:
+        return replace(self, costs=tuple(map(tuple, costs)))
 
     def decide(self, cases: Cases[Column]) -> Column:
         return cases.least_expected_cost(self.model, self.costs)
 
-    def stored(self) -> StoredRule:
-        return StoredRule(kind="least_cost")
+    def stored(self) -> RuleRecord:
+        return RuleRecord(rule_kind=self.tag, threshold=None, rule="least_cost")

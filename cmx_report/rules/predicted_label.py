@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 
-from cmx_report.rules.base import Cases, Column, DecisionRule, StoredRule
+from cmx_report.rules.base import Cases, Column, DecisionRule
+from cmx_report.rules.record import RuleRecord
 
 
 @dataclass(frozen=True)
 class PredictedLabel(DecisionRule):
     """Decides as the model's `prediction` column says."""
 
+    tag = "given"
+
     def decide(self, cases: Cases[Column]) -> Column:
         return cases.predicted_class(self.model)
 
-    def stored(self) -> StoredRule:
-        return StoredRule(kind="given")
+    def stored(self) -> RuleRecord:
+        return RuleRecord(rule_kind=self.tag, threshold=None, rule="given")

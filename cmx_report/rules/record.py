@@ -1,31 +1,75 @@
 """How results store a decision rule."""
 
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal
 
-from cmx_report import rules
-from cmx_report.rules import DecisionRule, RuleKind, StoredRule
+from pydantic import field_validator, model_validator
+
 from cmx_report.support.records import Record, absent
+
+if TYPE_CHECKING:
+    from cmx_report.rules.base import DecisionRule
 
 
 class RuleRecord(Record):
-    """The fields that record a decision rule."""
+    """The fields that record a decision rule. All are None where there is no rule."""
 
+    # The tag of its kind, which says what the other fields mean.
+    rule_kind: str | None = absent()
     # For groups it is the fall-back. In a multiclass task, a case whose highest score is below it is reviewed.
     threshold: float | None
-    rule: RuleKind | None = absent()
+    # How a class is named, where no threshold does that.
+    rule: Literal["given", "highest_score", "least_cost"] | None = absent()
     review_from: float | None = absent()
     threshold_by: str | None = absent()
     group_thresholds: dict[str, float] | None = absent()
     label_thresholds: dict[str, float] | None = absent()
 
-    def decision_rule(self, model: str) -> DecisionRule:
-        groups = self.threshold_by, self.group_thresholds
-        stored = StoredRule(self.threshold, self.rule, self.review_from, *groups, self.label_thresholds)
-        return rules.from_stored(model, stored)
+    @model_validator(mode="before")
+    @classmethod
+    def _add_missing_tag(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and "rule_kind" not in fields:
+            return fields | {"rule_kind": _inferred_tag(fields)}
+        return fields
+
+    @field_validator("rule_kind")
+    @classmethod
+    def _check_tag(cls, tag: str | None) -> str | None:
+        if tag is not None:
+            _kind(tag)
+        return tag
+
+    def decision_rule(self, model: str) -> "DecisionRule":
+        """The recorded rule. One that needs the priority's costs gets them from `DecisionRule.with_costs`."""
+        return _kind(self.rule_kind).from_stored(model, self)
 
 
-def rule_fields(rule: DecisionRule | None) -> dict[str, Any]:
-    """The fields of a `RuleRecord`."""
-    fields = asdict(rules.stored(rule))
-    return {"rule": fields.pop("kind"), **fields}
+def rule_fields(rule: "DecisionRule | None") -> dict[str, Any]:
+    """The keyword arguments by which a subclass of `RuleRecord` records this rule."""
+    fields = dict(rule.stored()) if rule else dict.fromkeys(RuleRecord.model_fields)
+    # `verify` compares these with recommendations of early releases, which have no `rule` and so get no tag.
+    if fields["rule_kind"] == fields["rule"]:
+        del fields["rule_kind"]
+    return fields
+
+
+def _kind(tag: str | None) -> "type[DecisionRule]":
+    # Imported here, because every kind imports this module.
+    from cmx_report.rules import KINDS
+
+    if tag not in KINDS:
+        raise ValueError(f"{tag!r} is not a kind of rule that this version knows")
+    return KINDS[tag]
+
+
+def _inferred_tag(fields: Mapping[str, Any]) -> Any:
+    """Migrates a record that was written before rules had tags. A new kind needs no line here."""
+    if fields.get("label_thresholds"):
+        return "label_thresholds"
+    if fields.get("threshold") is None:
+        return fields.get("rule")
+    if fields.get("review_from") is not None:
+        return "review_band"
+    if fields.get("rule") is not None:
+        return "abstention"
+    return "threshold" if fields.get("threshold_by") is None else "group_thresholds"

@@ -34,19 +34,19 @@ class ScoreScale:
             return float(np.float32(signed) if is_inclusive else np.nextafter(np.float32(signed), np.float32("inf")))
 
     def shortest_threshold(self, highest_unflagged: float, lowest_flagged: float) -> float:
-        """The decimal with fewest digits that parts two oriented scores, either of which may be infinite."""
+        """The threshold with the fewest digits that separates two oriented scores. Either may be infinite."""
         ends = [self.sign * end for end in (highest_unflagged, lowest_flagged) if math.isfinite(end)]
         middle = Decimal(sum(end / len(ends) for end in ends))
         top = max(Decimal(end or 1).adjusted() for end in ends) + 1
         wide = Context(prec=800)
 
-        def parts_them(threshold: float) -> bool:
+        def separates(threshold: float) -> bool:
             return math.isfinite(threshold) and highest_unflagged < self.oriented(threshold) <= lowest_flagged
 
         for exponent in range(top, top - _MOST_DIGITS, -1):
             nearest = int(middle.scaleb(-exponent, wide).to_integral_value())
             for digits in (nearest, nearest - 1, nearest + 1):
-                if parts_them(threshold := float(f"{digits}e{exponent}")):
+                if separates(threshold := float(f"{digits}e{exponent}")):
                     return threshold
         # No float lies between neighbours, so the threshold is one of the two scores.
-        return next(filter(parts_them, ends))
+        return next(filter(separates, ends))

@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 from typing import Self
 
-from cmx_report.rules.base import Cases, Column, DecisionRule, StoredRule
+from cmx_report.rules.base import Cases, Column, DecisionRule
+from cmx_report.rules.record import RuleRecord
 
 
 @dataclass(frozen=True)
 class Threshold(DecisionRule):
-    """`value` is on the user's own scale, and the model's `positive_when` says which side of it is flagged."""
+    """Flags a case whose score reaches `value`."""
 
     value: float
+
+    tag = "threshold"
 
     @property
     def thresholds(self) -> tuple[float, ...]:
@@ -19,10 +22,10 @@ class Threshold(DecisionRule):
     def decide(self, cases: Cases[Column]) -> Column:
         return cases.thresholds_reached(self.model, [cases.scale(self.model).oriented(self.value)])
 
-    def stored(self) -> StoredRule:
-        return StoredRule(threshold=self.value)
+    def stored(self) -> RuleRecord:
+        return RuleRecord(rule_kind=self.tag, threshold=self.value)
 
     @classmethod
-    def from_stored(cls, model: str, stored: StoredRule) -> Self | None:
-        is_own = stored.threshold is not None and stored == StoredRule(stored.threshold)
-        return cls(model, stored.threshold or 0.0) if is_own else None
+    def from_stored(cls, model: str, record: RuleRecord) -> Self:
+        assert record.threshold is not None
+        return cls(model, record.threshold)

@@ -15,9 +15,10 @@ from cmx_report.record.stored import stored_results
 from cmx_report.record.verify import verify
 from cmx_report.record.verify.report_pdf import ReportPdf
 from cmx_report.record.verify.words import _absent_facts
-from cmx_report.report.rules import __init__ as rules
+from cmx_report.report.rules import display_class
 from cmx_report.report.wording.terms import VERDICTS
 from cmx_report.result import parse_result
+from cmx_report.rules import KINDS
 
 
 @pytest.fixture(autouse=True)
@@ -45,7 +46,9 @@ def test_a_report_opens_whole_and_verifies_with_its_data(name, today):
 
 @pytest.mark.parametrize("name", ["split", "classes"])
 def test_a_report_verifies_after_the_rule_and_the_verdict_are_reworded(name, monkeypatch):
-    monkeypatch.setattr(rules, "_forms", lambda rule, model: ("act on a hunch", "hunch"))
+    for kind in KINDS.values():
+        monkeypatch.setattr(display_class(kind), "full", lambda self: "act on a hunch")
+        monkeypatch.setattr(display_class(kind), "short", lambda self: "hunch")
     for status in VERDICTS:
         monkeypatch.setitem(VERDICTS, status, "Reworded")
     audit = verify(Path(f"{name}.pdf"), Path())

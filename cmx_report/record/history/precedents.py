@@ -1,4 +1,4 @@
-"""This module finds what recorded runs show about a run's rows: that they tuned, repeat, or lack a slice."""
+"""Finds in a history that a run's rows tuned its threshold, repeat an earlier period's, or have lost a slice."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from cmx_report import rules
 from cmx_report.config.labels import EMPTY, value_key
 from cmx_report.config.periods import is_period, parse_period
 from cmx_report.config.schema import Config
@@ -16,14 +15,15 @@ from cmx_report.record.history.previous import PreviousRuns, counterpart_in, sto
 from cmx_report.result import Gate, Precedent, Result
 from cmx_report.review.precedents import PresentRun
 from cmx_report.review.subsets import slices_of
+from cmx_report.rules import DecisionRule
 
 
 @dataclass(frozen=True)
 class HistoryPrecedents:
-    """This is the `PrecedentLookup` of a history."""
+    """The `PrecedentLookup` of a history."""
 
     previous: PreviousRuns
-    # Those of every review, so that a copy of a config under another name escapes nothing.
+    # The runs of every review, so that a copy of a config under another name escapes nothing.
     every_run: list[Run]
 
     def __call__(self, now: PresentRun) -> list[Precedent]:
@@ -32,7 +32,7 @@ class HistoryPrecedents:
         return [found for name in now.context.judged for find in finders for found in find(now, name)]
 
     def _same_as_in(self, run: Run, now: PresentRun, dataset: str) -> list[str]:
-        """The datasets of a run of an earlier release, which kept no sketch, that hold these very rows."""
+        """The datasets of `run` that hold the same rows, by fingerprint. It serves old runs, which kept no sketch."""
         fingerprint, own = now.datasets[dataset].fingerprint, self.previous.own_sketch(dataset)
         same = [name for name, other in run.fingerprints.items() if other == fingerprint]
         return same if same and run.number not in self.previous.sketches and own and own.share_in(own) else []
@@ -99,10 +99,8 @@ class HistoryPrecedents:
                 )
 
 
-def _thresholds(rule: rules.DecisionRule | None) -> list[float]:
-    stored = rules.stored(rule)
-    named = (stored.group_thresholds or {}) | (stored.label_thresholds or {})
-    return [value for value in (stored.threshold, stored.review_from, *named.values()) if value is not None]
+def _thresholds(rule: DecisionRule | None) -> list[float]:
+    return [*rule.named_thresholds.values(), *rule.part_thresholds.values()] if rule else []
 
 
 def _recommends(run: Result, models: list[str], frozen: list[float]) -> bool:
@@ -122,7 +120,7 @@ def _slice_key(conditions: Mapping[str, str]) -> frozenset[tuple[str, object]]:
 
 
 def _lasting_columns(config: Config, stored: Mapping[str, Any]) -> set[str]:
-    """The columns whose slices should be there again: not dates, and cut as they were."""
+    """The columns whose slices should recur: those that are not dates and whose bins are unchanged."""
     before = {spec.column: spec.bins for entry in stored_slices(stored) for spec in entry.columns}
     return {spec.column for spec in config.all_slices if not spec.by and before.get(spec.column) == spec.bins}
 

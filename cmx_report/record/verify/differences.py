@@ -1,14 +1,17 @@
-"""This module finds where stored results differ from those that the data gives."""
+"""Finds where stored results differ from those that the data gives."""
 
 import math
 from collections.abc import Iterator
 from typing import Any
 
+from cmx_report.rules.record import RuleRecord
+
 # Other software may word things differently and draw other random numbers, but it has to agree on these.
 _ALWAYS_COMPARED = {
-    "verdict", "status", "candidate", "threshold", "value", "cases", "rows_used", "matrix", "tp", "fp", "fn", "tn",
-    "reviewed", "review_from", "group_thresholds", "label_thresholds", "advisory", "excepted", "doubts",
-    "accepted",
+    "verdict", "status", "candidate", "value", "cases", "rows_used", "matrix", "tp", "fp", "fn", "tn",
+    "reviewed", "advisory", "excepted", "doubts", "accepted",
+    # Other records have a `rule` too, which is in words.
+    *(RuleRecord.model_fields.keys() - {"rule"}),
 }  # fmt: skip
 # It may also choose other points to draw, and raise other findings.
 _VERSION_DEPENDENT = {"curve", "calibration", "class_curves", "winners", "findings", "rule_settings", "review_curve"}

@@ -1,6 +1,6 @@
 """What page one says in version 2 of the wording.
 
-Stored PDFs hold these very strings, so this file never changes. It calls nothing that words today's reports.
+Stored PDFs hold these very strings, so what it returns never changes. It calls nothing that words today's reports.
 """
 
 from cmx_report.record.verify import wording_1
@@ -18,10 +18,10 @@ def page_one_facts(result: Result) -> list[str]:
 
 
 def _decision(result: Result) -> list[str]:
-    """Those of version 1, except that only a threshold stands for the rule, in words, and names have no quotes."""
+    """The facts of version 1, except that a rule is checked only if it is a threshold, and names have no quotes."""
     point = result.measured(result.candidate).chosen(result.priorities[0].name)
     if point and (
-        point.reviewed is not None or point.review_from is not None or point.threshold_by or result.task != "binary"
+        point.reviewed is not None or point.rule_kind not in ("threshold", "given") or result.task != "binary"
     ):
         return _of_other_rules(result, point)
     facts = wording_1.page_one_facts(result)
@@ -34,7 +34,7 @@ def _decision(result: Result) -> list[str]:
 
 
 def _of_other_rules(result: Result, point: Point) -> list[str]:
-    """Any other rule stands for its numbers. Under review, the right decisions are shown in two parts."""
+    """Checks any other rule by its thresholds. With reviews, the page shows reviewed counts in place of tp and tn."""
     facts = [fact.replace("“", "").replace("”", "") for fact in wording_1.page_one_facts(result)[:3]]
     parts = point.group_thresholds or point.label_thresholds or {}
     thresholds = [point.threshold, point.review_from, *(parts.values() if len(parts) <= 6 else ())]
@@ -50,7 +50,7 @@ def _score(model: Model, positive: str) -> str:
     renames = [f"{old} as {new}" for old, new in (model.map or {}).items()]
     renames = renames if len(renames) <= 10 else [*renames[:9], f"{len(renames) - 9} more"]
     listed = " and ".join(filter(None, [", ".join(renames[:-1]), *renames[-1:]]))
-    reading = f", reading {listed}" * bool(renames)
+    reading = f", reading {listed}" if renames else ""
     return (
         f"The score is {confidence} if {prediction} predicts {positive}, and otherwise 1 minus {confidence}{reading}."
     )
@@ -58,4 +58,5 @@ def _score(model: Model, positive: str) -> str:
 
 def _in_words(rule: str) -> str:
     column, comparison, threshold = rule.removeprefix("flag when ").rsplit(" ", 2)
-    return f"whose {'score ' * (column != 'score')}{column} is {_SIDES[comparison].format(threshold)}."
+    score = "score" if column == "score" else f"score {column}"
+    return f"whose {score} is {_SIDES[comparison].format(threshold)}."

@@ -1,35 +1,144 @@
-"""Each kind of decision rule in words."""
+"""How a decision rule is shown: in words, as SQL, in metrics.csv and as sliders. Each kind has a module here."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from cmx_report.report.wording.terms import all_named, named, sentences
+from cmx_report.report.wording.terms import named
 from cmx_report.report.wording.vocabulary import Vocabulary
-from cmx_report.result import Model
-from cmx_report.rules import (
-    Abstention,
-    DecisionRule,
-    GroupThresholds,
-    HighestScore,
-    LabelThresholds,
-    MinExpectedCost,
-    PredictedLabel,
-    ReviewBand,
-    Threshold,
-)
+from cmx_report.result import Model, RuleSetting
+from cmx_report.rules import DecisionRule
 from cmx_report.support import text
+
+if TYPE_CHECKING:
+    # SQLGlot is slow to load, so a display reaches it only through the builder that it is given.
+    from cmx_report.report.writers.sql.rule import SqlBuilder
+
+Rule = TypeVar("Rule", bound=DecisionRule)
+
+MOST_THRESHOLDS_NAMED = 6
+_FLAGGED_WHEN = {">=": "{} or more", ">": "above {}", "<=": "{} or less", "<": "below {}"}
+_REACHES = {">=": "is at least", ">": "is above", "<=": "is at most", "<": "is below"}
+
+
+class Instruction(NamedTuple):
+    """What page one tells the reader to do."""
+
+    sentence: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class RuleDisplay(ABC, Generic[Rule]):
+    """Shows one model's rule. The kind's module in this package lists the subclass in its `DISPLAYS`."""
+
+    rule: Rule
+    model: Model
+
+    # What the `rule` column of metrics.csv calls this kind, if not by the record's own `rule`.
+    csv_name: ClassVar[str | None] = None
+    # Set if no slider may be moved past the next.
+    has_ordered_sliders: ClassVar[bool] = False
+
+    @abstractmethod
+    def full(self) -> str:
+        """The rule as a clause, exactly enough to apply it."""
+
+    @abstractmethod
+    def short(self) -> str:
+        """The rule as a table's cell or a caption."""
+
+    @abstractmethod
+    def instruction(self, words: Vocabulary, priority: str) -> Instruction:
+        """The rule as page one states it."""
+
+    @abstractmethod
+    def sql(self, build: "SqlBuilder") -> None:
+        """Adds the rule's CASE expression to the builder, or one for each label."""
+
+    def csv_figures(self) -> dict[str, float]:
+        """The thresholds that get rows in metrics.csv, whose `threshold` column has room for only one."""
+        return {key: value for key, value in self.rule.named_thresholds.items() if key != "threshold"}
+
+    def slider_label(self, setting: RuleSetting, words: Vocabulary) -> str:
+        """A kind whose tuner gives sliders has to override it."""
+        raise NotImplementedError(f"{type(self).__name__} has no label for its sliders.")
+
+    def config_keys(self) -> dict[str, Any]:
+        """The keys of a model's entry in the config that would freeze this rule."""
+        return self.rule.named_thresholds
+
+    def slider_path(self, setting: RuleSetting) -> list[str | None]:
+        """The nested keys under which `config_keys` holds a slider's value."""
+        return [setting.kind]
+
+    # Phrases that the kinds share.
+
+    def comparison(self) -> str:
+        """As in "risk >=", for the full wording."""
+        score = "the score" if self.model.prediction_score else self.model.columns[0]
+        return f"{score} {self.model.positive_when}"
+
+    def short_comparison(self, threshold: float) -> str:
+        """As in "≥ 0.5"."""
+        symbol = {">=": "≥", "<=": "≤"}.get(self.model.positive_when, self.model.positive_when)
+        return f"{symbol} {text.exact(threshold)}"
+
+    def flagged_side(self, threshold: float) -> str:
+        """As in "0.5 or more"."""
+        return _FLAGGED_WHEN[self.model.positive_when].format(text.exact(threshold))
+
+    def reaches(self) -> str:
+        """As in "is at least"."""
+        return _REACHES[self.model.positive_when]
+
+    def score_name(self) -> str:
+        """As in "score “risk”"."""
+        if self.model.prediction_score:
+            return "score"
+        column = self.model.columns[0]
+        return named(column) if column == "score" else f"score {named(column)}"
+
+    def flag_sentence(self, threshold: float, words: Vocabulary) -> str:
+        return f"Flag each {words.case.one} whose {self.score_name()} is {self.flagged_side(threshold)}."
+
+    def score_sentence(self, words: Vocabulary) -> str:
+        """Defines a binary score that is derived from a prediction and its confidence. For any other it is empty."""
+        if not self.model.prediction_score:
+            return ""
+        return f"The score is {score_definition(self.model, words.task.classes[1], named)}."
+
+
+@cache
+def display_class(kind: type[DecisionRule]) -> type[RuleDisplay[Any]]:
+    """Finds a kind's display in the module of this package that is named like the kind's own."""
+    found: type[RuleDisplay[Any]] = import_module(f"{__package__}.{kind.module_name()}").DISPLAYS[kind]
+    return found
+
+
+def display_of(rule: Rule, model: Model) -> RuleDisplay[Rule]:
+    return display_class(type(rule))(rule, model)
 
 
 def full_rule(rule: DecisionRule, model: Model, classes: Sequence[str]) -> str:
-    """The rule, exactly enough to apply it."""
+    """The rule, exactly enough to apply it, with the definition of a derived score."""
+    full = display_of(rule, model).full()
     if model.kind == "score" and model.prediction_score:
-        return f"{_forms(rule, model)[0]}, where the score is {score_definition(model, classes[1])}"
-    return _forms(rule, model)[0]
+        return f"{full}, where the score is {score_definition(model, classes[1])}"
+    return full
 
 
 def short_rule(rule: DecisionRule | None, model: Model) -> str:
-    """The rule as a table's cell or a caption."""
-    return _forms(rule, model)[1] if rule else "none"
+    return display_of(rule, model).short() if rule else "none"
+
+
+def instruction(rule: DecisionRule | None, model: Model, words: Vocabulary, priority: str) -> Instruction:
+    if rule is None:
+        return Instruction("No threshold is recommended.")
+    return display_of(rule, model).instruction(words, priority)
 
 
 def score_definition(model: Model, positive: str, name: Callable[[str], str] = str) -> str:
@@ -47,111 +156,8 @@ def renames(model: Model, name: Callable[[str], str] = str) -> str:
     return f", reading {text.listed(pairs, 10)}" if pairs else ""
 
 
-def _forms(rule: DecisionRule, model: Model) -> tuple[str, str]:
-    when, symbol = model.positive_when, model.positive_when.replace(">=", "≥").replace("<=", "≤")
-    score = "the score" if model.prediction_score else model.columns[0]
-    match rule:
-        case Threshold(value=value):
-            return f"flag when {score} {when} {text.exact(value)}", f"{symbol} {text.exact(value)}"
-        case ReviewBand():
-            lower, upper = map(text.exact, rule.thresholds)
-            return (
-                f"flag when {score} {when} {upper}, and otherwise review when {score} {when} {lower}",
-                f"{symbol} {upper}, review {symbol} {lower}",
-            )
-        case GroupThresholds():
-            own = "".join(f"{text.exact(value)} for {group}, " for group, value in rule.groups)
-            return (
-                f"flag when {score} {when} the threshold for its {rule.column}: "
-                f"{own}{text.exact(rule.fallback)} for any other",
-                f"by {rule.column}",
-            )
-        case LabelThresholds():
-            own = ", ".join(f"{text.exact(value)} for {label}" for label, value in rule.labels)
-            return f"give each label whose score is {when} its threshold: {own}", "by label"
-        case Abstention():
-            (full, short), below = _forms(rule.when_sure, model), text.exact(rule.threshold)
-            return f"review when the highest score < {below}, and otherwise {full}", f"{short}, review < {below}"
-        case MinExpectedCost():
-            return "name the class of least expected cost", "least cost"
-        case HighestScore():
-            return "name the class of highest score", "highest score"
-        case PredictedLabel():
-            return f"decide as {model.columns[0]} says{renames(model)}", "as given"
-    raise NotImplementedError(f"{type(rule).__name__} has no wording.")
-
-
-_FLAGGED_WHEN = {">=": "{} or more", ">": "above {}", "<=": "{} or less", "<": "below {}"}
-_REACHES = {">=": "is at least", ">": "is above", "<=": "is at most", "<": "is below"}
-MOST_THRESHOLDS_NAMED = 6
-_TIES = "A tie goes to the class that is listed first."
-
-
-class Instruction(NamedTuple):
-    sentence: str
-    detail: str = ""
-
-
-def instruction(rule: DecisionRule | None, model: Model, words: Vocabulary, priority: str) -> Instruction:
-    case, reaches = words.case.one, _REACHES[model.positive_when]
-    score = (
-        "score" if model.prediction_score else f"{'score ' * (model.columns[0] != 'score')}{named(model.columns[0])}"
-    )
-    is_derived = model.kind == "score" and bool(model.prediction_score)
-    derived = f"The score is {score_definition(model, words.task.classes[1], named)}." if is_derived else ""
-
-    def side(value: float) -> str:
-        return _FLAGGED_WHEN[model.positive_when].format(text.exact(value))
-
-    match rule:
-        case Threshold():
-            return Instruction(f"Flag each {case} whose {score} is {side(rule.value)}.", derived)
-        case ReviewBand():
-            flag = f"Flag each {case} whose {score} is {side(rule.threshold)}."
-            review = f"Of the others, send to review those whose score is {side(rule.review_from)}, and pass the rest."
-            is_empty = rule.review_from == rule.threshold
-            return Instruction(sentences(flag, "Send none to review." if is_empty else review), derived)
-        case GroupThresholds() if not rule.groups:
-            few = f"No value of {named(rule.column)} has enough {words.case.many} for a threshold of its own."
-            return Instruction(f"Flag each {case} whose {score} is {side(rule.fallback)}.", sentences(few, derived))
-        case GroupThresholds():
-            return Instruction(
-                f"Flag each {case} whose {score} {reaches} the threshold for its {named(rule.column)}.",
-                sentences(
-                    _listed(rule.groups, "groups", "Priorities"),
-                    f"For any other, it is {text.exact(rule.fallback)}.",
-                    derived,
-                ),
-            )
-        case LabelThresholds():
-            own = ((words.class_name(label), value) for label, value in rule.labels)
-            return Instruction(
-                f"Give each {case} every label whose score {reaches} that label’s threshold.",
-                _listed(own, "labels", "Labels"),
-            )
-        case Abstention():
-            sure = instruction(rule.when_sure, model, words, priority)
-            unsure = f"Send each {case} to review if its highest score is below {text.exact(rule.threshold)}."
-            return sure._replace(sentence=f"{unsure} {sure.sentence.replace('each', 'every other', 1)}")
-        case PredictedLabel():
-            return Instruction(
-                f"Use the model’s own answer, in the column {named(model.columns[0])}{renames(model, named)}."
-            )
-        case HighestScore():
-            return Instruction(
-                f"Give each {case} the class with the highest score.",
-                f"The scores are in the columns {all_named(model.columns, 12)}. {_TIES}",
-            )
-        case MinExpectedCost():
-            return Instruction(
-                f"Give each {case} the answer that is expected to cost least.",
-                "To find an answer’s expected cost, multiply each class’s score by what the answer would cost if that "
-                f"class were the true one, and add these up. Use the costs of the priority {named(priority)}. {_TIES}",
-            )
-    return Instruction("No threshold is recommended.")
-
-
-def _listed(thresholds: Iterable[tuple[str, float]], parts: str, section: str) -> str:
+def listed_thresholds(thresholds: Iterable[tuple[str, float]], parts: str, section: str) -> str:
+    """A sentence that gives each group's or label's threshold or, if there are many, the section that does."""
     each = [f"{text.exact(value)} for {named(name)}" for name, value in thresholds]
     if len(each) > MOST_THRESHOLDS_NAMED:
         return f"The section {section} lists the thresholds of all {len(each)} {parts}."

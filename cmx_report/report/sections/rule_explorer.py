@@ -5,6 +5,7 @@ import json
 from markupsafe import Markup
 
 from cmx_report.report.confusions import cells_apart
+from cmx_report.report.rules import display_of
 from cmx_report.report.sections.base import ReportPart
 from cmx_report.report.view import ResultView
 from cmx_report.report.wording.costs import ERROR, REVIEW
@@ -18,7 +19,9 @@ class RuleExplorer(ReportPart):
 
     def __init__(self, view: ResultView, stored: RuleSettings) -> None:
         super().__init__(view)
-        self.stored = stored
+        rule = view.decision_rule(view.result.candidate)
+        assert rule
+        self.stored, self._display = stored, display_of(rule, view.models[rule.model])
 
     @property
     def keys(self) -> list[str]:
@@ -41,12 +44,11 @@ class RuleExplorer(ReportPart):
 
     @property
     def json(self) -> Markup:
-        point = self.view.point(self.view.result.candidate)
-        assert point
         data = self.stored.model_dump() | {
             "rival": self.rival and self._totals(self.rival),
-            "groups": point.threshold_by and {"column": point.threshold_by, "thresholds": point.group_thresholds},
-            "fallback": point.threshold,
+            "keys": self._display.config_keys(),
+            "paths": list(map(self._display.slider_path, self.stored.settings)),
+            "ordered": self._display.has_ordered_sliders,
         }
         return Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"))
 
@@ -60,11 +62,7 @@ class RuleExplorer(ReportPart):
     needs_script = "This section needs JavaScript. The rest of the report can be read without it."
 
     def control(self, setting: RuleSetting) -> str:
-        if setting.name is not None:
-            return f"Threshold for {self.words.class_name(setting.name) if setting.kind == 'label' else setting.name}"
-        if setting.kind == "review_from":
-            return "Review from"
-        return "Flag from" if self.view.task.has_threshold else "Review if the highest score is below"
+        return self._display.slider_label(setting, self.words)
 
     def figure(self, key: str) -> str:
         if key == "cost":

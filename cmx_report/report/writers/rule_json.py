@@ -1,18 +1,15 @@
-"""This module writes rule.json, from which a program can apply the recommended rule."""
+"""Writes rule.json, from which a program can apply the recommended rule."""
 
 import json
 
 from cmx_report.report.deployed import DeployedRule
 from cmx_report.report.rules import full_rule
 from cmx_report.result import Result
-from cmx_report.rules import Abstention, MinExpectedCost
-from cmx_report.rules.record import rule_fields
 
 
 def rule_json(result: Result, deployed: DeployedRule) -> bytes:
-    """A key that does not apply to the rule is left out."""
-    rule, model = deployed.rule, deployed.model
-    when_sure = rule.when_sure if isinstance(rule, Abstention) else rule
+    """Returns the file's content, which leaves out each key that does not apply to the rule."""
+    rule, model, record = deployed.rule, deployed.model, deployed.rule.stored()
     has_predictions = model.kind == "prediction" or model.prediction_score
     fields = {
         "format": 1,
@@ -30,9 +27,10 @@ def rule_json(result: Result, deployed: DeployedRule) -> bytes:
         "positive_when": model.positive_when if model.kind == "score" or result.task == "multilabel" else None,
         "float32": None if model.kind == "prediction" else bool(model.float32),
         "float32_columns": model.float32_columns,
-        **rule_fields(rule),
+        "rule": record.rule,
+        **record.model_dump(exclude={"rule_kind", "rule"}),
         "group_values": model.group_values,
-        "costs": when_sure.costs if isinstance(when_sure, MinExpectedCost) else None,
+        "costs": rule.cost_matrix,
     }
     present = {key: value for key, value in fields.items() if value is not None}
     return (json.dumps(present, ensure_ascii=False, indent=2) + "\n").encode()

@@ -1,19 +1,27 @@
-"""Tunes an `Abstention` rule."""
+"""Chooses, freezes and tunes an `Abstention` rule."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
 
 from cmx_report import metrics
 from cmx_report.config.checks import Check
-from cmx_report.result import RuleOrigin
+from cmx_report.result import RuleOrigin, RuleSetting
 from cmx_report.review.context import Priority, ReviewContext
+from cmx_report.review.curves import round_values
+from cmx_report.review.evaluator import Evaluator
 from cmx_report.review.tuning.assess import at_rule
-from cmx_report.review.tuning.fixed import class_rule
+from cmx_report.review.tuning.class_scores import class_rule
+from cmx_report.review.tuning.fixed import assess_fixed_rule
 from cmx_report.review.tuning.margins import Found, best_within_bounds, tightened, without_rule
 from cmx_report.review.tuning.result import TuningResult
-from cmx_report.rules import Abstention, DecisionRule, TopScoreBins
+from cmx_report.review.tuning.sliders import slider
+from cmx_report.review.tuning.tuner import Tuner
+from cmx_report.rules import DecisionRule, TopScoreBins
+from cmx_report.rules.abstention import Abstention
+from cmx_report.stats.arrays import Array
+from cmx_report.stats.costs import CostMatrix
 from cmx_report.stats.search.abstention import AbstentionSweep
 from cmx_report.stats.search.bands import UNSTEADY
 from cmx_report.stats.search.optimum import lowest
@@ -22,13 +30,48 @@ from cmx_report.stats.search.sequential import level_after_search
 from cmx_report.stats.summaries.sorted_scores import ScoreKey
 
 
+class AbstentionTuner(Tuner[Abstention]):
+    """Applies to a multiclass model with scores that freezes a threshold, or whose priority has a cost for review."""
+
+    def applies(self) -> bool:
+        has_class_scores = self.context.models[self.model].kind == "scores"
+        return has_class_scores and (self.may_review or self.spec.frozen_threshold is not None)
+
+    def fixed(self, priority: Priority) -> Abstention | None:
+        if self.spec.frozen_threshold is None:
+            return None
+        return Abstention(self.model, class_rule(self.context, priority, self.model), self.spec.frozen_threshold)
+
+    def tune(self, priority: Priority, origin: RuleOrigin, alpha: float) -> TuningResult:
+        if rule := self.fixed(priority):
+            return assess_fixed_rule(self.context, priority, rule, alpha)
+        return _best_threshold(self.context, priority, self.model, origin, alpha)
+
+    def review_costs(self, priority: Priority, rule: Abstention) -> tuple[Array, Array]:
+        values = AbstentionSearch(self.context, priority, self.model).values
+        return values["review_rate"], values["cost"]
+
+    def sliders(self, rule: Abstention, rows: Evaluator, costs: CostMatrix) -> Iterator[RuleSetting]:
+        sample, n_classes = rows.sample, len(rows.class_cases)
+        ends = [sample.sorted_scores(ScoreKey(self.model, index)).extremes for index in range(n_classes)]
+        values = sorted({*round_values(float(np.min(ends)), float(np.max(ends))), rule.threshold})
+        bins = TopScoreBins(self.model, tuple(map(sample.scale(self.model).oriented, values)))
+        priced = costs if costs.matrix is not None else CostMatrix(np.zeros((n_classes, n_classes)))
+        found = AbstentionSweep.of(sample.table([rule.when_sure, bins], groups=1), priced)
+        totals = {"errors": found.errors, "reviewed": found.reviewed, "cost": found.along()["cost"]}
+        yield slider("threshold", None, rule.threshold, values, totals)
+
+
+TUNERS = {Abstention: AbstentionTuner}
+
+
 class AbstentionSearch:
-    """Every threshold on a model's highest score that reviews other cases than its neighbours, in rising order."""
+    """The distinct thresholds on a model's highest score, rising. `values` has each metric in shape (thresholds,)."""
 
     def __init__(self, context: ReviewContext, priority: Priority, model: str) -> None:
         sample, self._when_sure = context.tuning.sample, class_rule(context, priority, model)
         by_class = [sample.sorted_scores(ScoreKey(model, index)) for index in context.task.target_classes]
-        # The highest score of a case is among these. That of probabilities is about their mean, or more.
+        # Each case's highest score is among these. Of probabilities, the highest is at least about 1 / classes.
         scores = np.unique(np.concatenate([side.scores for own in by_class for side in own.classes])).astype(float)
         scores = scores[(scores >= 0.9 / len(by_class)) | (scores == scores[0]) | (not sample.sums_to_one(model))]
         table = sample.table([self._when_sure, TopScoreBins(model, (*scores.tolist(), np.inf))], groups=1)
@@ -56,7 +99,7 @@ class AbstentionSearch:
         return ranges.where(lambda indexes, _: np.array([holds(self.rule(index)) for index in indexes], bool))
 
 
-def tune_abstention(
+def _best_threshold(
     context: ReviewContext, priority: Priority, model: str, origin: RuleOrigin, alpha: float
 ) -> TuningResult:
     """The best threshold among those that meet the requirements or, if none does, how close one comes."""

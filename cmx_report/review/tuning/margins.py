@@ -1,4 +1,4 @@
-"""Finds the best rule whose bounds meet the requirements, by a search that sees only values.
+"""Finds the best rule whose bounds meet the requirements, by a search that sees only point estimates.
 
 Each limit is tightened by a margin, which is the distance from the value to its bound at the rule that was found. The
 search is repeated until the margins settle, and only a rule whose own bounds meet the limits is kept.
@@ -38,7 +38,7 @@ def best_within_bounds(
     checks: list[Check],
     search: Callable[[Mapping[Check, float]], Found | None],
 ) -> TuningResult | None:
-    """`search` takes a margin for each of `checks`. If no rule is good enough, this gives the last that was tried."""
+    """Returns the best rule whose bounds hold, or else the last tried. `search` takes a margin for each of `checks`."""
     margins, too_small = dict.fromkeys(checks, 0.0), dict.fromkeys(checks, 0.0)
     too_large, results = dict.fromkeys(checks, math.inf), dict[DecisionRule, TuningResult]()
     for _ in range(_MOST_ROUNDS):

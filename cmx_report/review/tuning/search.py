@@ -26,7 +26,7 @@ from cmx_report.stats.summaries.sorted_scores import ScoreKey, SortedScores, Thr
 
 
 def bound_of(statistic: Statistic, check: Check, alpha: float) -> float:
-    """The bound that a check has to hold at."""
+    """The one-sided bound that a check is judged by: the lower for a floor, and the upper for a ceiling."""
     return statistic.bounds(alpha)[0 if check.is_floor else 1]
 
 
@@ -121,13 +121,14 @@ class ThresholdSearch:
         return [self._evaluator.decisions(table).statistic(check.metric, self._priority.costs) for table in tables]
 
     def bounds(self, check: Check, indexes: Array, alpha: float) -> Array:
+        """The check's bound at each of these thresholds, in shape (indexes,), for the worst repeat."""
         repeats = list(map(each_repeat, self.statistics(check, indexes)))
         found = np.array(bounds_of_all(list(chain(*repeats)), alpha))[:, 0 if check.is_floor else 1]
         return np.array([_worst(own, check) for own in np.split(found, np.cumsum(list(map(len, repeats)))[:-1])])
 
     @cached_property
     def _binned(self) -> tuple[Array, ContingencyTable]:
-        """A sequence with starts tests most of its few thresholds, so they are all counted in one pass."""
+        """The distinct thresholds, and the counts between them. Most are tested, so one pass counts them all."""
         edges = distinct(self.sweep.thresholds)
         return edges, self._evaluator.sample.table([ThresholdBins(self._model, tuple(edges.tolist()))])
 
@@ -158,7 +159,7 @@ class ThresholdSearch:
         return smoother.smoothed(self._scores.sweep(fine)).take(np.searchsorted(fine, self.sweep.thresholds))
 
     def _start_sizes(self, check: Check) -> list[float]:
-        """They follow from the design of the sample, and not from which cases have which label."""
+        """The numbers of cases at which test sequences start. They depend on the sample's design, not on its labels."""
         labels, floor = self._evaluator.scores.labels, check.offset if check.is_floor else 1 - check.offset
         totals, costs = self._evaluator.class_weights, self._priority.costs
         if costs.restates(check.metric) and totals.all() and 0 < floor < 1:
@@ -172,7 +173,7 @@ class ThresholdSearch:
         return start_sizes(floor, self._alpha, self._cases, unit, cluster_size)
 
     def _by_bound(self, check: Check, by_value: Array) -> Array:
-        """Thresholds are tested from the safest inwards, and that fixed order is what needs no correction."""
+        """Whether each threshold's bound meets the check. A fixed-sequence test, safest first, needs no correction."""
         metric, meets, order = metrics.ALL[check.metric], np.zeros(len(by_value), bool), np.arange(len(by_value))
 
         def holds(places: Array, alpha: float) -> Array:
@@ -196,12 +197,12 @@ class ThresholdSearch:
 
 
 def _worst(by_repeat: Array | list[Array], check: Check) -> Array:
-    """What ships is one of the repeats, so a requirement has to hold for each."""
+    """The worst value over axis 0, the repeats. Only one repeat is deployed, so a requirement has to hold for each."""
     return np.asarray(np.min(by_repeat, axis=0) if check.is_floor else np.max(by_repeat, axis=0))
 
 
 def _decision_of(check: Check) -> int | None:
-    """The decision that the check's metric is a share of, if any."""
+    """The predicted class whose cases are the denominator of the check's metric, if any."""
     return metrics.ALL[check.metric].predicted_class
 
 

@@ -1,21 +1,28 @@
-"""Searches the reported slices, and the pairs of their columns, and keeps the slices that explain the rest."""
+"""Searches the reported slices and the pairs of their columns for weak ones, and drops those that others explain."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import combinations
+from itertools import combinations, pairwise
 
+import numpy as np
+from scipy import special
+
+from cmx_report import metrics
+from cmx_report.config.labels import EMPTY, folded
 from cmx_report.data.loaded import crossed_name
-from cmx_report.data.pooling import pool_limit
+from cmx_report.data.pooling import OTHER, pool_limit
 from cmx_report.facts.findings import WeakSlice
 from cmx_report.result import flat_slice
 from cmx_report.review.context import ReviewContext
+from cmx_report.review.evaluator import Evaluator
 from cmx_report.review.selection import Selection
 from cmx_report.review.subsets import Subset, Subsets, narrowed, subset_of
-from cmx_report.review.weak_slices.score_bands import is_band_of_score
-from cmx_report.review.weak_slices.screening import Screening
-from cmx_report.review.weak_slices.slice_test import SliceTest, Weakness
-from cmx_report.stats.summaries.sample import Regrouping, Sample
+from cmx_report.review.weak_slices.slice_test import MATERIAL, SliceTest, Weakness
+from cmx_report.rules import DecisionRule
+from cmx_report.stats.arrays import Array
+from cmx_report.stats.summaries.sample import Regrouping, Sample, by_slices
+from cmx_report.stats.summaries.sorted_scores import ScoreKey
 
 # A dataset, and the conditions of one of its slices.
 Place = tuple[str, dict[str, str]]
@@ -23,6 +30,8 @@ Place = tuple[str, dict[str, str]]
 # Each takes a copy of its rows, and one fault can make very many suspects.
 _MOST_TESTED = 40
 _REST = "\0rest"
+# In bands of a useful score, positives are at least this many times as common at one end as at the other.
+_RISE = 1.5
 
 
 class WeakSliceSearch:
@@ -50,8 +59,8 @@ class WeakSliceSearch:
             self._found += test.weaknesses(subset, self._alpha / self._n_reported)
 
     def conclude(self) -> tuple[list[WeakSlice], list[Place]]:
-        """The findings, and those of their slices that are not among the reported ones."""
-        is_band = cache(partial(is_band_of_score, self._context, model=self._selection.candidate))
+        """Returns the findings, and the weak slices that are not among the reported ones."""
+        is_band = cache(partial(_is_band_of_score, self._context, model=self._selection.candidate))
         by_kind: dict[tuple[str, str], list[Weakness]] = {}
         for weakness in [*self._found, *self._among_unreported()]:
             finding, dataset = weakness.finding, weakness.finding.dataset or ""
@@ -91,7 +100,7 @@ class WeakSliceSearch:
         return max(pool_limit(self._context.config, column) for column in columns)
 
     def _explaining(self, dataset: str, weaknesses: list[Weakness]) -> list[WeakSlice]:
-        """Takes the most concentrated first. Another is kept if it is still weak without the rows of those taken."""
+        """Keeps slices greedily by scan statistic. A later one must still be weak without the rows of those kept."""
         kept, test = list[WeakSlice](), self._test_on(dataset)
         assert test
         for weakness in sorted(
@@ -118,6 +127,71 @@ class WeakSliceSearch:
         inside = tuple(sample.slice_names[column].index(value) for column, value in conditions.items())
         marked = sample.regrouped(Regrouping(_REST, ["inside", "outside"], tuple(conditions), {inside: 0}))
         return marked.where(_REST, "outside") if "outside" in marked.slice_values(_REST) else None
+
+
+class Screening:
+    """Counts the errors in every slice of some columns in one pass, to pick the few that are worth a full test."""
+
+    def __init__(
+        self, rows: Evaluator, columns: Sequence[str], rules: Sequence[DecisionRule], least_cases: int
+    ) -> None:
+        """A combination of fewer than `least_cases` is passed over, since no output may name it."""
+        # There is one group, since a screening needs no variance by cluster.
+        self._table = table = rows.sample.table([*rules, *by_slices(rows.sample, columns)], groups=1)
+        actions, self._names = table.actions[: len(rules)], {name: rows.sample.slice_names[name] for name in columns}
+        self._is_wrong = (actions != table.actual) & (actions != table.n_classes)
+        self._combinations, self._places = np.unique(table.actions[len(rules) :].T, axis=0, return_inverse=True)
+        self._is_named = self._summed(table.cases) >= least_cases
+
+    def __len__(self) -> int:
+        return int(self._is_named.sum())
+
+    def _summed(self, values: Array) -> Array:
+        return np.bincount(self._places.ravel(), values)
+
+    def suspects(self, keys: Sequence[str], alpha: float) -> Iterator[tuple[float, dict[str, str]]]:
+        """Yields the slices that a z-test finds weak, each after its z-score. That test is laxer than the full one."""
+        z = np.max([scores for key in keys for scores in self._z_scores(key)], axis=0)
+        for index in np.flatnonzero(self._is_named & (z > -0.8 * special.ndtri(alpha))):
+            pairs = zip(self._names.items(), self._combinations[index], strict=True)
+            yield float(z[index]), {column: names[code] for (column, names), code in pairs}
+
+    def _z_scores(self, key: str) -> Iterator[Array]:
+        """Yields z-scores in shape (slices,) against the other rows, then the baseline. An immaterial gap scores 0."""
+        of_class, table = metrics.ALL[key].actual_class, self._table
+        counted = np.ones(len(table.actual)) if of_class is None else table.actual == of_class
+        weights, squares = table.weight.total * counted, table.weight.squares * counted
+        totals, (own, *base) = self._summed(weights), self._is_wrong
+        errors, everywhere = self._summed(weights * own), max(float(weights.sum()), 1e-300)
+        rate, share = float(weights @ own) / everywhere, totals / everywhere
+        excess = errors - rate * totals
+        is_material = errors * (everywhere - totals) >= MATERIAL * (errors.sum() - errors) * totals
+        yield is_material * excess / np.sqrt((rate * (1 - rate) * self._summed(squares) * (1 - share)).clip(1e-300))
+        for theirs in base:
+            gap = own.astype(float) - theirs
+            excess = self._summed(weights * gap) - max(0.0, float(weights @ gap) / everywhere) * totals
+            is_material = excess >= (MATERIAL - 1) * self._summed(weights * theirs)
+            yield is_material * excess / np.sqrt(self._summed(squares * gap**2).clip(1e-300))
+
+
+def _is_band_of_score(context: ReviewContext, dataset: str, column: str, model: str) -> bool:
+    """Whether a slice column only restates the model's output, so that more errors in one slice are to be expected.
+
+    It does if it is one of the model's own columns, or if its slices are ranges of the score that do not overlap.
+    A group whose scores are merely on the wrong scale has such a range too, but its share of positives is ordinary.
+    """
+    if folded(column) in map(folded, context.config.models[model].columns):
+        return True
+    if context.models[model].kind != "score":
+        return False
+    whole, bands = context.evaluators[dataset].sample, list[tuple[float, float, float]]()
+    for value in (value for value in whole.slice_values(column) if value not in (EMPTY, OTHER)):
+        scores = whole.where(column, value).sorted_scores(ScoreKey(model))
+        bands = sorted([*bands, (*scores.extremes, scores.positives.total / scores.total)])
+        # Bands that were cut before the scores were rounded can share an end.
+        if any(lower[1] > upper[0] for lower, upper in pairwise(bands)):
+            return False
+    return len(bands) > 1 and max(share for _, _, share in bands) > _RISE * bands[0][2]
 
 
 def _can_overlap(first: dict[str, str], second: dict[str, str]) -> bool:

@@ -9,7 +9,7 @@ from cmx_report.facts.findings import WeakSlice
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import Evaluator
 from cmx_report.review.subsets import Subset
-from cmx_report.rules import ByFold, DecisionRule, GroupThresholds
+from cmx_report.rules import DecisionRule
 from cmx_report.stats.costs import AS_OBSERVED
 from cmx_report.stats.intervals.statistic import Statistic
 
@@ -22,7 +22,7 @@ class Weakness:
     """A finding, with the errors behind it."""
 
     finding: WeakSlice
-    # Those beyond what the better standard would make, and the weight of the cases that the metric counts.
+    # The errors beyond those of the other rows or the baseline, and the weight of the cases that the metric counts.
     extra_errors: float
     counted: float
 
@@ -41,7 +41,7 @@ class SliceTest:
     base: DecisionRule | None
 
     def weaknesses(self, subset: Subset, alpha: float) -> Iterator[Weakness]:
-        """`alpha` is the chance of any false finding in this slice."""
+        """Yields a weakness for each metric that is clearly worse. `alpha` is the slice's family-wise error rate."""
         keys, part = self.context.task.weak_slice_metrics, subset.evaluator
         whole = self.context.evaluators[subset.dataset]
         if part.lacks_labels or whole.lacks_labels:
@@ -72,8 +72,7 @@ class SliceTest:
 
     def _is_a_fair_trade(self, base: DecisionRule, subset: Subset, alpha: float) -> bool:
         """A group's own threshold trades one error for the other on purpose, so only a higher cost makes it weak."""
-        rules = (rule.deployed if isinstance(rule, ByFold) else rule for rule in (self.own, base))
-        if not any(isinstance(rule, GroupThresholds) and rule.column in subset.columns for rule in rules):
+        if not any(rule.as_deployed.group_column in subset.columns for rule in (self.own, base)):
             return False
         gap = subset.evaluator.at_rules(self.own, base).difference("cost", self.context.primary.costs)
         return not gap.bounds(alpha)[0] > 0

@@ -39,7 +39,7 @@ def number(value: float) -> Sql:
 
 
 def double(value: float) -> Sql:
-    """A number that makes a product with it a double."""
+    """A literal of type double, so that a product with it is a double too."""
     written = text.exact(value)
     return exp.Literal(
         this=f"{written}e0" if len(written) <= 15 and "e" not in written else _scientific(value), is_string=False
@@ -128,7 +128,7 @@ class Database:
         return exp.Mul(this=double(factor), expression=self.column(column))
 
     def is_no_number(self, column: str) -> Sql:
-        """True of NULL, of NaN, and in SQLite of text that is no number. No databases share a name for 64 bits."""
+        """True of NULL, NaN and, in SQLite, text that is no number. With no dialect it casts to the portable FLOAT."""
         largest, kind = (float(np.finfo(float).max), "double") if self.dialect else (3e38, "float")
         is_number = exp.LT(this=self.column(column), expression=exp.cast(number(largest), kind))
         return exp.Or(this=self.column(column).is_(exp.Null()), expression=exp.Not(this=is_number))
@@ -158,7 +158,7 @@ class Database:
         return exp.Trim(this=value, expression=space)
 
     def exactly(self, value: Sql) -> Sql:
-        """Text that equals only the same characters, though the database ignores accents or letter case."""
+        """The text under a binary collation, where the database's own would ignore accents or letter case."""
         if self.dialect == "sqlserver":
             return exp.Collate(this=value, expression=exp.Var(this="Latin1_General_100_BIN2"))
         return exp.cast(value, "binary", copy=False) if self.dialect == "mysql" else value

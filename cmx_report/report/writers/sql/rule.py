@@ -1,7 +1,8 @@
-"""The SQL of each kind of rule."""
+"""Writes rule.sql. Each kind of rule, in `report/rules/`, puts its expression together with the `SqlBuilder` here."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -9,27 +10,20 @@ from sqlglot import exp
 
 from cmx_report.config.labels import EMPTY, folded
 from cmx_report.report.deployed import REVIEW, DeployedRule
+from cmx_report.report.rules import display_of
 from cmx_report.report.writers.sql.categories import Categories
-from cmx_report.report.writers.sql.class_scores import highest_score, least_cost
-from cmx_report.report.writers.sql.dialects import Database, Sql, case, joined, number
+from cmx_report.report.writers.sql.dialects import Database, Sql, case, double, joined, number
 from cmx_report.result import Result
-from cmx_report.rules import (
-    Abstention,
-    DecisionRule,
-    GroupThresholds,
-    HighestScore,
-    LabelThresholds,
-    MinExpectedCost,
-    PredictedLabel,
-    ReviewBand,
-    ScoreScale,
-    Threshold,
-)
+from cmx_report.rules import ScoreScale
 
 _COMPARISONS = {">=": exp.GTE, ">": exp.GT, "<=": exp.LTE, "<": exp.LT}
 _LARGEST_FLOAT32 = np.finfo(np.float32).max
+# Comparing each class with every other is easy to read, but grows with the square of their number.
+_MOST_TO_COMPARE_IN_PAIRS = 10
 # A condition, and the action where it is the first that holds.
 Branch = tuple[Sql, Sql]
+# The name and threshold of each group that has its own.
+Groups = Sequence[tuple[str, float]]
 
 
 def rule_sql(result: Result, deployed: DeployedRule) -> bytes:
@@ -40,9 +34,132 @@ def rule_sql(result: Result, deployed: DeployedRule) -> bytes:
         column_names={folded(name): name for file in files for name in file.column_names or ()},
         keeps_capitals=any(file.database == "postgresql" for file in files),
     )
-    expressions = ",\n".join(map(database.written, _Writer(deployed, database).expressions()))
+    builder = SqlBuilder(deployed, database)
+    display_of(deployed.rule, deployed.model).sql(builder)
+    expressions = ",\n".join(map(database.written, builder.expressions))
     heading = f"cmx-report run {result.provenance.run_id}, verdict: {result.verdict or 'not judged'}"
     return f"/* {heading} */\n{expressions}\n".encode()
+
+
+class SqlBuilder:
+    """Collects one rule's expressions for one database. Its operations are the SQL counterpart of `rules.Cases`."""
+
+    def __init__(self, deployed: DeployedRule, database: Database) -> None:
+        self.deployed, self.database, self.expressions = deployed, database, list[Sql]()
+
+    def add(self, branches: Sequence[Branch], otherwise: Sql) -> None:
+        """Adds a CASE expression, which gives NULL for a row that lacks a value and otherwise tries the branches."""
+        undecided = [(condition, exp.Null()) for condition in self._undecided()]
+        self.expressions.append(case([*undecided, *branches], otherwise))
+
+    def add_flag(self, name: str, column: str, threshold: float) -> None:
+        """Adds a named expression, which gives "1" if the column reaches the threshold, "0" if not, or NULL."""
+        database = self.database
+        undecided = [*database.name_checks([column]), database.is_no_number(column)]
+        flagged = self._compared(column, self.deployed.scale, threshold), database.string("1")
+        flag = case([*((condition, exp.Null()) for condition in undecided), flagged], database.string("0"))
+        self.expressions.append(exp.Alias(this=flag, alias=database.alias(name)))
+
+    @property
+    def negative(self) -> Sql:
+        return self.database.string(self.deployed.classes[0])
+
+    @property
+    def positive(self) -> Sql:
+        return self.database.string(self.deployed.classes[1])
+
+    @property
+    def review(self) -> Sql:
+        return self.database.string(REVIEW)
+
+    def reaches(self, threshold: float, groups: Groups = ()) -> Sql:
+        """Whether a binary model's score reaches the threshold of the row's group, or else `threshold`."""
+        model, scale = self.deployed.model, self.deployed.scale
+        if not model.prediction_score:
+            return self._compared(model.columns[0], scale, threshold, groups)
+        # Where the negative class is predicted, the score is 1 minus the confidence, so the comparison turns round.
+        turned = ScoreScale(scale.positive_when.replace(">", "<"), scale.is_float32)
+        complements = [(group, _one_minus(own)) for group, own in groups]
+        if_negative = self._compared(model.prediction_score, turned, _one_minus(threshold), complements)
+        if_positive = self._compared(model.prediction_score, scale, threshold, groups)
+        return exp.Or(
+            this=exp.And(this=self.predicted_class().eq(self.negative), expression=if_negative),
+            expression=exp.And(this=self.predicted_class().eq(self.positive), expression=if_positive),
+        )
+
+    def no_score_reaches(self, threshold: float) -> Sql:
+        """Whether the highest of a multiclass model's scores is below the threshold."""
+        reached = [self._compared(column, self.deployed.scale, threshold) for column in self.deployed.score_columns]
+        return exp.Not(this=exp.Paren(this=joined(exp.Or, reached)))
+
+    def predicted_class(self) -> Sql:
+        """The class in the model's column of predictions, or NULL for a value that the review does not know."""
+        model, database = self.deployed.model, self.database
+        predictions = Categories(
+            database, model.columns[0], self.deployed.prediction_values, model.prediction_values or ()
+        )
+        return predictions.mapped({name: database.string(name) for name in self.deployed.classes}, exp.Null())
+
+    def highest_score(self) -> Sql:
+        """The class that scores highest. A tie goes to the first, as in the review."""
+        database, classes = self.database, self.deployed.classes
+        scores = [database.times(1, column) for column in self.deployed.score_columns]
+        if len(classes) > _MOST_TO_COMPARE_IN_PAIRS:
+            return database.name_of_greatest(classes, scores)
+        beats = [
+            [exp.GTE(this=own.copy(), expression=later.copy()) for later in scores[index + 1 :]]
+            for index, own in enumerate(scores)
+        ]
+        return _first_to_beat_the_later(database, classes, beats)
+
+    def least_expected_cost(self, costs: Sequence[Sequence[float]]) -> Sql:
+        """The cheapest class. `costs` is indexed [actual class][action]. A gap within rounding error is a tie."""
+        database, classes, columns = self.database, self.deployed.classes, self.deployed.score_columns
+        if len(classes) > _MOST_TO_COMPARE_IN_PAIRS:
+            return database.name_of_greatest(classes, _savings(database, columns, costs))
+        expected = [_weighted_sum(database, prices, columns) for prices in zip(*costs, strict=True)]
+        tolerance = double(1 + 1e-12)
+        beats = [
+            [
+                exp.LTE(this=own.copy(), expression=exp.Mul(this=exp.paren(later), expression=tolerance.copy()))
+                for later in expected[index + 1 :]
+            ]
+            for index, own in enumerate(expected)
+        ]
+        return _first_to_beat_the_later(database, classes, beats)
+
+    def _undecided(self) -> Iterator[Sql]:
+        """Yields the conditions under which a row gets no decision."""
+        model, database = self.deployed.model, self.database
+        yield from database.name_checks(self.deployed.columns)
+        if model.kind == "score" and model.prediction_score:
+            yield database.is_no_number(model.prediction_score)
+            yield self.predicted_class().is_(exp.Null())
+        elif model.kind != "prediction":
+            yield joined(exp.Or, list(map(database.is_no_number, self.deployed.score_columns)))
+        if self.deployed.rule.group_column:
+            yield from self._groups().ambiguous()
+
+    def _groups(self) -> Categories:
+        rule = self.deployed.rule
+        assert rule.group_column
+        meanings = self.deployed.group_values | ({"": EMPTY} if EMPTY in rule.part_thresholds else {})
+        return Categories(self.database, rule.group_column, meanings, self.deployed.model.group_values or ())
+
+    def _compared(self, column: str, scale: ScoreScale, threshold: float, groups: Groups = ()) -> Sql:
+        limit = _limit(scale, threshold)
+        if groups:
+            limit = self._groups().mapped({group: _limit(scale, own) for group, own in groups}, limit)
+        score = self._score(column, [*(own for _, own in groups), threshold])
+        return _COMPARISONS[scale.positive_when](this=score, expression=limit)
+
+    def _score(self, column: str, thresholds: list[float]) -> Sql:
+        """The column as a double. Beside scores of 64 bits, a float32 at a threshold is the decimal it prints as."""
+        score = self.database.times(1, column)
+        if column not in (self.deployed.model.float32_columns or ()):
+            return score
+        nearest = np.unique(np.clip(thresholds, -_LARGEST_FLOAT32, _LARGEST_FLOAT32).astype(np.float32))
+        return case([(number(float(one)), number(float(str(one)))) for one in nearest], score, score.copy())
 
 
 def _limit(scale: ScoreScale, threshold: float) -> Sql:
@@ -55,117 +172,26 @@ def _limit(scale: ScoreScale, threshold: float) -> Sql:
     return number(scale.sign * (halfway + 1e-6 * (float(flagged) - halfway)))
 
 
-def _complement(threshold: float | GroupThresholds) -> float | GroupThresholds:
-    def one_minus(value: float) -> float:
-        return float(1 - Decimal(repr(value)))
-
-    if not isinstance(threshold, GroupThresholds):
-        return one_minus(threshold)
-    groups = tuple((group, one_minus(own)) for group, own in threshold.groups)
-    return replace(threshold, groups=groups, fallback=one_minus(threshold.fallback))
+def _one_minus(value: float) -> float:
+    return float(1 - Decimal(repr(value)))
 
 
-@dataclass(frozen=True)
-class _Writer:
-    """Builds one rule's expressions for one database."""
+def _savings(database: Database, columns: Sequence[str], costs: Sequence[Sequence[float]]) -> list[Sql]:
+    """What each action saves against each row's commonest cost. That ranks them alike, and most terms are zero."""
+    commonest = [Counter(row).most_common(1)[0][0] for row in costs]
+    by_action = list(zip(*costs, strict=True))
+    # No saving that can win is larger than this, so rounding keeps 13 digits of it.
+    largest = max(*commonest, min(map(max, by_action))) or 1
+    scale = double(10.0 ** (13 - math.ceil(math.log10(largest))))
+    savings = ([usual - cost for usual, cost in zip(commonest, prices, strict=True)] for prices in by_action)
+    return [database.rounded(exp.paren(_weighted_sum(database, own, columns), copy=False) * scale) for own in savings]
 
-    deployed: DeployedRule
-    database: Database
 
-    def expressions(self) -> list[Sql]:
-        rule, database, columns = self.deployed.rule, self.database, self.deployed.score_columns
-        if isinstance(rule, LabelThresholds):
-            return [
-                exp.Alias(this=self._label(column, threshold), alias=database.alias(label))
-                for column, (label, threshold) in zip(columns, rule.labels, strict=True)
-            ]
-        names = [*columns, rule.column] if isinstance(rule, GroupThresholds) else columns
-        undecided = [*database.name_checks(names), *self._missing()]
-        if isinstance(rule, GroupThresholds):
-            undecided += self._groups(rule).ambiguous()
-        branches, otherwise = self._decision(rule)
-        return [case([*((condition, exp.Null()) for condition in undecided), *branches], otherwise)]
+def _weighted_sum(database: Database, weights: Sequence[float], columns: Sequence[str]) -> Sql:
+    terms = [database.times(weight, column) for weight, column in zip(weights, columns, strict=True) if weight]
+    return joined(exp.Add, terms) if terms else number(0)
 
-    def _label(self, column: str, threshold: float) -> Sql:
-        database, scale = self.database, self.deployed.scale
-        undecided = [*database.name_checks([column]), database.is_no_number(column)]
-        flagged = self._reaches(column, scale, threshold), database.string("1")
-        return case([*((condition, exp.Null()) for condition in undecided), flagged], database.string("0"))
 
-    def _missing(self) -> Iterator[Sql]:
-        model = self.deployed.model
-        if model.kind == "score" and model.prediction_score:
-            yield self.database.is_no_number(model.prediction_score)
-            yield self._predicted_class().is_(exp.Null())
-        elif model.kind != "prediction":
-            yield joined(exp.Or, list(map(self.database.is_no_number, self.deployed.score_columns)))
-
-    def _decision(self, rule: DecisionRule) -> tuple[list[Branch], Sql]:
-        """Gives the branches for a case that lacks no value, and the action where none of them holds."""
-        database, classes, columns = self.database, self.deployed.classes, self.deployed.score_columns
-        action, scale = database.string, self.deployed.scale
-        match rule:
-            case Threshold():
-                return [(self._flagged(rule.value), action(classes[1]))], action(classes[0])
-            case ReviewBand():
-                flagged, reviewed = self._flagged(rule.threshold), self._flagged(rule.review_from)
-                return [(flagged, action(classes[1])), (reviewed, action(REVIEW))], action(classes[0])
-            case GroupThresholds():
-                return [(self._flagged(rule), action(classes[1]))], action(classes[0])
-            case Abstention():
-                sure = [self._reaches(column, scale, rule.threshold) for column in columns]
-                branches, otherwise = self._decision(rule.when_sure)
-                return [(exp.Not(this=exp.Paren(this=joined(exp.Or, sure))), action(REVIEW)), *branches], otherwise
-            case PredictedLabel():
-                return [], self._predicted_class()
-            case HighestScore():
-                return [], highest_score(database, classes, columns)
-            case MinExpectedCost():
-                return [], least_cost(database, classes, columns, rule.costs)
-        raise TypeError(f"{type(rule).__name__} has no SQL")
-
-    def _predicted_class(self) -> Sql:
-        """NULL for a prediction that the review does not know."""
-        model, database = self.deployed.model, self.database
-        predictions = Categories(
-            database, model.columns[0], self.deployed.prediction_values, model.prediction_values or ()
-        )
-        return predictions.mapped({name: database.string(name) for name in self.deployed.classes}, exp.Null())
-
-    def _flagged(self, threshold: float | GroupThresholds) -> Sql:
-        """Whether a binary model's score reaches a threshold, or that of the case's group."""
-        model, scale = self.deployed.model, self.deployed.scale
-        if not model.prediction_score:
-            return self._reaches(model.columns[0], scale, threshold)
-        # Where the negative class is predicted, the score is 1 minus the confidence, so the comparison turns round.
-        turned = ScoreScale(scale.positive_when.replace(">", "<"), scale.is_float32)
-        sides = [(turned, _complement(threshold)), (scale, threshold)]
-        either = [
-            exp.And(
-                this=self._predicted_class().eq(self.database.string(name)),
-                expression=self._reaches(model.prediction_score, *side),
-            )
-            for name, side in zip(self.deployed.classes, sides, strict=True)
-        ]
-        return joined(exp.Or, either)
-
-    def _groups(self, rule: GroupThresholds) -> Categories:
-        meanings = self.deployed.group_values | ({"": EMPTY} if EMPTY in dict(rule.groups) else {})
-        return Categories(self.database, rule.column, meanings, self.deployed.model.group_values or ())
-
-    def _reaches(self, column: str, scale: ScoreScale, threshold: float | GroupThresholds) -> Sql:
-        if isinstance(threshold, GroupThresholds):
-            own = {group: _limit(scale, value) for group, value in threshold.groups}
-            limit = self._groups(threshold).mapped(own, _limit(scale, threshold.fallback))
-            values = [*dict(threshold.groups).values(), threshold.fallback]
-        else:
-            limit, values = _limit(scale, threshold), [threshold]
-        return _COMPARISONS[scale.positive_when](this=self._score(column, values), expression=limit)
-
-    def _score(self, column: str, thresholds: list[float]) -> Sql:
-        """Beside scores of 64 bits, a float32 is the decimal that it prints as. That matters only at a threshold."""
-        score = self.database.times(1, column)
-        if column not in (self.deployed.model.float32_columns or ()):
-            return score
-        nearest = np.unique(np.clip(thresholds, -_LARGEST_FLOAT32, _LARGEST_FLOAT32).astype(np.float32))
-        return case([(number(float(one)), number(float(str(one)))) for one in nearest], score, score.copy())
+def _first_to_beat_the_later(database: Database, classes: Sequence[str], beats: Sequence[Sequence[Sql]]) -> Sql:
+    *names, last = map(database.string, classes)
+    return case([(joined(exp.And, tests), name) for tests, name in zip(beats, names, strict=False)], last)

@@ -1,0 +1,29 @@
+"""Shows a `PredictedLabel` rule."""
+
+from typing import TYPE_CHECKING
+
+from cmx_report.report.rules import Instruction, RuleDisplay, renames
+from cmx_report.report.wording.terms import named
+from cmx_report.report.wording.vocabulary import Vocabulary
+from cmx_report.rules.predicted_label import PredictedLabel
+
+if TYPE_CHECKING:
+    from cmx_report.report.writers.sql.rule import SqlBuilder
+
+
+class PredictedLabelDisplay(RuleDisplay[PredictedLabel]):
+    def full(self) -> str:
+        return f"decide as {self.model.columns[0]} says{renames(self.model)}"
+
+    def short(self) -> str:
+        return "as given"
+
+    def instruction(self, words: Vocabulary, priority: str) -> Instruction:
+        column = named(self.model.columns[0])
+        return Instruction(f"Use the model’s own answer, in the column {column}{renames(self.model, named)}.")
+
+    def sql(self, build: "SqlBuilder") -> None:
+        build.add([], build.predicted_class())
+
+
+DISPLAYS = {PredictedLabel: PredictedLabelDisplay}

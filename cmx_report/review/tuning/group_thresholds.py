@@ -1,0 +1,75 @@
+"""Chooses, freezes and tunes a `GroupThresholds` rule. Its cost is a sum over the groups, so each is tuned alone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from cmx_report.config.labels import EMPTY
+from cmx_report.data.pooling import OTHER, pool_limit
+from cmx_report.data.slicing import by_slice
+from cmx_report.result import RuleOrigin, RuleSetting
+from cmx_report.review.context import Priority, ReviewContext
+from cmx_report.review.evaluator import Evaluator
+from cmx_report.review.tuning.assess import assess_rule
+from cmx_report.review.tuning.fixed import assess_fixed_rule
+from cmx_report.review.tuning.result import TuningResult
+from cmx_report.review.tuning.search import ThresholdSearch
+from cmx_report.review.tuning.sliders import threshold_slider
+from cmx_report.review.tuning.tuner import Tuner
+from cmx_report.rules.group_thresholds import GroupThresholds
+from cmx_report.stats.costs import CostMatrix
+
+_MOST_SLIDERS = 60
+
+
+class GroupThresholdsTuner(Tuner[GroupThresholds]):
+    """Applies to a model that has `threshold_by`."""
+
+    def applies(self) -> bool:
+        return self.spec.threshold_by is not None
+
+    def frozen(self) -> GroupThresholds | None:
+        groups = self.spec.threshold_by
+        if groups is None or groups.thresholds is None or self.stated_threshold is None:
+            return None
+        return GroupThresholds(self.model, groups.column, tuple(groups.thresholds.items()), self.stated_threshold)
+
+    def tune(self, priority: Priority, origin: RuleOrigin, alpha: float) -> TuningResult:
+        """The fall-back is the model's frozen threshold, or else the one that is best for all the rows together."""
+        context, spec, whole, listed = self.context, self.spec, self.context.tuning, self.candidates(priority)
+        if rule := self.frozen():
+            return assess_fixed_rule(context, priority, rule, alpha)
+        assert spec.threshold_by
+        of_part = replace(priority, costs=_costs_of_part(priority.costs, whole))
+
+        def cheapest(rows: ReviewContext) -> float:
+            best = ThresholdSearch(rows, of_part, self.model, context.alpha, listed, by_bound=False).best
+            assert best
+            return best.threshold
+
+        column, groups = spec.threshold_by.column, []
+        unnamed = (EMPTY, OTHER) if pool_limit(context.config, column) else (EMPTY,)
+        for value in (value for value in whole.sample.slice_values(column) if value not in unnamed):
+            if min((rows := whole.where(column, value)).class_cases) >= spec.threshold_by.min_cases:
+                groups.append((value, cheapest(context.tuned_on(rows))))
+        fallback = cheapest(context) if spec.frozen_threshold is None else spec.frozen_threshold
+        result = assess_rule(
+            context, priority, GroupThresholds(self.model, column, tuple(groups), fallback), origin, {}
+        )
+        return replace(result, choice=replace(result.choice, n_candidates=len(listed) if listed else None))
+
+    def sliders(self, rule: GroupThresholds, rows: Evaluator, costs: CostMatrix) -> Iterator[RuleSetting]:
+        names, of_part = rows.sample.slice_values(rule.column), _costs_of_part(costs, rows)
+        values = by_slice(names, dict(rule.groups), np.nan)
+        own_groups = [(name, value) for name, value in zip(names, values, strict=True) if not np.isnan(value)]
+        for name, value in own_groups[:_MOST_SLIDERS]:
+            yield threshold_slider("group", name, rows.where(rule.column, name), self.model, value, of_part)
+
+
+TUNERS = {GroupThresholds: GroupThresholdsTuner}
+
+
+def _costs_of_part(costs: CostMatrix, whole: Evaluator) -> CostMatrix:
+    """The costs within one group. A stated prevalence is that of all the cases, and not of each group."""
+    return replace(costs, scales_of_whole=costs.class_scales(*whole.class_weights))

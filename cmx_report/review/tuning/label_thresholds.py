@@ -1,0 +1,69 @@
+"""Chooses, freezes and tunes a `LabelThresholds` rule. Its objective adds up over labels, so each is tuned alone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from cmx_report import metrics
+from cmx_report.facts.choices import Choice
+from cmx_report.result import RuleOrigin, RuleSetting
+from cmx_report.review.context import Priority
+from cmx_report.review.evaluator import Evaluator
+from cmx_report.review.labels import label_context, label_priority
+from cmx_report.review.multilabel import MultilabelEvaluator
+from cmx_report.review.tuning.assess import assess_rule
+from cmx_report.review.tuning.result import TuningResult
+from cmx_report.review.tuning.sliders import threshold_slider
+from cmx_report.review.tuning.tuner import Tuner
+from cmx_report.rules.label_thresholds import LabelThresholds
+from cmx_report.stats.costs import CostMatrix
+
+
+class LabelThresholdsTuner(Tuner[LabelThresholds]):
+    """Applies to every model of a multilabel task."""
+
+    def applies(self) -> bool:
+        return bool(self.context.task.labels)
+
+    def frozen(self) -> LabelThresholds | None:
+        thresholds = []
+        for label in self.context.task.labels:
+            own = self.spec.threshold_of(label)
+            if (threshold := self.lone_threshold if own is None else own) is None:
+                return None
+            thresholds.append((label, threshold))
+        return LabelThresholds(self.model, tuple(thresholds))
+
+    def tune(self, priority: Priority, origin: RuleOrigin, alpha: float) -> TuningResult:
+        """The model has a rule only if every label has a threshold."""
+        labels = {label: self._of_label(priority, origin, alpha, label) for label in self.context.task.labels}
+        requirements = tuple(
+            outcome.model_copy(update={"metric": metrics.class_key(outcome.metric, label)})
+            for label, choice in labels.items()
+            for outcome in choice.requirements
+        )
+        known = tuple((label, own.rule.thresholds[0]) for label, own in labels.items() if own.rule)
+        rule = LabelThresholds(self.model, known)
+        if unmet := [choice for choice in labels.values() if choice.status != "ok"]:
+            worst, lacks_only_data = min(unmet, key=lambda own: own.status), all(own.lacks_only_data for own in unmet)
+            runs_with = rule if origin == "fixed" else None
+            choice = Choice(self.model, origin, worst.cause, runs_with, None, requirements, lacks_only_data)
+            return TuningResult(replace(choice, labels=labels, undefined_reason=worst.undefined_reason))
+        aim = replace(priority, config=priority.config.model_copy(update={"require": []}))
+        result = assess_rule(self.context, aim, rule, origin, {})
+        listed = next(filter(None, (choice.n_candidates for choice in labels.values())), None)
+        choice = replace(result.choice, requirements=requirements, labels=labels, n_candidates=listed)
+        return replace(result, choice=choice)
+
+    def sliders(self, rule: LabelThresholds, rows: Evaluator, costs: CostMatrix) -> Iterator[RuleSetting]:
+        assert isinstance(rows, MultilabelEvaluator)
+        for index, (label, value) in enumerate(rule.labels):
+            own = costs.labels[index] if costs.labels else costs
+            yield threshold_slider("label", label, rows.labels[label], self.model, value, own)
+
+    def _of_label(self, of_all: Priority, origin: RuleOrigin, alpha: float, label: str) -> Choice:
+        """Tunes one label as a binary task."""
+        context, priority = label_context(self.context, label), label_priority(self.context, of_all, label)
+        return context.tuner(self.model, priority).tune(priority, origin, alpha).choice
+
+
+TUNERS = {LabelThresholds: LabelThresholdsTuner}

@@ -1,0 +1,24 @@
+"""Chooses a `PredictedLabel` rule, which has nothing to tune."""
+
+from cmx_report.result import RuleOrigin
+from cmx_report.review.context import Priority
+from cmx_report.review.tuning.fixed import assess_fixed_rule
+from cmx_report.review.tuning.result import TuningResult
+from cmx_report.review.tuning.tuner import Tuner
+from cmx_report.rules.predicted_label import PredictedLabel
+
+
+class PredictedLabelTuner(Tuner[PredictedLabel]):
+    """Applies to a model that saved its decisions and has no scores."""
+
+    def applies(self) -> bool:
+        return self.context.models[self.model].kind == "prediction"
+
+    def frozen(self) -> PredictedLabel:
+        return PredictedLabel(self.model)
+
+    def tune(self, priority: Priority, origin: RuleOrigin, alpha: float) -> TuningResult:
+        return assess_fixed_rule(self.context, priority, self.frozen(), alpha)
+
+
+TUNERS = {PredictedLabel: PredictedLabelTuner}

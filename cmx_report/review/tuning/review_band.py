@@ -1,0 +1,157 @@
+"""Chooses, freezes and tunes a `ReviewBand` rule."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from cmx_report import metrics
+from cmx_report.config.checks import Check
+from cmx_report.result import RuleOrigin, RuleSetting
+from cmx_report.review.context import Priority, ReviewContext
+from cmx_report.review.evaluator import Evaluator
+from cmx_report.review.tuning.fixed import assess_fixed_rule
+from cmx_report.review.tuning.margins import Found, best_within_bounds, tightened, without_rule
+from cmx_report.review.tuning.requirements import judge_requirement
+from cmx_report.review.tuning.result import TuningResult
+from cmx_report.review.tuning.sliders import slider, slider_sweep, sweep_totals
+from cmx_report.review.tuning.tuner import Tuner
+from cmx_report.rules.review_band import ReviewBand
+from cmx_report.stats.arrays import Array, thinned
+from cmx_report.stats.costs import CostMatrix
+from cmx_report.stats.intervals.combined import each_repeat
+from cmx_report.stats.search.bands import Bands, Limit
+from cmx_report.stats.search.ranges import Ranges
+from cmx_report.stats.search.sequential import level_after_search, monotone_sequence
+from cmx_report.stats.summaries.sorted_scores import ScoreKey
+
+# The review curve tries every pair among about twice this many thresholds.
+_CURVE_THRESHOLDS = 300
+
+
+class ReviewBandTuner(Tuner[ReviewBand]):
+    """Applies to a binary score that freezes a band, or that is tuned under a priority with a cost for review."""
+
+    def applies(self) -> bool:
+        is_tuned = self.may_review and self.stated_threshold is None
+        return self.context.task.has_threshold and (is_tuned or self.spec.review_from is not None)
+
+    def frozen(self) -> ReviewBand | None:
+        if self.spec.review_from is None or self.stated_threshold is None:
+            return None
+        return ReviewBand(self.model, self.spec.review_from, self.stated_threshold)
+
+    def tune(self, priority: Priority, origin: RuleOrigin, alpha: float) -> TuningResult:
+        """Finds the best band among those that meet the requirements or, if none does, how close one comes."""
+        context, checks = self.context, priority.config.require
+        if rule := self.frozen():
+            return assess_fixed_rule(context, priority, rule, alpha)
+        search = BandSearch(context, priority, self.model, self.candidates(priority))
+        is_weighted = context.data.datasets[context.data.tuning].is_weighted or priority.costs.prevalence is not None
+        levels, ranges = {check: _level(check, alpha, is_weighted) for check in checks}, search.bands.all
+        for check in checks if priority.config.evidence == "bound" else ():
+            if metrics.ALL[check.metric].with_more_alerts:
+                ranges = search.by_bound(ranges, check, alpha)
+        result = best_within_bounds(context, priority, origin, levels, checks, partial(search.best, ranges))
+        result = result or without_rule(context, priority, origin, levels, _nearest(search, checks).rule)
+        return replace(result, choice=replace(result.choice, n_candidates=len(search.listed) or None))
+
+    def review_costs(self, priority: Priority, rule: ReviewBand) -> tuple[Array, Array]:
+        """Tries the bands that meet the other requirements by value, on a grid that is densest among the positives."""
+        bands = BandSearch(self.context, priority, self.model, self.candidates(priority)).bands
+        oriented = self.context.tuning.sample.scale(self.model).oriented
+        missed, size = bands.sweep.counts.fn, len(bands.sweep.thresholds)
+        of_positives = np.searchsorted(missed, np.linspace(0, missed[-1], _CURVE_THRESHOLDS))
+        own = np.searchsorted(bands.sweep.thresholds, list(map(oriented, rule.thresholds)))
+        kept = np.unique(np.r_[thinned(size, _CURVE_THRESHOLDS), of_positives, own].clip(0, size - 1)).astype(np.intp)
+        lower, upper = (kept[side] for side in np.triu_indices(len(kept)))
+        costs = bands.along("cost", lower, upper)
+        is_allowed = ~np.isnan(costs)
+        for limit in _limits({check: 0 for check in priority.config.require if check.metric != "review_rate"}):
+            is_allowed &= limit.is_met(bands.along(limit.key, lower, upper))
+        return bands.along("review_rate", lower, upper)[is_allowed], costs[is_allowed]
+
+    def sliders(self, rule: ReviewBand, rows: Evaluator, costs: CostMatrix) -> Iterator[RuleSetting]:
+        values, sweep = slider_sweep(rows, self.model, rule.thresholds)
+        bands, every = Bands(sweep, costs), np.arange(len(values))
+        lower, upper = (np.full(len(values), values.index(at)) for at in rule.thresholds)
+        yield slider("review_from", None, rule.review_from, values, sweep_totals(bands.counts(every, upper), costs))
+        yield slider("threshold", None, rule.threshold, values, sweep_totals(bands.counts(lower, every), costs))
+
+
+TUNERS = {ReviewBand: ReviewBandTuner}
+
+
+class BandSearch:
+    """Searches every pair of the `listed` thresholds or, if that is None, of all thresholds."""
+
+    def __init__(self, context: ReviewContext, priority: Priority, model: str, listed: list[float] | None) -> None:
+        self._context, self._priority, self._model = context, priority, model
+        sample = context.tuning.sample
+        self._scale, self._scores = sample.scale(model), sample.sorted_scores(ScoreKey(model))
+        self.listed = sorted(listed or (), key=self._scale.oriented)
+        if listed:
+            sweep = context.tuning.sweep(model, self._scores.typed(list(map(self._scale.oriented, self.listed))))
+        else:
+            sweep = self._scores.sweep(self._scores.thresholds(every=True))
+        self.bands = Bands(sweep, priority.costs)
+
+    def best(self, ranges: Ranges, margins: Mapping[Check, float], objective: str | None = None) -> Found | None:
+        if (band := self.bands.best(objective or self._priority.rule_objective, _limits(margins), ranges)) is None:
+            return None
+        values = {check: float(self.bands.along(check.metric, *np.array([band]).T)[0]) for check in margins}
+        return Found(ReviewBand(self._model, *map(self._users_threshold, band)), values)
+
+    def _users_threshold(self, index: int) -> float:
+        if self.listed:
+            return self.listed[index]
+        return self._scale.shortest_threshold(*self._scores.gap(float(self.bands.sweep.thresholds[index])))
+
+    def by_bound(self, ranges: Ranges, check: Check, alpha: float) -> Ranges:
+        """Keeps the bands that meet a requirement which depends on one threshold, by a fixed-sequence test."""
+        metric, tuning, thresholds = metrics.ALL[check.metric], self._context.tuning, self.bands.sweep.thresholds
+        order = np.arange(len(thresholds))[:: 1 if (metric.with_more_alerts == "rises") == check.is_floor else -1]
+
+        def holds(places: Array, level: float) -> Array:
+            tables = tuning.tables_at(self._model, thresholds[order[places]].tolist())
+            found = (tuning.decisions(table).statistic(check.metric, self._priority.costs) for table in tables)
+            return np.array([judge_requirement(self._context, check, each_repeat(one), level).met for one in found])
+
+        passed = order[: monotone_sequence(holds, len(order), alpha)]
+        # A reviewed positive is caught, so only the lower threshold decides which are missed.
+        if metric.actual_class == 1:
+            return ranges.within(passed.min(initial=len(order)), passed.max(initial=-1))
+        return ranges.take(np.isin(ranges.owners, passed))
+
+
+def _limits(margins: Mapping[Check, float]) -> list[Limit]:
+    moved = {check: tightened(check, margin) for check, margin in margins.items()}
+    return [Limit(check.metric, partial(check.met_by, limit=limit), limit) for check, limit in moved.items()]
+
+
+def _level(check: Check, alpha: float, is_weighted: bool) -> float:
+    """The level of a requirement's bound, corrected where picking among so many pairs would bias its metric.
+
+    That holds for a share that depends on the labels at both thresholds. It also holds for the review rate of weighted
+    cases, since the search then finds a band that lacks heavy ones.
+    """
+    is_picked = is_weighted if check.metric == "review_rate" else not metrics.ALL[check.metric].with_more_alerts
+    return level_after_search(alpha) if is_picked else alpha
+
+
+def _nearest(search: BandSearch, checks: list[Check]) -> Found:
+    """The band that comes closest to the first requirement that cannot be met. A cap on reviews is applied first."""
+    margins: dict[Check, float] = {}
+    in_order = sorted(checks, key=lambda check: check.metric != "review_rate")
+    for check in in_order:
+        if check is in_order[-1] or search.best(search.bands.all, margins | {check: 0}, "cost") is None:
+            better = metrics.ALL[check.metric].better
+            is_improvable = better is not None and check.is_floor == (better == "higher")
+            if is_improvable and (found := search.best(search.bands.all, margins, check.metric)):
+                return found
+            break
+        margins[check] = 0
+    cheapest = search.best(search.bands.all, margins, "cost")
+    assert cheapest
+    return cheapest
