@@ -4,11 +4,8 @@ import gzip
 import hashlib
 import io
 import os
-import threading
 import zlib
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import IO, Any
@@ -22,9 +19,6 @@ from cmx_report.data.formats.records import AbsentFieldError
 from cmx_report.data.selected import selected_columns
 from cmx_report.data.sources.locate import File
 from cmx_report.support.errors import Error
-
-# In bytes.
-_HASHED_IN_A_THREAD, _HASHED_AT_ONCE = 16 << 20, 4 << 20
 
 
 class Parts:
@@ -71,11 +65,12 @@ def _read_file(file: File, origin: Origin, selection: ColumnSelection, options: 
         with file.open() as opened:
             stream: Any = opened if opened.seekable() else io.BytesIO(opened.read())
             before = _size_and_mtime(stream)
-            with _hashing(stream, origin):
-                for chunk in selected_columns(_parse(stream, origin, inner, options), inner):
-                    absent = {name: value for name, value in from_path.items() if name not in chunk.frame.columns}
-                    added = (pl.lit(value, pl.String).alias(name) for name, value in absent.items())
-                    yield RawChunk(chunk.frame.with_columns(added), chunk.place)
+            origin.sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
+            stream.seek(0)
+            for chunk in selected_columns(_parse(stream, origin, inner, options), inner):
+                absent = {name: value for name, value in from_path.items() if name not in chunk.frame.columns}
+                added = (pl.lit(value, pl.String).alias(name) for name, value in absent.items())
+                yield RawChunk(chunk.frame.with_columns(added), chunk.place)
             if _size_and_mtime(stream) != before:
                 raise Error(f"{file.name}: the file changed while it was being read. Run again once it is written.")
     except UnicodeError:
@@ -85,34 +80,6 @@ def _read_file(file: File, origin: Origin, selection: ColumnSelection, options: 
         ) from None
     except (OSError, EOFError, zlib.error) as error:
         raise Error(f"{file.name}: cannot be read ({getattr(error, 'strerror', None) or error}).") from None
-
-
-@contextmanager
-def _hashing(stream: Any, origin: Origin) -> Iterator[None]:
-    """Records the stream's SHA-256 by the end of the block. A large file is hashed in a thread while it is parsed."""
-    size, _ = _size_and_mtime(stream) or (0, 0)
-    # Windows cannot read from a file without moving its position.
-    if size < _HASHED_IN_A_THREAD or not hasattr(os, "pread"):
-        origin.sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
-        stream.seek(0)
-        yield
-        return
-    descriptor, is_abandoned = stream.fileno(), threading.Event()
-
-    def sha256() -> str:
-        digest, offset = hashlib.sha256(), 0
-        while not is_abandoned.is_set() and (block := os.pread(descriptor, _HASHED_AT_ONCE, offset)):
-            digest.update(block)
-            offset += len(block)
-        return digest.hexdigest()
-
-    with ThreadPoolExecutor(1) as pool:
-        hashed = pool.submit(sha256)
-        try:
-            yield
-            origin.sha256 = hashed.result()
-        finally:
-            is_abandoned.set()
 
 
 def _size_and_mtime(stream: IO[bytes]) -> tuple[int, int] | None:

@@ -12,11 +12,10 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import assert_same, codes, costs, counts, refusal, review, review_file, scored
+from support import assert_same, codes, costs, counts, review, review_file, scored
 
 from cmx_report.data import cells, chunks
 from cmx_report.data.engines.local import sample
-from cmx_report.data.sources import files
 from cmx_report.stats import threads
 from cmx_report.stats.estimators import action_terms
 from cmx_report.stats.search import optimum
@@ -87,24 +86,12 @@ def test_work_that_is_already_in_a_thread_starts_no_more():
     assert other_threads(0) and threads.in_threads(other_threads, range(2), 10**6) == [set(), set()]
 
 
-@pytest.fixture
-def hashed_in_a_thread(monkeypatch):
-    monkeypatch.setattr(files, "_HASHED_IN_A_THREAD", 1)
-    monkeypatch.setattr(files, "_HASHED_AT_ONCE", 1000)
-
-
 @pytest.mark.parametrize("name", ["p.csv", "p.parquet"])
-def test_a_file_that_is_hashed_while_it_is_parsed_has_its_own_hash(hashed_in_a_thread, name):
+def test_a_file_has_its_own_hash_and_all_its_rows(name):
     frame = pl.DataFrame({"y": DATA["y"], "s": DATA["a"]})
     (frame.write_csv if name == "p.csv" else frame.write_parquet)(name)
     (read,) = review_file(None, name).datasets[0].files
     assert (read.sha256, read.rows) == (hashlib.sha256(Path(name).read_bytes()).hexdigest(), ROWS)
-
-
-def test_a_refused_file_leaves_no_thread_hashing(hashed_in_a_thread):
-    before = threading.active_count()
-    assert "column" in refusal(review_file, "y,t\n" + "1,0.5\n" * 100_000)
-    assert threading.active_count() <= before
 
 
 @pytest.mark.parametrize("late", [[], ["b"], ["c"], [None], list("cdefg")])
