@@ -69,10 +69,8 @@ def _of_last_run(folder: Path, files: Mapping[str, bytes]) -> list[str]:
     try:
         stored = (folder / _RESULTS).read_bytes()
         tree = json.loads(stored)
-        run_id, ours = (
-            tree["provenance"]["run_id"].encode(),
-            [FILES["pdf"], *CASE_FILES * ("case_list" in tree["config"])],
-        )
+        run_id = tree["provenance"]["run_id"].encode()
+        ours = [FILES["pdf"], *CASE_FILES] if "case_list" in tree["config"] else [FILES["pdf"]]
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return []
     if stored == files[_RESULTS]:

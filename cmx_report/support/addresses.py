@@ -48,9 +48,9 @@ def public_address(address: str, is_proven: bool = True) -> str:
     if parts is None or (has_stray_at(address) and not is_proven):
         return f"{address.partition('://')[0].strip()}://{HIDDEN}"
     _, at, host = parts.netloc.rpartition("@")
-    root = f"{parts.scheme}://{HIDDEN * bool(at)}{at}{host}"
+    root = f"{parts.scheme}://{HIDDEN}@{host}" if at else f"{parts.scheme}://{host}"
     if parts.scheme in WEB_SCHEMES or "=" in parts.query:
-        return root + parts.path + f"?{HIDDEN}" * bool(parts.query)
+        return root + parts.path + (f"?{HIDDEN}" if parts.query else "")
     # In an object's key or a pattern, ? and # are ordinary characters.
     return root + address.strip().partition("://")[2][len(parts.netloc) :]
 

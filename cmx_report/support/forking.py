@@ -11,7 +11,7 @@ _first_pid: int | None = None
 
 
 def refuse_inherited_polars() -> None:
-    """Call it before Polars computes. It raises in any process that was forked after the first call."""
+    """Raises an error in a process that was forked after the first call. Call it before Polars computes."""
     global _first_pid
     _first_pid = _first_pid or os.getpid()
     if _first_pid != os.getpid():

@@ -37,7 +37,7 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def _leased(path: Path) -> AbstractContextManager[object]:
-    """A lease needs no locks of the drive. It is the second choice, since it can expire while its holder is paused."""
+    """Takes a lease, for a drive without file locks. Unlike a lock, it can expire while its holder is paused."""
     try:
         return SoftFileLease(path).acquire(_WAIT_SECONDS)
     except Timeout:

@@ -29,7 +29,10 @@ def with_names(text: str, secrets: Mapping[str, str]) -> str:
 
 
 def _forms(value: str) -> set[str]:
-    """A path is recorded once it is normalised, a URL without its query, and a pattern as the files that it found."""
+    """Gives the spellings in which a secret can be recorded.
+
+    A path is recorded once it is normalised, a URL without its query, and a pattern as the files that it found.
+    """
     parts = (posixpath.normpath(part).lstrip("./") for part in _WILDCARD_OR_QUERY.split(value))
     whole = {value, value.strip(), public_location(value), posixpath.normpath(value)} - {"", "."}
     forms = whole | {part for part in parts if len(part) >= SHORTEST_SECRET}
@@ -37,7 +40,7 @@ def _forms(value: str) -> set[str]:
 
 
 def _replaced(text: str, names: Mapping[str, str]) -> str:
-    """`names` gives the variable's name for each regular expression."""
+    """Puts ${NAME} in place of each match. `names` gives the variable's name for each regular expression."""
     patterns = sorted(names, key=len, reverse=True)
     # A name that is already there is matched too, so that no short value is found inside it.
     either = "|".join([r"\$\{\w+\}", *(f"({pattern})" for pattern in patterns)])

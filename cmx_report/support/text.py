@@ -77,7 +77,7 @@ def p_value(value: float) -> str:
 
 
 def apart(value: float, other: float, show: Callable[[float, int], str]) -> str:
-    """Format `value` with as many extra digits as it takes to look different from `other`."""
+    """Formats `value` with as many extra digits as it takes to look different from `other`."""
     extra = 0
     while extra < 8 and not math.isclose(value, other, rel_tol=1e-11) and show(value, extra) == show(other, extra):
         extra += 1

@@ -26,7 +26,8 @@ def retries_within(timeout: float) -> int:
 
 def no_answer(timeout: float) -> str:
     """Words a wait that ran out, as the cause in an error."""
-    return f"no answer in {timeout:g} second{'s' * (timeout != 1)}; `timeout` sets how long to wait"
+    unit = "second" if timeout == 1 else "seconds"
+    return f"no answer in {timeout:g} {unit}; `timeout` sets how long to wait"
 
 
 def within_deadline(action: Callable[[], Outcome], timeout: float) -> Outcome:

@@ -24,7 +24,7 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 class NoMatchError(Error):
-    """A location holds no file."""
+    """This error says that a location holds no file."""
 
 
 @dataclass(frozen=True)

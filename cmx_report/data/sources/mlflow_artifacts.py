@@ -14,7 +14,7 @@ from cmx_report.support.errors import Error, examples
 
 
 class LoggedModel(NamedTuple):
-    """Since MLflow 3, a model that a run logs keeps its artifacts apart from the run's."""
+    """This is a model that a run logged. Since MLflow 3, it keeps its artifacts apart from the run's."""
 
     model_id: str
     name: str

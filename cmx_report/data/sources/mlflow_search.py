@@ -106,7 +106,7 @@ class _RunTree:
         return every_page(self._client.search_runs, [self._experiment_id], condition, view, **options)
 
     def _ancestors(self, run: Any) -> list[Any]:
-        """Returns them nearest first. The last is None if it was deleted for good, as by `mlflow gc`."""
+        """Returns a run's ancestors, nearest first. The last is None if it was deleted for good, as by `mlflow gc`."""
         line = {run.info.run_id: run}
         while run and (parent_id := run.data.tags.get(_PARENT)) and parent_id not in line:
             run = line[parent_id] = self._get(parent_id)

@@ -10,9 +10,8 @@ from pathlib import PurePosixPath
 from typing import IO, Any
 
 from cmx_report.data.sources.aws_profiles import Profile, aws_profile, is_switched_on
-from cmx_report.data.sources.deadline import no_answer, retry_seconds
+from cmx_report.data.sources.deadline import no_answer, retries_within, retry_seconds
 from cmx_report.data.sources.reasons import server_reason
-from cmx_report.data.sources.s3_listing import list_s3
 from cmx_report.support.addresses import ESCAPE_HINT, has_stray_at, parsed, public_address
 from cmx_report.support.errors import Error, missing_extra, quoted
 
@@ -55,7 +54,7 @@ class Bucket:
             except InvalidPathError:
                 if not self._s3_name:
                     raise
-                sizes = list_s3(self._s3_name, prefix, "", self._profile, self._timeout)
+                sizes = _list_s3(self._s3_name, prefix, "", self._profile, self._timeout)
         return dict(sorted(sizes.items()))
 
     def without_markers(self, keys: list[str], sizes: dict[str, int]) -> list[str]:
@@ -80,7 +79,7 @@ class Bucket:
             except InvalidPathError:
                 if not self._s3_name:
                     raise
-                return list(list_s3(self._s3_name, folder and f"{folder}/", "/", self._profile, self._timeout))
+                return list(_list_s3(self._s3_name, folder and f"{folder}/", "/", self._profile, self._timeout))
             except (BaseError, PermissionError) as error:
                 # A store that is busy or silent has not said that there is no table's log here.
                 if re.search(r"status code: (429|5\d\d)|HTTP error", str(error)):
@@ -161,3 +160,33 @@ def _s3_allows_http(shown: str, profile: Profile) -> bool:
     if is_plain and not is_allowed:
         raise Error(f"{shown} cannot be read: the endpoint is plain HTTP, which AWS_ALLOW_HTTP forbids.")
     return is_allowed
+
+
+def _list_s3(bucket: str, prefix: str, delimiter: str, profile: Profile, timeout: float) -> dict[str, int]:
+    """Lists S3 through boto3, since obstore fails on a whole listing for one key such as `logs//a`.
+
+    It gives the size of each key under the prefix. With a delimiter, the folders there come too, with size 0.
+    A failure is raised as an `OSError`.
+    """
+    import boto3
+    import botocore.config
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    config = botocore.config.Config(
+        signature_version=botocore.UNSIGNED if is_switched_on("AWS_SKIP_SIGNATURE") else None,
+        connect_timeout=timeout,
+        read_timeout=timeout,
+        retries={"mode": "standard", "max_attempts": retries_within(timeout)},
+    )
+    sizes: dict[str, int] = {}
+    try:
+        session = boto3.Session(region_name=os.environ.get("AWS_REGION"))
+        pages = session.client("s3", endpoint_url=profile.endpoint, config=config).get_paginator("list_objects_v2")
+        for page in pages.paginate(Bucket=bucket, Prefix=prefix, **({"Delimiter": delimiter} if delimiter else {})):
+            sizes |= {folder["Prefix"].rstrip("/"): 0 for folder in page.get("CommonPrefixes", ())}
+            # An empty object whose key ends in a slash only stands for a folder.
+            objects = (entry for entry in page.get("Contents", ()) if entry["Size"] or entry["Key"][-1] != "/")
+            sizes |= {entry["Key"]: entry["Size"] for entry in objects}
+    except (BotoCoreError, ClientError) as error:
+        raise OSError(str(error)) from None
+    return sizes

@@ -90,7 +90,7 @@ def _pool(parts: SplitResult) -> "PoolManager":
 
 
 def _user_and_password(parts: SplitResult) -> str | None:
-    """Gives them as UTF-8, in the characters of Latin-1 that urllib3 turns back into those bytes."""
+    """Gives a URL's user:password as UTF-8 bytes decoded as Latin-1, since urllib3 encodes it in Latin-1."""
     login = unquote(f"{parts.username or ''}:{parts.password or ''}")
     return login.encode().decode("latin-1") if "@" in parts.netloc else None
 

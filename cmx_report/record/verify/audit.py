@@ -60,6 +60,7 @@ class Audit:
         yield from (f"  ok       {line}" for line in self.confirmed)
         yield from (f"  today    {line}" for line in self.today)
         yield "This cannot prove:"
-        yield from (
-            f"  - {line}" for line in (*self.unproved, *[_WITHOUT_SIGNATURE] * (not self.signed), _NEVER_PROVED)
-        )
+        yield from (f"  - {line}" for line in self.unproved)
+        if not self.signed:
+            yield f"  - {_WITHOUT_SIGNATURE}"
+        yield f"  - {_NEVER_PROVED}"

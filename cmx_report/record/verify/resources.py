@@ -66,7 +66,7 @@ def stream_digest(stream: StreamObject) -> str:
 
 
 def _entries(dictionary: Any) -> dict[str, Any]:
-    """Leaves out the entries that a program may change on saving, since they draw nothing."""
+    """Gives a dictionary's entries, without those that draw nothing and that a program may change on saving."""
     ignored = {"/" + DIGEST_KEY, "/Length", "/DL", "/ProcSet"}
     if dictionary.get("/Subtype") != "/Image":
         ignored |= {"/Filter", "/DecodeParms"}

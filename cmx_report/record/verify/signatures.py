@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def check_signatures(pdf: ReportPdf, result: Result, trust: Sequence[Path], is_required: bool, audit: Audit) -> None:
-    """A signature that is there is always checked for damage, if pyHanko is installed."""
+    """Records who has signed and who has not. If pyHanko is installed, every signature is checked for damage."""
     roles = roles_of(result)
     role_of = dict(zip(field_names(roles), roles, strict=True))
     present = [field.name for field in pdf.signature_fields() if field.is_signed]
@@ -30,7 +30,8 @@ def check_signatures(pdf: ReportPdf, result: Result, trust: Sequence[Path], is_r
         raise missing_extra("--trust", "sign")
     elif present:
         audit.unproved.append("that its signatures are valid. Install the extra `sign`, or check them in a PDF reader.")
-        audit.unsigned += ["Its signatures were not validated. Add --trust CERT."] * (is_required and not trust)
+        if is_required and not trust:
+            audit.unsigned.append("Its signatures were not validated. Add --trust CERT.")
     for role in (role for name, role in role_of.items() if name not in present):
         if is_required:
             audit.unsigned.append(f"{quoted(role)} has not signed.")
@@ -49,7 +50,7 @@ def _created(result: Result) -> datetime:
 def _validate(
     pdf: ReportPdf, created: datetime, role_of: dict[str, str], trust: Sequence[Path], is_required: bool, audit: Audit
 ) -> list[str]:
-    """Gives the names of the fields that hold a signature."""
+    """Validates the signatures and timestamps into `audit`, and returns the names of the signed fields."""
     from cmx_report.record.signing.certificates import trusted_certificates
     from cmx_report.record.signing.validation import Validation, validated
 

@@ -1,6 +1,6 @@
 """What page one says in version 1 of the wording.
 
-Stored PDFs hold these very strings, so this file never changes. It calls nothing that words today's reports.
+Stored PDFs hold these very strings, so they never change. It calls nothing that words today's reports.
 """
 
 import math
@@ -12,7 +12,7 @@ _VERDICTS = {"pass": "Pass", "fail": "Fail", "inconclusive": "Inconclusive", Non
 
 
 def page_one_facts(result: Result) -> list[str]:
-    """The run id, the verdict and its reason, and the candidate's rule and counts."""
+    """Returns the run id, the verdict and its reason, and the candidate's rule and counts."""
     facts = [result.provenance.run_id, _VERDICTS[result.verdict], result.verdict_reason]
     if point := result.measured(result.candidate).chosen(result.priorities[0].name):
         facts.append(_rule(next(model for model in result.models if model.name == result.candidate), point))
@@ -29,7 +29,7 @@ def _rule(model: Model, point: Point) -> str:
     renames = [f"{old} as {new}" for old, new in (model.map or {}).items()]
     renames = renames if len(renames) <= 10 else [*renames[:9], f"{len(renames) - 9} more"]
     listed = " and ".join(filter(None, [", ".join(renames[:-1]), *renames[-1:]]))
-    return f"decide as {model.columns[0]} says" + f", reading {listed}" * bool(renames)
+    return f"decide as {model.columns[0]} says" + (f", reading {listed}" if renames else "")
 
 
 def _exact(value: float) -> str:
