@@ -39,29 +39,15 @@ def apart(work: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(work, *arguments).result()
 
 
-def resident_bytes(pid: int) -> int:
-    """The memory of a process and its children, on Linux. The kernel's own peak is that of the largest alone."""
-    try:
-        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    except OSError:
-        return 0
-    return pages * os.sysconf("SC_PAGE_SIZE") + sum(resident_bytes(int(child)) for child in children)
-
-
 def timed(command: Sequence[str | Path]) -> Usage:
     with tempfile.TemporaryDirectory() as out, open(Path(out, "log"), "w") as log:
         start = time.perf_counter()
         process = subprocess.Popen(command, cwd=out, env=ENVIRONMENT, stdout=log, stderr=log)
-        together = 0
-        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            together = max(together, resident_bytes(process.pid))
-            time.sleep(0.02)
-        _, status, usage = ended
+        _, status, usage = os.wait4(process.pid, 0)
         seconds, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
         if process.returncode:
             sys.exit(f"{command} failed:\n{Path(out, 'log').read_text()}")
-    return Usage(seconds, max(usage.ru_maxrss / 2**20, together / 2**30))
+    return Usage(seconds, usage.ru_maxrss / 2**20)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 Heavy libraries load only once a command needs them.
 """
 
+import gc
 import io
 import json
 import os
@@ -10,6 +11,7 @@ import signal
 import sys
 import traceback
 import warnings
+from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +20,6 @@ import typer
 from cmx_report.report.formats import DEFAULT_FORMATS, FILES, parse_formats
 from cmx_report.support.addresses import without_credentials
 from cmx_report.support.errors import Error
-from cmx_report.support.process import tune_process, without_stdout
 from cmx_report.support.secret_variables import without_secrets
 from cmx_report.support.text import printable
 
@@ -80,16 +81,13 @@ def run(
 
     wanted, loaded = parse_formats(formats), load(config, overrides or ())
 
-    from cmx_report.report.writers.pdf_process import pdf_process
+    from cmx_report.api import publish_review, recording, review
+    from cmx_report.report.writers import terminal
 
-    with pdf_process("pdf" in wanted) as start_pdf:
-        from cmx_report.api import publish_review, recording, review
-        from cmx_report.report.writers import terminal
-
-        with terminal.progress(quiet) as progress, without_stdout():
-            result, folder = review(loaded, {}, progress), out or Path("reports", config.stem)
-            progress("Drawing the report", None)
-            written = publish_review(result, folder, wanted, recording(loaded, result), start_pdf)
+    with terminal.progress(quiet) as progress, _without_stdout():
+        result, folder = review(loaded, {}, progress), out or Path("reports", config.stem)
+        progress("Drawing the report", None)
+        written = publish_review(result, folder, wanted, recording(loaded, result))
     terminal.summarise(result, written, quiet)
     raise typer.Exit(result.exit_code)
 
@@ -160,7 +158,7 @@ def render(
     # A signed PDF is never replaced by default.
     is_loose = Path(results).name == FILES["json"]
     folder = out or (Path(results).parent if is_loose else Path("reports", result.provenance.run_id))
-    with without_stdout():
+    with _without_stdout():
         written = write_outputs(result, folder, wanted, templates, stored)
     for path in written:
         print(path)
@@ -179,7 +177,7 @@ def sign(
     from cmx_report.record.sign import sign
     from cmx_report.report.writers.terminal import say_lines
 
-    with without_stdout():
+    with _without_stdout():
         lines = sign(pdf, role, key)
     say_lines(lines)
 
@@ -199,7 +197,7 @@ def verify(
     from cmx_report.record.verify import verify
     from cmx_report.report.writers.terminal import say_lines
 
-    with without_stdout():
+    with _without_stdout():
         audit = verify(pdf, data, trust or (), require_signed)
     say_lines(audit.lines(str(pdf)))
     raise typer.Exit(audit.exit_code)
@@ -243,7 +241,10 @@ def schema() -> None:
 
 def main() -> None:
     """Runs the command line, and turns any exception into a message and an exit code."""
-    tune_process()
+    # A page's layout is a million small objects that all stay alive, and scanning them took a quarter of its time.
+    gc.set_threshold(1_000_000, 20, 20)
+    # The work is split by model. BLAS's own threads would compete, and make sums depend on the number of cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -261,6 +262,11 @@ def main() -> None:
             print(without_secrets(without_credentials(traceback.format_exc())), file=sys.stderr)
         _print_error(f"error: {_message(error)}")
         sys.exit(COULD_NOT)
+
+
+def _without_stdout() -> AbstractContextManager[object]:
+    """Drops what libraries print, such as WeasyPrint's advice on Pango, since stdout is kept for the verdict."""
+    return redirect_stdout(io.StringIO())
 
 
 def _print_error(message: str) -> None:

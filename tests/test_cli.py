@@ -1,11 +1,12 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support import FROZEN, ROOT, cells, command, review, write_config
+from support import COMMAND, FROZEN, ROOT, cells, command, review, write_config
 
 from cmx_report.report.writers import pdf
 
@@ -80,6 +81,24 @@ def test_without_pango_the_rest_is_written_and_the_old_pdf_goes(monkeypatch):
     assert set(held("out")) == {"results.json", "report.html", "metrics.csv"}
     again = command("render", "out/results.json", PYTHONPATH=f"broken{os.pathsep}{ROOT}")
     assert (again.returncode, again.stdout) == (2, "")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_exits_with_130_and_writes_nothing(number):
+    config = write_config(cells(5, 1, 1, 5))
+    os.remove("p.csv")
+    os.mkfifo("p.csv")
+    run = subprocess.Popen(
+        [*COMMAND, "run", config],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    # Opening the pipe returns once the run has started to read its data.
+    with open("p.csv", "w"):
+        run.send_signal(number)
+        assert "Traceback" not in run.communicate()[1]
+    assert run.returncode == 130 and not Path("reports").exists()
 
 
 def test_a_result_shows_itself_in_a_notebook():

@@ -13,7 +13,6 @@ from cmx_report.report.writers.markdown import summary_markdown
 from cmx_report.report.writers.pdf_process import PdfStarter
 from cmx_report.report.writers.rule_json import rule_json
 from cmx_report.report.writers.spreadsheet import metrics_csv
-from cmx_report.report.writers.temporary_folder import needing_temporary_room
 from cmx_report.result import Result
 from cmx_report.support.errors import quoted
 
@@ -33,10 +32,9 @@ def write_outputs(
     """Writes the formats to `folder`, and returns their paths.
 
     `stored` is the results.json that `result` was read from, which is then kept byte for byte. `transaction` is
-    committed if, and only if, the files are put in place. With `start_pdf`, the PDF is drawn beside the other formats.
+    committed if, and only if, the files are put in place.
     """
     wanted, stored = parse_formats(formats), stored or result.to_json()
-    finish_pdf = start_pdf(stored, theme) if start_pdf and "pdf" in wanted else None
     files = {FILES["json"]: stored} | {FILES[name]: write(result) for name, write in _PLAIN.items() if name in wanted}
     files |= _rule_files(result) if "rule" in wanted else {}
     if cases:
@@ -47,7 +45,7 @@ def write_outputs(
         # These are slow to load, and the other formats do not need them.
         from cmx_report.report.report import Report
         from cmx_report.report.writers.html import Pages
-        from cmx_report.report.writers.pdf import PangoMissing, write_pdf
+        from cmx_report.report.writers.pdf import PangoMissing, needing_temporary_room, write_pdf
 
         pages = Pages(Report(result, stored), theme)
         if "html" in wanted:
@@ -55,7 +53,7 @@ def write_outputs(
         if "pdf" in wanted:
             try:
                 with needing_temporary_room():
-                    files[FILES["pdf"]] = finish_pdf() if finish_pdf else write_pdf(pages)
+                    files[FILES["pdf"]] = write_pdf(pages)
             except PangoMissing:
                 publish(folder, files, transaction, withdrawn=[FILES["pdf"]])
                 raise

@@ -3,7 +3,7 @@
 from cmx_report.config.schema import SECTIONS
 from cmx_report.report.sections import BUILT_IN
 from cmx_report.report.sections.base import Section
-from cmx_report.report.writers.layout import built_in_templates
+from cmx_report.report.writers.html import built_in_templates
 
 
 def test_the_classes_are_page_one_and_then_the_sections_of_the_config():

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import COMMAND, FROZEN, cells, refusal, review, write_config
+from support import COMMAND, FROZEN, cells, command, refusal, review, write_config
 
 
 @pytest.mark.parametrize(
@@ -32,3 +32,11 @@ def test_with_no_temporary_folder_only_the_pdf_is_refused(monkeypatch):
     result = review(cells(9, 1, 2, 30))
     assert "every temporary folder is full" in refusal(result.write, "out", "pdf")
     assert [path.name for path in result.write("out", "html")] == ["results.json", "report.html"]
+
+
+def test_the_commands_leave_no_temporary_file(monkeypatch):
+    (scratch := Path("scratch").absolute()).mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    assert command("run", write_config(cells(9, 1, 2, 30), models=FROZEN)).returncode == 0
+    assert command("verify", "reports/c/report.pdf").returncode == 0
+    assert not list(scratch.iterdir())

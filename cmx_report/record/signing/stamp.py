@@ -11,7 +11,7 @@ from pyhanko.pdf_utils.content import RawContent
 from pyhanko.pdf_utils.layout import AxisAlignment, BoxConstraints, SimpleBoxLayoutRule
 from pyhanko.stamp import StaticStampStyle
 
-from cmx_report.report.writers.layout import built_in_templates
+from cmx_report.report.writers.html import built_in_templates
 from cmx_report.report.writers.signature_fields import Lines
 
 _LINE_HEIGHT, _DESCENT = 1.25, 0.35

@@ -2,11 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from cmx_report.record.provenance import judging_day
-from cmx_report.record.verify.attachments import attachment_problems
+from cmx_report.record.provenance import config_digest, judging_day
 from cmx_report.record.verify.audit import Audit
 from cmx_report.record.verify.edits import misplaced_signatures, page_edits
 from cmx_report.record.verify.recompute import check_data
@@ -42,7 +41,7 @@ def audit_report(path: Path, data: Path | None, trust: Sequence[Path], requires_
     audit.decision = _decision_lines(result)
     results_sha256, pages = hashlib.sha256(attached[0]).hexdigest(), pdf.pages()
     audit.expect(
-        attachment_problems(pdf, result, results_sha256),
+        _attachment_problems(pdf, result, results_sha256),
         f"The attachments are those of run {result.provenance.run_id}. The results' SHA-256 is {results_sha256}.",
     )
     audit.expect(page_edits(pdf, pages, result), f"None of the {len(pages)} pages was edited after it was drawn.")
@@ -78,3 +77,18 @@ def _decision_lines(result: Result) -> list[str]:
         f"  model    {result.candidate}",
         f"  rule     {rule or 'none'}",
     ]
+
+
+def _attachment_problems(pdf: ReportPdf, result: Result, results_sha256: str) -> Iterator[str]:
+    """Yields each way in which the attached results or config differ from their recorded digests."""
+    is_laid_out_from_others = pdf.layout and not results_sha256.startswith(pdf.layout.results)
+    if pdf.seal and (pdf.seal.get("Results") != results_sha256 or is_laid_out_from_others):
+        yield "The attached results.json is not the one that the pages were drawn from."
+    if config_digest(result.config) != result.provenance.config_sha256:
+        yield "The config inside results.json does not have the SHA-256 that is recorded for it."
+    try:
+        configs = [config_digest(json.loads(attached)) for attached in pdf.attachments("config.json")]
+    except (ValueError, RecursionError):
+        configs = []
+    if configs != [result.provenance.config_sha256]:
+        yield "The attached config.json is missing, or is not the config of these results."

@@ -18,7 +18,7 @@ from pypdf.generic import ArrayObject, DictionaryObject, IndirectObject, StreamO
 from cmx_report.record.verify.geometry import Box, Geometry
 from cmx_report.record.verify.resources import SealedResources, defines_every_name, is_as_once_written, stream_digest
 from cmx_report.record.verify.stamps import covers_content
-from cmx_report.report.writers.seal import GEOMETRY_KEYS, SEAL_KEY, digest
+from cmx_report.report.writers.seal import GEOMETRY_KEYS, SEAL_KEY, Layout, digest
 from cmx_report.report.writers.signature_fields import Lines, PlacedField
 from cmx_report.support import limits
 from cmx_report.support.errors import Error
@@ -55,7 +55,7 @@ class SignatureField:
 
     @property
     def is_visible(self) -> bool:
-        """ISO 32000 makes a signature invisible by giving it neither width nor height."""
+        """Tells whether it has a width or a height. ISO 32000 makes a signature invisible by giving it neither."""
         return self.box.right > self.box.left or self.box.top > self.box.bottom
 
 
@@ -70,6 +70,7 @@ class ReportPdf:
                 raise Error(f"{name}: over the limit of {limits.PDF_PAGES:,} pages for a report.")
             seal: Any = self._reader.root_object.get("/" + SEAL_KEY)
             self.seal = {key[1:]: str(value) for key, value in (seal.get_object() if seal else {}).items()}
+        self.layout = Layout.parse(self.seal.get("Layout", ""))
 
     @property
     def wording(self) -> str:
@@ -228,7 +229,7 @@ def _geometry(page: pypdf.PageObject) -> Geometry:
 
 
 def _counts_its_pages(node: Any) -> bool:
-    """A viewer believes the counts in the page tree, where pypdf ignores them."""
+    """Tells whether each /Count in the page tree is right. A viewer believes them, where pypdf ignores them."""
     kids = _listed(node, "/Kids")
     branches = [kid for kid in kids if "/Kids" in kid]
     count = len(kids) - len(branches) + sum(_entry(branch, "/Count") or 0 for branch in branches)
@@ -236,7 +237,7 @@ def _counts_its_pages(node: Any) -> bool:
 
 
 def _has_picture_filter(item: Any) -> bool:
-    """On anything but a picture, pypdf skips these filters, where Poppler fails on them and draws nothing."""
+    """Tells whether a stream that is no image has an image filter. pypdf skips it, and Poppler draws nothing."""
     filters = set(map(str, _listed(item, "/Filter")))
     return item.get("/Subtype") != "/Image" and bool(filters & {"/DCTDecode", "/DCT", "/JPXDecode"})
 

@@ -10,9 +10,8 @@ from cmx_report.record.verify.audit import Audit
 from cmx_report.record.verify.report_pdf import Page, ReportPdf
 from cmx_report.report.report import Report
 from cmx_report.report.writers.html import Pages
-from cmx_report.report.writers.pdf import PangoMissing, write_pdf
+from cmx_report.report.writers.pdf import PangoMissing, layout_of, needing_temporary_room, write_pdf
 from cmx_report.report.writers.seal import THEMED
-from cmx_report.report.writers.temporary_folder import needing_temporary_room
 from cmx_report.result import Result
 from cmx_report.support import text
 from cmx_report.support.errors import Error, quoted
@@ -26,17 +25,17 @@ PAGE_ONE_FACTS = {"1": wording_1.page_one_facts, "2": wording_2.page_one_facts}
 def check_words(pdf: ReportPdf, pages: list[Page], result: Result, stored: bytes, audit: Audit) -> None:
     """Compares the pages' words with the results, which catches an edit whose author also wrote a new seal.
 
-    Where the report can be drawn again, every word is compared. Otherwise only the decision on page one is.
+    Every word is compared if this version gives the results the sealed layout. Otherwise only the decision is.
     """
     try:
-        again = _redrawn(result, stored) if pdf.seal.get("Layout") != THEMED else None
+        again = _redrawn(pdf, result, stored) if pdf.seal.get("Layout") != THEMED else None
         facts = list(_absent_facts(pdf, result)) if pages else []
     except (Error, LookupError, StopIteration, AssertionError, ValueError, ArithmeticError, AttributeError, TypeError):
         audit.mismatches.append("The attached results contradict themselves, so no report can be drawn from them.")
         return
-    fresh = again.pages() if again and again.seal["Layout"] == pdf.seal.get("Layout") else []
+    fresh = again.pages() if again else []
     # Other fonts break lines and pages elsewhere. Once an edit is known, the words still help to name it.
-    if again and fresh and (audit.mismatches or _fonts(fresh) == _fonts(pages)):
+    if again and (audit.mismatches or _fonts(fresh) == _fonts(pages)):
         audit.expect(
             _reworded(pdf, pages, again, fresh), "Drawn again from the results, every page has the same words."
         )
@@ -51,9 +50,14 @@ def check_words(pdf: ReportPdf, pages: list[Page], result: Result, stored: bytes
     )
 
 
-def _redrawn(result: Result, stored: bytes) -> ReportPdf | None:
+def _redrawn(pdf: ReportPdf, result: Result, stored: bytes) -> ReportPdf | None:
+    """Draws the report again, unless other software drew it and would have used other words or line breaks."""
     try:
         with warnings.catch_warnings(action="ignore"):
+            own, sealed = layout_of(stored), pdf.layout
+            # Swapped results give other HTML too, and that must not earn the lesser check.
+            if sealed is None or (sealed != own and sealed.results == own.results):
+                return None
             return ReportPdf(write_pdf(Pages(Report(result, stored), None)), "the report as drawn again")
     except PangoMissing:
         return None

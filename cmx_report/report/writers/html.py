@@ -4,6 +4,7 @@ import base64
 import re
 import traceback
 from functools import cache
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,6 @@ from cmx_report.report.charts.ruler import Ruler
 from cmx_report.report.report import Report
 from cmx_report.report.wording.numbers import change, span
 from cmx_report.report.wording.terms import slice_name
-from cmx_report.report.writers.layout import built_in_templates
 from cmx_report.result import Result
 from cmx_report.support import text
 from cmx_report.support.errors import Error
@@ -42,6 +42,11 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return super().is_safe_attribute(obj, attr, value)
 
 
+def built_in_templates() -> Path:
+    """Gives the folder of the templates, styles and fonts that come with the package."""
+    return Path(str(resources.files("cmx_report.templates")))
+
+
 @cache
 def _font(name: str) -> str:
     return "data:font/woff2;base64," + base64.b64encode((built_in_templates() / "fonts" / name).read_bytes()).decode()
@@ -57,7 +62,7 @@ def _prose(sentence: str) -> Markup:
 
 
 def environment_for(theme: Path | None) -> jinja2.Environment:
-    """A theme's is made anew each time, since its files may have changed."""
+    """Gives the Jinja environment. A theme gets a new one each time, since its files may have changed."""
     return _built_in_environment() if theme is None else _environment(theme)
 
 

@@ -1,35 +1,27 @@
 """This module writes the PDF, an archival file that carries its own results."""
 
 import bisect
-import hashlib
+import errno
 import json
 import logging
 import os
 import re
+import tempfile
 import threading
 import warnings
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, partial
 from importlib.metadata import version
-from itertools import takewhile
 from typing import Any
 
-import pydyf
-
-from cmx_report.config.schema.report import DEFAULT_SECTIONS
-from cmx_report.report.charts.text_width import text_width
-from cmx_report.report.writers import weasyprint_internals
+from cmx_report.report.report import Report
 from cmx_report.report.writers.html import Pages, environment_for
-from cmx_report.report.writers.layout import built_in_layout
-from cmx_report.report.writers.seal import THEMED, add_seal, stream_content
+from cmx_report.report.writers.seal import THEMED, Layout, add_seal, digest
 from cmx_report.report.writers.signature_fields import add_signature_fields
-from cmx_report.result import Result
+from cmx_report.result import parse_result
 from cmx_report.support.errors import Error
 
-# Those that nearly every report has.
-_USUAL_SECTIONS = ("decision", "gates", "models", "priorities", "matrices", "curves", "slices", "data", "metrics")
+# The sizes of type that page one is tried at, as multiples of the usual one.
 _SCALES = (1.14, 1.06, 1, 0.92, 0.84, 0.76, 0.7)
 # Smaller type would be unreadable, so a page one that fits at none of them runs on, at this scale.
 _OVERFLOWING = 0.92
@@ -37,6 +29,7 @@ _OVERFLOWING = 0.92
 _LINES_TOO_MANY = (26, 29, 40)
 # When only a closing space overflows a line, WeasyPrint breaks that line after its first word.
 _TRAILING_SPACE = re.compile(r"(?<![ \n])[ \n]+(?=</(?:p|td|th|figcaption)>)")
+_MISSING_GLYPH = re.compile(r"\.notdef glyph.*\(U\+([0-9A-F]+)\)", re.DOTALL)
 
 # WeasyPrint is not safe for threads, so they take turns. A fork waits too, or its child would find the lock taken.
 _ONE_PDF = threading.Lock()
@@ -68,7 +61,7 @@ class _LoggedProblems(logging.Filter):
     def __init__(self) -> None:
         super().__init__()
         self.characters: dict[str, None] = {}
-        self.images = 0
+        self.has_lost_image = False
         self._thread = threading.get_ident()
 
     @contextmanager
@@ -85,10 +78,12 @@ class _LoggedProblems(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         if threading.get_ident() != self._thread:
             return True
-        if character := weasyprint_internals.missing_character(record.getMessage()):
+        if missing := _MISSING_GLYPH.match(record.getMessage()):
+            character = chr(int(missing[1], 16))
             code = f"U+{ord(character):04X}"
             self.characters[f"{character} ({code})" if character.isprintable() else code] = None
-        self.images += weasyprint_internals.reports_lost_image(record.getMessage())
+        elif record.getMessage().startswith("Failed to load image"):
+            self.has_lost_image = True
         return False
 
     def warn(self) -> None:
@@ -96,82 +91,52 @@ class _LoggedProblems(logging.Filter):
             listed = ", ".join(list(self.characters)[:12])
             fix = "Install one that does, such as Noto (apt install fonts-noto), and render again."
             warnings.warn(f"no installed font has {listed}, so the PDF shows a box instead. {fix}", stacklevel=1)
-        if self.images:
+        if self.has_lost_image:
             warnings.warn("an image is left out of the PDF, since it is damaged or is not a data: URL.", stacklevel=1)
 
 
-@cache
-def _weasyprint() -> Any:
+@contextmanager
+def needing_temporary_room() -> Iterator[None]:
+    """Turns a lack of room into an `Error`. The body must write nowhere but in the temporary folder."""
     try:
-        with weasyprint_internals.quick_library_search():
-            import weasyprint
+        yield
+    except OSError as error:
+        fix = "The PDF's fonts are unpacked there. Make room, or set TMPDIR to a folder that has some."
+        try:
+            folder = tempfile.gettempdir()
+        except FileNotFoundError:
+            raise Error(f"every temporary folder is full or cannot be written to. {fix}") from None
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise Error(f"the temporary folder {folder} is full ({error.strerror}). {fix}") from None
+
+
+def _weasyprint() -> Any:
+    """Imports WeasyPrint, which fails if Pango is not installed."""
+    try:
+        import weasyprint
     except OSError:
         raise PangoMissing from None
-    from cmx_report.report.writers.weasyprint_internals import charts
+    from cmx_report.report.writers.weasyprint_internals import shape_chart_labels
 
-    charts.patch_weasyprint()
+    shape_chart_labels()
     return weasyprint
 
 
-def _fonts(weasyprint: Any) -> Any:
-    """Makes a font configuration that has the report's own font. A theme can add to it, so it serves one PDF."""
-    from weasyprint.text.fonts import FontConfiguration
-
-    fonts, faces = FontConfiguration(), environment_for(None).get_template("fonts.css").render()
-    try:
-        weasyprint.CSS(string=faces, font_config=fonts, url_fetcher=weasyprint.URLFetcher(allowed_protocols=["data"]))
-    except OSError:
-        weasyprint_internals.remove_font_files(fonts)
-        raise
-    return fonts
-
-
-def warm_up(is_wanted_now: Callable[[], bool]) -> Any:
-    """Does the loading that would otherwise slow a PDF down, and returns the `fonts` for it.
-
-    It stops early once the PDF is wanted. If Pango is missing or the fonts cannot be unpacked, `write_pdf` tries again.
-    """
-    try:
-        weasyprint = _weasyprint()
-        fonts = _fonts(weasyprint)
-    except (PangoMissing, OSError):
-        return None
-
-    def compiling(*names: str) -> list[Callable[[], object]]:
-        return [partial(environment_for(None).get_template, f"{name}.html.j2") for name in names]
-
-    steps: list[Callable[[], object]] = [
-        Result.model_rebuild,
-        *(partial(text_width, "", 1, is_bold) for is_bold in (False, True)),
-        *compiling("base", "parts", *(f"sections/{name}" for name in _USUAL_SECTIONS)),
-        built_in_layout,
-        lambda: weasyprint.HTML(string="<p>.</p>").write_pdf(pdf_variant="pdf/a-3a"),
-        *compiling(*(f"sections/{name}" for name in DEFAULT_SECTIONS if name != "explorer")),
-    ]
-    for step in takewhile(lambda _: not is_wanted_now(), steps):
-        step()
-    return fonts
-
-
-def write_pdf(pages: Pages, fonts: Any = None) -> bytes:
+def write_pdf(pages: Pages) -> bytes:
     """Returns the report as tagged PDF/A-3a, with its results and config attached and its seal added."""
     problems = _LoggedProblems()
     with _ONE_PDF, problems.collecting():
-        weasyprint = _weasyprint()
-        fonts = fonts or _fonts(weasyprint)
-        try:
-            content = _drawn(weasyprint, pages, fonts)
-        finally:
-            weasyprint_internals.remove_font_files(fonts)
+        content = _drawn(_weasyprint(), pages)
     problems.warn()
     return content
 
 
-def _drawn(weasyprint: Any, pages: Pages, fonts: Any) -> bytes:
+def _drawn(weasyprint: Any, pages: Pages) -> bytes:
     report = pages.report
     config = json.dumps(report.result.config, indent=2, ensure_ascii=False).encode()
-    options = {"pdf_variant": "pdf/a-3a", "pdf_identifier": hashlib.sha256(report.stored).hexdigest()[:32].encode()}
-    document = _laid_out(weasyprint, pages, fonts, options)
+    options = {"pdf_variant": "pdf/a-3a", "pdf_identifier": digest(report.stored).encode()}
+    document = _laid_out(weasyprint, pages, options)
     attachments = [
         weasyprint.Attachment(
             string=content,
@@ -198,44 +163,60 @@ def _finish(document: Any, pdf: Any, pages: Pages) -> None:
     for pdf_object in pdf.objects:
         getattr(pdf_object, "extra", {}).pop("Interpolate", None)
     fields = add_signature_fields(document, pdf, pages.report.options.sign_off)
-    streams = [pdf_object for pdf_object in pdf.objects if isinstance(pdf_object, pydyf.Stream)]
-    for stream in streams:
-        stream.stream = [stream_content(stream)]
-    add_seal(pdf, pages.report.results_sha256, _layout(pages), _decision_pages(document), fields)
-    # pydyf compresses at the highest level, which takes three times as long and saves little.
-    for stream in (stream for stream in streams if stream.compress):
-        stream.stream, stream.compress = [zlib.compress(stream.stream[0])], False
-        stream.extra["Filter"] = "/FlateDecode"
+    layout = THEMED if pages.is_themed else str(layout_of(pages.report.stored))
+    add_seal(pdf, pages.report.results_sha256, layout, _decision_pages(document), fields)
 
 
 def _decision_pages(document: Any) -> int:
     return next((number for number, page in enumerate(document.pages, 1) if "end-of-page-one" in page.anchors), 1)
 
 
-def _layout(pages: Pages) -> str:
-    """Identifies the templates, code and libraries that draw these pages, for the seal."""
-    libraries = (version("weasyprint"), str(weasyprint_internals.pango_version()))
-    return THEMED if pages.is_themed else " ".join([built_in_layout(), *libraries])
+def layout_of(stored: bytes) -> Layout:
+    """Identifies what the built-in templates draw from a results.json here. Equal layouts give the same words.
+
+    It reads `stored` afresh, as `verify` does. If pages drawn from other figures sealed the digest of their own HTML,
+    they would pass for the work of another version, and get the lesser check.
+    """
+    pages = Pages(Report(parse_result(stored, "results.json"), stored), None)
+    # The font and the scales decide where lines and pages break.
+    drawn = [_source(pages, _likely_scale(pages)), _font_faces(), _SCALES, _OVERFLOWING]
+    _weasyprint()
+    from cmx_report.report.writers.weasyprint_internals import pango_version
+
+    return Layout(digest(stored), digest(json.dumps(drawn).encode()), version("weasyprint"), str(pango_version()))
 
 
-def _laid_out(weasyprint: Any, pages: Pages, fonts: Any, options: dict[str, Any]) -> Any:
+def _laid_out(weasyprint: Any, pages: Pages, options: dict[str, Any]) -> Any:
     """Lays out the report, and shrinks the type of page one until it fits on one page, if it can."""
-    fetcher = weasyprint.URLFetcher(allowed_protocols=["data"])
+    from weasyprint.text.fonts import FontConfiguration
+
+    # A theme can add to the fonts, so each PDF has its own configuration.
+    fonts, fetcher = FontConfiguration(), weasyprint.URLFetcher(allowed_protocols=["data"])
+    weasyprint.CSS(string=_font_faces(), font_config=fonts, url_fetcher=fetcher)
 
     def render(scale: float, only_page_one: bool) -> Any:
-        source = _TRAILING_SPACE.sub("", pages.html("pdf", scale, only_page_one))
-        if pages.is_themed:
-            html = weasyprint.HTML(string=source, url_fetcher=fetcher)
-        else:
-            html = weasyprint_internals.parsed_built_in(source, fetcher)
+        html = weasyprint.HTML(string=_source(pages, scale, only_page_one), url_fetcher=fetcher)
         return html.render(font_config=fonts, **options)
 
     def fits(document: Any) -> bool:
         return _decision_pages(document) == 1
 
-    # Laying out is slow, so the first try is at a size that the amount of text makes likely to fit.
-    likely = _SCALES[bisect.bisect(_LINES_TOO_MANY, pages.report.page_one_lines)]
+    likely = _likely_scale(pages)
     if fits(document := render(likely, False)):
         return document
     smaller = (scale for scale in _SCALES if scale < likely and fits(render(scale, True)))
     return render(next(smaller, _OVERFLOWING), False)
+
+
+def _likely_scale(pages: Pages) -> float:
+    """Gives the largest scale at which page one is likely to fit. Laying out is slow, so that one is tried first."""
+    return _SCALES[bisect.bisect(_LINES_TOO_MANY, pages.report.page_one_lines)]
+
+
+def _source(pages: Pages, scale: float, only_page_one: bool = False) -> str:
+    return _TRAILING_SPACE.sub("", pages.html("pdf", scale, only_page_one))
+
+
+def _font_faces() -> str:
+    """Gives the CSS that embeds the report's own font."""
+    return environment_for(None).get_template("fonts.css").render()

@@ -8,7 +8,7 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pydyf
 
@@ -19,10 +19,32 @@ SEAL_KEY = "CmxReportSeal"
 DIGEST_KEY = "CmxDigest"
 # The layout of a report that custom templates drew.
 THEMED = "theme"
+# Sets a `Layout` apart from the digest of their source code that earlier releases sealed.
+_LAYOUT_TAG = "html"
 # Rises when page one states the verdict, the rule or the counts in other words. `verify` keeps a copy of each version.
 WORDING = "2"
 # The entries of a page that decide what part of it is shown or printed, how large and which way up.
 GEOMETRY_KEYS = ("MediaBox", "CropBox", "BleedBox", "TrimBox", "ArtBox", "Rotate", "UserUnit")
+
+
+class Layout(NamedTuple):
+    """A layout is all that decides the words on a report's pages, apart from the system's fonts."""
+
+    # The digests of the results.json, and of the HTML that is drawn from it.
+    results: str
+    html: str
+    # The libraries' versions.
+    weasyprint: str
+    pango: str
+
+    def __str__(self) -> str:
+        return " ".join([_LAYOUT_TAG, *self])
+
+    @classmethod
+    def parse(cls, sealed: str) -> "Layout | None":
+        """Reads a seal's entry. It gives None for a theme's report, and for one of an earlier release."""
+        tag, *parts = sealed.split(" ")
+        return cls(*parts) if tag == _LAYOUT_TAG and len(parts) == len(cls._fields) else None
 
 
 def digest(content: bytes) -> str:
@@ -30,7 +52,7 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def stream_content(stream: Any) -> bytes:
+def _stream_content(stream: Any) -> bytes:
     """Gives a stream's bytes before compression, as pydyf writes them."""
     written: bytes = pydyf.Stream(stream.stream).data
     return written.partition(b"\nstream\n")[2].removesuffix(b"\nendstream")
@@ -41,18 +63,18 @@ def add_seal(
 ) -> None:
     """Adds the seal to WeasyPrint's pydyf document.
 
-    `layout` names the templates and code that drew it, and `decision_pages` is how many pages page one ran to.
+    `layout` is a `Layout` as text or else `THEMED`, and `decision_pages` is how many pages page one ran to.
     """
 
     def by_reference(reference: bytes) -> Any:
         return pdf.objects[int(reference.split()[0])]
 
     pages = [by_reference(page) for page in pdf.page_references]
-    streams = sorted({digest(stream_content(item)) for item in pdf.objects if isinstance(item, pydyf.Stream)})
+    streams = sorted({digest(_stream_content(item)) for item in pdf.objects if isinstance(item, pydyf.Stream)})
     fields = {
         "Results": results_sha256,
         "Layout": layout,
-        "Pages": " ".join(digest(stream_content(by_reference(page["Contents"]))) for page in pages),
+        "Pages": " ".join(digest(_stream_content(by_reference(page["Contents"]))) for page in pages),
         "Geometry": json.dumps([{key: page[key] for key in GEOMETRY_KEYS if key in page} for page in pages]),
         "Streams": " ".join(streams),
         "Wording": WORDING,
@@ -80,7 +102,7 @@ def _sources(pdf: Any, numbers: Sequence[int]) -> dict[int, str]:
         if (number := waiting.pop()) not in sources:
             item = pdf.objects[number]
             if isinstance(item, pydyf.Stream):
-                item = pydyf.Dictionary({**item.extra, DIGEST_KEY: pydyf.String(digest(stream_content(item)))})
+                item = pydyf.Dictionary({**item.extra, DIGEST_KEY: pydyf.String(digest(_stream_content(item)))})
             sources[number] = item.data.decode("latin-1")
             waiting += map(int, re.findall(r"(\d+) 0 R\b", sources[number]))
     return sources

@@ -1,3 +1,4 @@
+import hashlib
 import io
 import json
 import os
@@ -24,7 +25,6 @@ from cmx_report.record.verify.report_pdf import ReportPdf
 from cmx_report.report.report import Report
 from cmx_report.report.writers.html import Pages
 from cmx_report.report.writers.pdf import write_pdf
-from cmx_report.report.writers.weasyprint_internals import charts
 from cmx_report.result import parse_result
 
 DATA = cells(97, 13, 3, 187)
@@ -101,18 +101,16 @@ def test_a_changed_number_on_a_page(report):
     assert re.search(r"Page 1, .* shows '31 ?false' where the results give '13 ?false'", found)
 
 
-def test_a_changed_number_in_a_chart():
+def test_a_changed_number_in_a_chart_under_a_new_seal():
     config = write_config(DATA, thresholds=[0.3, 0.5], report={"sections": ["matrices"]})
     cmx_report.run(config).write(".", "pdf")
-    forged = with_other_counts().pages[1].get_contents()
-    found = edited(lambda writer: writer.pages[1].replace_contents(forged))
-    assert "Page 2 was changed" in found
+    pypdf.PdfWriter(clone_from=with_other_counts()).write(PDF)
+    found = " ".join(verify(PDF, None).mismatches)
     assert re.search(r"Page 2, .* shows '31\b[^']*' where the results give '13\b", found)
 
 
-def test_a_changed_number_in_a_drawing_that_has_a_stream_of_its_own(monkeypatch):
-    # WeasyPrint gives one to each label that it draws itself, as it does in a theme's chart.
-    monkeypatch.setattr(charts, "_is_usual", lambda node: False)
+def test_a_changed_number_in_a_drawing_that_has_a_stream_of_its_own():
+    # WeasyPrint gives one to each label that is centred.
     cmx_report.run(write_config(DATA, thresholds=[0.3, 0.5], report={"sections": ["matrices"]})).write(".", "pdf")
     other = with_other_counts()
 
@@ -132,6 +130,20 @@ def test_a_changed_number_under_a_new_seal(report):
     draw_pdf(tree, Path("results.json").read_bytes())
     (mismatch,) = verify(PDF, None).mismatches
     assert "Page 2" in mismatch and "'95.7%'" in mismatch
+
+
+def test_swapped_results_under_a_new_digest_do_not_pass_for_another_version(report):
+    tree = stored_tree()
+    tree["gates"][0]["bound"] = 0.957
+    swapped = json.dumps(tree).encode()
+
+    def edit(writer):
+        next(file for file in writer.attachment_list if file.name == "results.json").content = swapped
+        seal = writer.root_object["/CmxReportSeal"]
+        seal[NameObject("/Results")] = TextStringObject(hashlib.sha256(swapped).hexdigest())
+
+    found = edited(edit)
+    assert "is not the one that the pages were drawn from" in found and "where the results give '95.7%'" in found
 
 
 def test_covered_redrawn_and_removed_pages(report):
