@@ -6,7 +6,6 @@ took. A new key is therefore added only when it is set.
 
 import json
 
-from cmx_report import rules
 from cmx_report.config.labels import loose, value_key
 from cmx_report.config.schema import CaseCost, CostsConfig
 from cmx_report.result import Basis
@@ -33,10 +32,11 @@ def _json(*parts: object) -> str:
 
 
 def _rule(context: ReviewContext, candidate: str, rule: DecisionRule | None) -> list[object]:
-    model, stored = context.models[candidate], rules.stored(rule)
+    model, stored = context.models[candidate], rule.stored() if rule else None
     # Files of their own often share a column name, so there the model's name tells them apart.
     owner = candidate if context.config.models[candidate].path or model.sweep else None
-    parts: list[object] = [owner, sorted(model.columns), model.positive_when, rule and (stored.threshold, stored.rule)]
+    parts: list[object] = [owner, sorted(model.columns), model.positive_when]
+    parts.append((stored.threshold, stored.rule) if stored else None)
     if model.map:
         parts.append({loose(old): loose(new) for old, new in model.map.items()})
     if rule:

@@ -14,7 +14,6 @@ from cmx_report.rules.group_thresholds import GroupThresholds
 from cmx_report.rules.groupings import Grouping, SliceValues, ThresholdBins, TopScoreBins, oriented_thresholds
 from cmx_report.rules.label_thresholds import LabelThresholds
 from cmx_report.rules.predicted_label import PredictedLabel
-from cmx_report.rules.record import RuleRecord
 from cmx_report.rules.review_band import ReviewBand
 from cmx_report.rules.scale import ScoreScale
 from cmx_report.rules.threshold import Threshold
@@ -49,11 +48,6 @@ KINDS: dict[str, type[DecisionRule]] = {
         MinExpectedCost,
     )
 }
-
-
-def stored(rule: DecisionRule | None) -> RuleRecord:
-    """The rule's record, or one with no field set if there is no rule."""
-    return rule.stored() if rule else RuleRecord(threshold=None)
 
 
 def with_costs(rule: DecisionRule, costs: Sequence[Sequence[float]]) -> DecisionRule:

@@ -46,11 +46,7 @@ class RuleRecord(Record):
 
 def rule_fields(rule: "DecisionRule | None") -> dict[str, Any]:
     """The keyword arguments by which a subclass of `RuleRecord` records this rule."""
-    fields = dict(rule.stored()) if rule else dict.fromkeys(RuleRecord.model_fields)
-    # `verify` compares these with recommendations of early releases, which have no `rule` and so get no tag.
-    if fields["rule_kind"] == fields["rule"]:
-        del fields["rule_kind"]
-    return fields
+    return dict(rule.stored()) if rule else dict.fromkeys(RuleRecord.model_fields)
 
 
 def _kind(tag: str | None) -> "type[DecisionRule]":
