@@ -20,8 +20,7 @@ from cmx_report.data.sources.deadline import DEFAULT_TIMEOUT
 from cmx_report.data.sources.locate import find_files
 from cmx_report.data.sources.mlflow_runs import require_mlflow
 from cmx_report.data.sources.mlflow_search import search_runs
-from cmx_report.facts.cases import CaseRows
-from cmx_report.facts.review import RulesByDataset
+from cmx_report.facts.review import CaseRows, RulesByDataset
 from cmx_report.record.case_list import CaseList
 from cmx_report.record.decide import decide
 from cmx_report.record.history.database import History
@@ -39,13 +38,12 @@ from cmx_report.report.formats import CASE_FILES, DEFAULT_FORMATS
 from cmx_report.report.logo import logo_url
 from cmx_report.report.publish import NO_TRANSACTION, Transaction
 from cmx_report.report.wording.stored import with_prose
-from cmx_report.report.writers.pdf_process import PdfStarter
 from cmx_report.result import Result
 from cmx_report.review.context import ReviewContext
-from cmx_report.review.frozen_groups import refuse_respelt_groups
 from cmx_report.review.impossible_gates import refuse_impossible_gates
+from cmx_report.review.previous import DatasetSketch
 from cmx_report.review.run import run_review
-from cmx_report.review.sketches import DatasetSketch
+from cmx_report.review.tuning.group_thresholds import refuse_respelt_groups
 from cmx_report.review.tuning.recommend import eligible_candidates
 from cmx_report.support.errors import Error, quoted
 from cmx_report.support.forking import refuse_inherited_polars
@@ -191,14 +189,11 @@ def publish_review(
     folder: Path,
     formats: str | Iterable[str],
     transaction: Transaction = NO_TRANSACTION,
-    start_pdf: PdfStarter | None = None,
 ) -> list[Path]:
     """Writes the reports in step with `transaction`, and then logs them to MLflow if the config asks for that."""
     from cmx_report.report.outputs import write_outputs
 
-    written = write_outputs(
-        result, folder, formats, result._theme, transaction=transaction, cases=result._worst_cases, start_pdf=start_pdf
-    )
+    written = write_outputs(result, folder, formats, result._theme, transaction=transaction, cases=result._worst_cases)
     if result._mlflow and (result._mlflow.experiment or result._mlflow.run_id):
         log_to_mlflow(
             result, [path for path in written if path.name not in CASE_FILES], result._mlflow, result._timeout

@@ -254,7 +254,8 @@ class Drift(Record):
 class RuleSetting(Record):
     """One threshold of a rule, and how the rule's totals would change at each of its other values."""
 
-    kind: Literal["threshold", "review_from", "group", "label"]
+    # Which of the rule's thresholds it is, in its tuner's terms.
+    kind: str
     # The group or the label.
     name: str | None = absent()
     chosen: float

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, time
 
 from cmx_report.config.labels import loose, tidy
-from cmx_report.config.month_names import with_month_number
+from cmx_report.config.periods import with_month_number
 
 NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
 DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)

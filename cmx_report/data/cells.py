@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from cmx_report.config.month_names import MONTH_NAME, with_month_number
+from cmx_report.config.periods import MONTH_NAME, with_month_number
 from cmx_report.data.chunks import RawChunk, has_plain_values
 from cmx_report.data.nested.values import remedy
 from cmx_report.stats.arrays import Array

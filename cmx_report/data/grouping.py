@@ -11,9 +11,8 @@ from cmx_report.config import Config
 from cmx_report.config.labels import EMPTY, value_key
 from cmx_report.config.schema import SliceConfig
 from cmx_report.data.loaded import DroppedGroup, LoadedDataset, Slicing, WithheldSlice, crossed_name
-from cmx_report.data.pooling import OTHER, column_key, crossed_limit, pool_limit
 from cmx_report.data.roles import tuning_dataset
-from cmx_report.data.slicing import rule_column, too_many_slices
+from cmx_report.data.slicing import OTHER, column_key, crossed_limit, pool_limit, rule_column, too_many_slices
 from cmx_report.stats.summaries.sample import FOLD, Regrouping, Sample, by_slices
 from cmx_report.support import limits
 from cmx_report.support.errors import Error, quoted, suggestion

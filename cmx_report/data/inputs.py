@@ -8,7 +8,7 @@ from typing import Any
 from cmx_report.config.schema import DatasetConfig, ReaderOptions
 from cmx_report.data.chunks import ColumnSelection, Origin, RawChunk, hash_chunks
 from cmx_report.data.formats.columnar import read_frame
-from cmx_report.data.selected import selected_columns
+from cmx_report.data.nested.follow import selected_columns
 from cmx_report.data.sources.deadline import DEFAULT_TIMEOUT
 from cmx_report.data.sources.files import Parts
 from cmx_report.data.sources.locate import File, find_files

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from cmx_report.data.keys import COUNT, LABEL, WEIGHT, Key
-from cmx_report.data.pooling import OTHER
+from cmx_report.data.slicing import OTHER
 from cmx_report.metrics import CELLS
 from cmx_report.rules import Cases, DecisionRule
 from cmx_report.stats.costs import CostMatrix

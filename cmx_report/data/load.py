@@ -9,7 +9,7 @@ from typing import Protocol, Self, TypeVar
 
 from cmx_report.config import Config
 from cmx_report.data.chunks import Origin
-from cmx_report.data.coding import Coding, HasSpellings, encode_categories
+from cmx_report.data.classes import Coding, HasSpellings, encode_categories
 from cmx_report.data.grouping import group_slices
 from cmx_report.data.inputs import Inputs
 from cmx_report.data.keys import Key

@@ -9,7 +9,7 @@ from cmx_report.config.schema import ModelConfig
 from cmx_report.data.chunks import Origin
 from cmx_report.data.keys import Key
 from cmx_report.data.listing import CaseLister
-from cmx_report.data.pooling import OTHER
+from cmx_report.data.slicing import OTHER
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.summaries.sample import Sample
 from cmx_report.support.methods import METHODS

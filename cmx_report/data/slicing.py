@@ -1,4 +1,4 @@
-"""Names each row's slice, and puts the names in order."""
+"""Names each row's slice, puts the names in order, and says which columns `pool_below` applies to."""
 
 import re
 from collections.abc import Container, Iterable, Mapping
@@ -7,16 +7,19 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from cmx_report.config.labels import EMPTY, value_key
-from cmx_report.config.month_names import with_month_number
+from cmx_report.config import Config
+from cmx_report.config.labels import EMPTY, folded, value_key
+from cmx_report.config.periods import with_month_number
 from cmx_report.config.schema import DatasetConfig, SliceConfig
 from cmx_report.data.cells import ABSENT, PERIODS, as_numbers, as_times, cell_error, factorize, first_true
 from cmx_report.data.chunks import RawChunk
+from cmx_report.data.nested.paths import splits
 from cmx_report.stats.arrays import Array
 from cmx_report.support import limits, text
 from cmx_report.support.errors import Error, quoted
 
 _PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q%q", "year": "%Y"}
+OTHER = "(other)"
 
 
 def bin_names(edges: list[float]) -> list[str]:
@@ -118,3 +121,26 @@ def too_many_slices(spec: SliceConfig, most: int) -> Error:
         f"the slice {quoted(spec.column)} is over the limit of {most:,} values. "
         "Is it an id? Group numbers with `bins`, dates with `by`, and rare values with `pool_below`."
     )
+
+
+def column_key(name: str) -> str:
+    """Normalises a column's name, so that `site` equals `Site`, and `meta.site` equals `meta["site"]`."""
+    *_, (root, steps) = splits(name)
+    return folded(root.strip() + "".join(map(str, steps)))
+
+
+def pool_limit(config: Config, column: str) -> int:
+    """Returns the largest `pool_below` of any slice that has this column, or 0."""
+    return _largest(config, [column], shared=1)
+
+
+def crossed_limit(config: Config, columns: Iterable[str]) -> int:
+    """Returns the largest `pool_below` of any crossed slice that has two or more of these columns, or 0."""
+    return _largest(config, columns, shared=2)
+
+
+def _largest(config: Config, columns: Iterable[str], shared: int) -> int:
+    keys = set(map(column_key, columns))
+    entries = (one for entry in config.slices for one in (entry, *entry.columns) if one.pool_below)
+    sharing = (one for one in entries if len(keys & {column_key(spec.column) for spec in one.columns}) >= shared)
+    return max((one.pool_below or 0 for one in sharing), default=0)

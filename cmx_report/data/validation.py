@@ -1,4 +1,4 @@
-"""Defines the checks on a dataset's values, once for both engines.
+"""Defines the checks on a dataset's values, and how confidences and one-hot cells are read, once for both engines.
 
 A predicate uses only arithmetic, comparisons, `&`, `|` and `~`, so it works on a NumPy array and on a Spark column.
 An engine evaluates it and says where it failed: the local one names the line and the value, and Spark counts the rows.
@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cmx_report.config import Config
+from cmx_report.config.labels import loose
 from cmx_report.data.cells import ABSENT
 from cmx_report.data.classes import MISSING
 from cmx_report.data.keys import CONFIDENCE, COUNT, LABEL, WEIGHT, Key
 from cmx_report.data.roles import amounts
 from cmx_report.support import limits
-from cmx_report.support.errors import Error
+from cmx_report.support.errors import Error, quoted
 from cmx_report.support.text import exact
 
 # This is a NumPy array or a Spark column, with a value for each row.
@@ -178,3 +179,55 @@ def require_cases(dataset: str, labelled_rows: int) -> None:
     """Refuses a dataset that has no row left to evaluate."""
     if not labelled_rows:
         raise Error(f"datasets.{dataset}: no case is left, since every row lacks a value or counts for nothing.")
+
+
+def positive_score(
+    is_positive: Values,
+    confidence: Values,
+    where: Callable[[Values, Values, Values], Values],
+    to_float32: Callable[[Values], Values] | None,
+) -> Values:
+    """Returns the confidence where the positive class is predicted, and 1 minus it elsewhere.
+
+    As floats, 1 - 0.7 is just above 0.3 and 1 - 0.9 is just below 0.1, which would put them on the wrong side of those
+    thresholds. So a confidence that is a short decimal is subtracted as a decimal. Any other loses no digit.
+
+    `is_positive` and `confidence` have one value a row, and `confidence` is float64. If it was saved as float32,
+    `to_float32` rounds a value to that precision. `where` is the engine's form of `numpy.where`.
+    """
+    scale, as_saved = (1e6, to_float32) if to_float32 else (1e15, lambda values: values)
+    digits = nearest_whole(confidence * scale)
+    complement = where(as_saved(digits / scale) == confidence, (scale - digits) / scale, 1 - confidence)
+    return as_saved(where(is_positive, confidence, complement))
+
+
+_IS_SET = {"1": True, "true": True, "0": False, "false": False} | dict.fromkeys(ABSENT, False)
+
+_NOT_A_FLAG = Problem(
+    "the label is not 0, 1, true or false",
+    "Correct it, or check that `label` names the true classes and not a model's scores.",
+)
+SEVERAL_CLASSES = Problem(
+    "more than one class is marked",
+    "One-hot labels give each case one class. For multilabel data, write `label` as a list of these columns.",
+)
+UNKNOWN_LABEL = Problem(
+    "the cell is empty, which could mean that the case lacks this label or that nobody has looked",
+    "Write 0 or 1, or leave such rows out with `where`.",
+)
+
+
+def flags_of(spellings: Iterable[str | None], cell: Callable[[int], str]) -> list[bool]:
+    """Returns whether each distinct value of a column is true. `cell` names where the value at an index occurs."""
+    flags = []
+    for index, spelling in enumerate(spellings):
+        if (flag := _IS_SET.get(loose(spelling or ""))) is None:
+            raise _NOT_A_FLAG.error(cell(index), f" ({quoted(spelling)})")
+        flags.append(flag)
+    return flags
+
+
+def joint_name(columns: Mapping[str, str]) -> str:
+    """Returns the name by which messages refer to all the columns together."""
+    names = list(columns.values())
+    return " / ".join(names if len(names) <= 3 else [names[0], "...", names[-1]])

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from cmx_report.config.labels import value_key
-from cmx_report.config.month_names import with_month_number
+from cmx_report.config.periods import with_month_number
 from cmx_report.config.schema import Between, Config, DatasetConfig
 from cmx_report.data.cells import as_numbers, as_times, factorize
 from cmx_report.data.chunks import RawChunk
-from cmx_report.data.pooling import pool_limit
+from cmx_report.data.slicing import pool_limit
 from cmx_report.stats.arrays import Array
 from cmx_report.support.errors import Error, examples, quoted
 

@@ -23,7 +23,7 @@ class Doubt(Finding, ABC):
     def touches(self, gate: GateOutcome) -> bool: ...
 
     def record(self) -> FindingRecord:
-        return super().record().model_copy(update={"doubt": self.status})
+        return super().record().with_fields(doubt=self.status)
 
     def _is_judged_here(self, gate: GateOutcome) -> bool:
         return gate.dataset == self.dataset and self.slice in (None, gate.slice) and gate.status != "skipped"

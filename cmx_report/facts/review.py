@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from cmx_report.config import Config
 from cmx_report.config.schema import PriorityConfig
@@ -13,6 +14,7 @@ from cmx_report.tasks import Task
 
 # On each dataset, each model's rule under the primary priority. They differ only where one dataset has folds.
 RulesByDataset = dict[str, dict[str, DecisionRule | None]]
+CASE_KINDS = ("false_negative", "false_positive", "confusion", "broken", "fixed")
 
 
 @dataclass(frozen=True)
@@ -69,3 +71,11 @@ class ReviewFacts:
     def recommendation(self) -> Recommendation:
         """The candidate's, under the primary priority."""
         return self.result.recommendations_of(self.primary_name)[self.result.candidate]
+
+
+@dataclass(frozen=True)
+class CaseRows:
+    """The first column is each row's kind. Within a kind, the costliest and most confident rows come first."""
+
+    columns: list[str]
+    rows: list[tuple[Any, ...]]

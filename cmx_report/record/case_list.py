@@ -7,9 +7,8 @@ from typing import Any, cast
 import polars as pl
 
 from cmx_report.data.listing import ORDER, Listing, PooledColumn
-from cmx_report.data.pooling import OTHER, column_key, crossed_limit, pool_limit
-from cmx_report.facts.cases import KINDS, CaseRows
-from cmx_report.facts.review import ReviewFacts, RulesByDataset
+from cmx_report.data.slicing import OTHER, column_key, crossed_limit, pool_limit
+from cmx_report.facts.review import CASE_KINDS, CaseRows, ReviewFacts, RulesByDataset
 from cmx_report.result import Result
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.labels import label_context, rules_of_label
@@ -42,7 +41,7 @@ class CaseList:
                     found[kind] = both.sort(ORDER, descending=True, maintain_order=True).head(top)
         if not found:
             return CaseRows(["kind", "id" if context.config.id else "row", "dataset", "label"], [])
-        rows = pl.concat([found[kind] for kind in KINDS if kind in found], how="diagonal_relaxed").drop(ORDER)
+        rows = pl.concat([found[kind] for kind in CASE_KINDS if kind in found], how="diagonal_relaxed").drop(ORDER)
         # By way of text, so that a float32 is the decimal that it prints as.
         rows = rows.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
         return CaseRows(rows.columns, rows.rows())

@@ -16,7 +16,7 @@ from cmx_report.data.engines.local.parse import widened
 from cmx_report.data.engines.local.validate import confidences_to_scores
 from cmx_report.data.formats.columnar import read_frame
 from cmx_report.data.keys import CONFIDENCE, LABEL, Key
-from cmx_report.data.selected import selected_columns
+from cmx_report.data.nested.follow import selected_columns
 from cmx_report.report.deployed import DeployedRule
 from cmx_report.stats.arrays import Array
 from cmx_report.support.errors import Error, examples, quoted

@@ -93,14 +93,12 @@ def with_secrets_named(content: ReviewContent, secrets: Mapping[str, str]) -> Re
     if not secrets:
         return content
     datasets = [
-        dataset.model_copy(update={"files": [named(file, "path", "source") for file in dataset.files]})
+        dataset.with_fields(files=[named(file, "path", "source") for file in dataset.files])
         for dataset in content.datasets
     ]
     long = {value: name for value, name in secrets.items() if len(value) >= SHORTEST_SECRET}
     models = [
-        named(model, "path").model_copy(
-            update={"about": {key: with_names(text, long) for key, text in model.about.items()}}
-        )
+        named(model, "path").with_fields(about={key: with_names(text, long) for key, text in model.about.items()})
         for model in content.models
     ]
-    return content.model_copy(update={"datasets": datasets, "models": models})
+    return content.with_fields(datasets=datasets, models=models)

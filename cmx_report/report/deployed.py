@@ -1,8 +1,10 @@
-"""The recommended rule, with all that it takes to apply it outside the review."""
+"""The recommended rule with all that it takes to apply it outside the review, and rule.json, which states that."""
 
+import json
 from dataclasses import dataclass
 
 from cmx_report.config.labels import Names, value_key
+from cmx_report.report.rules import full_rule
 from cmx_report.report.view import ResultView
 from cmx_report.result import Model, Result
 from cmx_report.rules import DecisionRule, ScoreScale
@@ -58,3 +60,32 @@ def deployed_rule(result: Result) -> DeployedRule | None:
         find = Names(list(stated)).find
         columns = [list(stated.values())[find(name) or 0] for name in result.classes]
     return DeployedRule(rule, model, result.classes, columns) if rule else None
+
+
+def rule_json(result: Result, deployed: DeployedRule) -> bytes:
+    """Returns the file's content, which leaves out each key that does not apply to the rule."""
+    rule, model, record = deployed.rule, deployed.model, deployed.rule.stored()
+    has_predictions = model.kind == "prediction" or model.prediction_score
+    fields = {
+        "format": 1,
+        "run_id": result.provenance.run_id,
+        "verdict": result.verdict or "not judged",
+        "model": model.name,
+        "task": result.task,
+        "classes": result.classes,
+        "description": full_rule(rule, model, result.classes),
+        "score": model.columns[0] if model.kind == "score" and not has_predictions else None,
+        "scores": dict(zip(result.classes, deployed.score_columns, strict=True)) if model.kind == "scores" else None,
+        "prediction": model.columns[0] if has_predictions else None,
+        "prediction_values": deployed.prediction_values if has_predictions else None,
+        "prediction_score": model.prediction_score if model.kind == "score" else None,
+        "positive_when": model.positive_when if model.kind == "score" or result.task == "multilabel" else None,
+        "float32": None if model.kind == "prediction" else bool(model.float32),
+        "float32_columns": model.float32_columns,
+        "rule": record.rule,
+        **record.model_dump(exclude={"rule_kind", "rule"}),
+        "group_values": model.group_values,
+        "costs": rule.cost_matrix,
+    }
+    present = {key: value for key, value in fields.items() if value is not None}
+    return (json.dumps(present, ensure_ascii=False, indent=2) + "\n").encode()

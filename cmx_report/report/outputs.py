@@ -4,14 +4,12 @@ import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
-from cmx_report.facts.cases import CaseRows
-from cmx_report.report.deployed import deployed_rule
+from cmx_report.facts.review import CaseRows
+from cmx_report.report.deployed import deployed_rule, rule_json
 from cmx_report.report.formats import CASE_FILES, FILES, RULE_SQL, parse_formats
 from cmx_report.report.publish import NO_TRANSACTION, Transaction, publish
 from cmx_report.report.writers.junit import junit_xml
 from cmx_report.report.writers.markdown import summary_markdown
-from cmx_report.report.writers.pdf_process import PdfStarter
-from cmx_report.report.writers.rule_json import rule_json
 from cmx_report.report.writers.spreadsheet import metrics_csv
 from cmx_report.result import Result
 from cmx_report.support.errors import quoted
@@ -27,7 +25,6 @@ def write_outputs(
     stored: bytes | None = None,
     transaction: Transaction = NO_TRANSACTION,
     cases: CaseRows | None = None,
-    start_pdf: PdfStarter | None = None,
 ) -> list[Path]:
     """Writes the formats to `folder`, and returns their paths.
 

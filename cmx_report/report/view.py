@@ -25,7 +25,7 @@ from cmx_report.result import (
     Recommendation,
     Result,
 )
-from cmx_report.rules import DecisionRule, with_costs
+from cmx_report.rules import DecisionRule
 from cmx_report.tasks import task_named
 
 
@@ -136,7 +136,7 @@ class ResultView:
 
     def decision_rule(self, model: str) -> DecisionRule | None:
         point = self.point(model)
-        return with_costs(point.decision_rule(model), self.cost_matrix(self.primary)) if point else None
+        return point.decision_rule(model).with_costs(self.cost_matrix(self.primary)) if point else None
 
     def rule_in_words(self, model: str) -> str | None:
         """The model's rule, exactly enough to apply it."""
@@ -227,7 +227,7 @@ class ResultView:
             else Difference(value=gap.value, valid_for_inference=False)
             for key, gap in comparison.differences.items()
         }
-        return comparison.model_copy(update={"differences": differences})
+        return comparison.with_fields(differences=differences)
 
     def headline_keys(self) -> list[str]:
         """The few metrics that sum a model up."""

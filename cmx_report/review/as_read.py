@@ -14,7 +14,7 @@ from cmx_report.review.gates import GateEvaluator, ReferenceGroup
 from cmx_report.review.pending import PendingEvaluator
 from cmx_report.review.subsets import Subset, narrowed
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.summaries.sample import HAS_LABEL, LABELLED, Sample, StandIns
+from cmx_report.stats.summaries.sample import HAS_LABEL, LABELLED, ImputedValues, Sample
 from cmx_report.stats.summaries.sorted_scores import ScoreKey
 
 Answer = Literal["wrong", "right", "flagged", "unflagged", "reviewed"]
@@ -164,11 +164,11 @@ class RowsAsRead:
     def _subset(self, outcome: GateOutcome, conditions: SliceKey, filling: _Filling) -> Subset | None:
         context, loaded = self.gates.context, self.gates.context.data.datasets[outcome.dataset]
         assert loaded.incomplete
-        whole = loaded.sample.with_rows(loaded.incomplete, self._stand_ins(outcome, filling))
+        whole = loaded.sample.with_rows(loaded.incomplete, self._imputed(outcome, filling))
         rows = narrowed(context, whole, conditions or {})
         return Subset(outcome.dataset, conditions, context.evaluator_of(rows)) if rows else None
 
-    def _stand_ins(self, outcome: GateOutcome, filling: _Filling) -> StandIns:
+    def _imputed(self, outcome: GateOutcome, filling: _Filling) -> ImputedValues:
         context, selection, scores, decisions = self.gates.context, self.gates.selection, {}, {}
         for model in context.models:
             is_rival = model == selection.baseline != selection.candidate and not filling.is_even
@@ -178,7 +178,7 @@ class RowsAsRead:
                 decisions[name] = said
                 if context.models[model].kind != "prediction":
                     scores[name] = self._scores(outcome, model, said, answer)
-        return StandIns(filling.label, scores, decisions)
+        return ImputedValues(filling.label, scores, decisions)
 
     def _said(self, outcome: GateOutcome, answer: Answer) -> Array:
         """The imputed prediction for each true class, in shape (classes,)."""

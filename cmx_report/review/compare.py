@@ -49,7 +49,7 @@ def _on_dataset(context: ReviewContext, selection: Selection, dataset: str) -> I
             is_tuned = not (context.is_fixed(name, priority) and context.is_fixed(baseline, priority))
             if is_tuned and context.helped_choose(dataset):
                 differences[name] |= {
-                    key: gap.model_copy(update={"valid_for_inference": False})
+                    key: gap.with_fields(valid_for_inference=False)
                     for key, gap in differences[name].items()
                     if metrics.needs_rule(key)
                 }
@@ -122,4 +122,4 @@ def _adjust(by_model: list[dict[str, Difference]]) -> None:
     for key in metrics.ALL:
         tested = [gaps for gaps in by_model if key in gaps and gaps[key].p_value is not None]
         for gaps, adjusted in zip(tested, holm([gaps[key].p_value or 0.0 for gaps in tested]), strict=True):
-            gaps[key] = gaps[key].model_copy(update={"p_adjusted": adjusted})
+            gaps[key] = gaps[key].with_fields(p_adjusted=adjusted)

@@ -1,4 +1,4 @@
-"""How a model's scores compare with those of a reference: another dataset, or an earlier run."""
+"""The metrics of the data: its size, its share of labels, and how its scores have drifted from a reference."""
 
 import math
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from cmx_report.rules import ThresholdBins
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.costs import AS_OBSERVED
 from cmx_report.stats.estimators.stability_index import FEWEST_TIED, TIED_SHARE, StabilityIndex
-from cmx_report.stats.intervals.statistic import Statistic, Undefined
+from cmx_report.stats.intervals.statistic import Exact, Statistic, Undefined
 from cmx_report.stats.summaries.sample import Sample
 from cmx_report.stats.summaries.sorted_scores import ScoreKey, SortedScores
 
@@ -116,3 +116,29 @@ def _shares(rows: Evaluator, model: str, edges: list[float]) -> tuple[Array, flo
     influences = (np.eye(len(shares))[table.actions[0]] - shares)[:, shares > 0] / total
     by_clusters = np.sum((weight.by_cluster @ influences) ** 2, axis=0)
     return shares, cases / max(1.0, float(np.mean(by_clusters / (weight.squares @ influences**2))))
+
+
+def data_statistic(drift: DriftEvaluator, subset: Subset, key: str, model: str) -> Statistic:
+    """One of `metrics.OF_DATA`."""
+    rows = subset.evaluator
+    if key == "cases":
+        return Exact(rows.cases)
+    if key == "labelled":
+        return Exact(rows.labelled_cases / (rows.cases + _dropped(drift, subset)))
+    if drift.context.models[model].kind != "score":
+        return Undefined(undefined.no_scores(model))
+    return drift.measure(subset, model)[0]
+
+
+def _dropped(drift: DriftEvaluator, subset: Subset) -> float:
+    """The cases that `missing: drop` left out. One side of a split has its share of those that lack only a label."""
+    dataset = drift.context.data.datasets[subset.dataset]
+    incomplete = narrowed(drift.context, dataset.incomplete, subset.conditions or {})
+    others = float(incomplete.table([]).cases.sum()) if incomplete else 0.0
+    if subset.unlabelled is None:
+        return others
+    dropped, side, whole = (
+        float(sample.table([]).cases.sum())
+        for sample in (subset.unlabelled, dataset.sample, dataset.split_from or dataset.sample)
+    )
+    return others + dropped * side / whole

@@ -8,12 +8,10 @@ import numpy as np
 
 from cmx_report import metrics, result
 from cmx_report.review.context import ReviewContext
-from cmx_report.review.curves import ChartData, chart_data, class_curves
-from cmx_report.review.drift import DriftEvaluator
+from cmx_report.review.curves import ChartData, chart_data, class_curves, gains_table
+from cmx_report.review.drift import DriftEvaluator, data_statistic
 from cmx_report.review.evaluator import Evaluator, estimate, estimates
-from cmx_report.review.gains import gains_table
 from cmx_report.review.labels import label_context, rules_of_label
-from cmx_report.review.of_data import data_statistic
 from cmx_report.review.selection import Selection
 from cmx_report.review.slice_curves import SliceCurves
 from cmx_report.review.subsets import Subset
@@ -153,7 +151,7 @@ def _with_points(
 
     return Draft(
         statistics,
-        lambda found: evaluation.model_copy(update={"points": [with_estimates(point, found) for point in points]}),
+        lambda found: evaluation.with_fields(points=[with_estimates(point, found) for point in points]),
     )
 
 
@@ -196,4 +194,4 @@ def evaluate_labels(context: ReviewContext, selection: Selection, dataset: str) 
         drafts = [draft_evaluation(own, rules, drift, subset, model) for model in models]
         evaluations = completed(drafts, context.alpha)
         curves = SliceCurves(own, rules, dataset, evaluations)
-        yield from (curves.added_to(evaluation).model_copy(update={"label": label}) for evaluation in evaluations)
+        yield from (curves.added_to(evaluation).with_fields(label=label) for evaluation in evaluations)

@@ -16,9 +16,8 @@ from cmx_report.metrics import undefined
 from cmx_report.result import Estimate, NoPrevious, Previous, SliceKey
 from cmx_report.review.candidate import CandidateFigures
 from cmx_report.review.context import ReviewContext
-from cmx_report.review.drift import DriftEvaluator
+from cmx_report.review.drift import DriftEvaluator, data_statistic
 from cmx_report.review.evaluator import Evaluator, estimate, finite
-from cmx_report.review.of_data import data_statistic
 from cmx_report.review.previous import as_statistic
 from cmx_report.review.selection import Selection
 from cmx_report.review.selective_labels import LabelSelection
@@ -170,7 +169,7 @@ class GateEvaluator:
         # An earlier figure from selective labels is no fair reference, except for this run's like figure.
         fair = previous
         if isinstance(previous, Previous) and previous.reweighted:
-            fair = previous.model_copy(update={"estimate": previous.reweighted})
+            fair = previous.with_fields(estimate=previous.reweighted)
         selection, costs = self.selection.on(subset.dataset), self.context.primary.costs
         figures = CandidateFigures(self.context, selection, subset.evaluator, key, gate.check.is_floor, costs)
         if group and gate.check.reference == "reference":

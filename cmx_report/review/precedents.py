@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from cmx_report.result import Basis, Dataset, Precedent
 from cmx_report.review.context import ReviewContext
+from cmx_report.review.previous import DatasetSketch
 from cmx_report.review.selection import Selection
-from cmx_report.review.sketches import DatasetSketch
 from cmx_report.stats.summaries.sample import Sample
 
 # Enough to show that a fortieth of two equally large datasets is the same.

@@ -1,10 +1,12 @@
-"""What a `previous` gate asks of the last comparable run."""
+"""What a review asks of the history: the previous run's figures and scores, and sketches of its rows."""
 
 import math
+from dataclasses import dataclass
 from typing import Protocol
 
 from cmx_report.result import Basis, Dataset, DriftReference, Estimate, NoPrevious, Previous, SliceKey
 from cmx_report.stats.intervals.unpaired import StoredInterval
+from cmx_report.stats.summaries.row_sketch import RowSketch, copied_share
 
 
 class PreviousRunLookup(Protocol):
@@ -39,3 +41,20 @@ def as_statistic(estimate: Estimate, confidence: float) -> StoredInterval:
         math.nan if number is None else number for number in (estimate.value, estimate.low, estimate.high)
     )
     return StoredInterval(value, low, high, (1 - confidence) / 2)
+
+
+@dataclass(frozen=True)
+class DatasetSketch:
+    """Some hashes of a dataset's labels and one model's outputs."""
+
+    dataset: str
+    model: str
+    # Set if these are the rows that tuned the model's threshold. Otherwise they are the whole of a judged dataset.
+    has_tuned: bool
+    rows: RowSketch
+    # Where there are ids, a hash of them with the labels and outputs of the whole dataset.
+    identity: str | None
+
+    def share_in(self, other: "DatasetSketch") -> float:
+        """The share of these cases that ids or continuous scores show to be among the other's."""
+        return 1.0 if self.identity and self.identity == other.identity else copied_share(self.rows, other.rows)

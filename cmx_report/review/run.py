@@ -21,13 +21,13 @@ from cmx_report.review.findings import run_checks, worst_first
 from cmx_report.review.findings.inputs import CheckInputs
 from cmx_report.review.findings.requirements import broken_requirements
 from cmx_report.review.findings.subsets import check_subset
-from cmx_report.review.frozen_groups import refuse_respelt_groups
 from cmx_report.review.gates import GateEvaluator
 from cmx_report.review.impossible_gates import refuse_impossible_gates
 from cmx_report.review.measure import evaluate_models, measure
 from cmx_report.review.precedents import PrecedentLookup, PresentRun
 from cmx_report.review.previous import PreviousRunLookup, ReferenceLookup, no_history, no_references
 from cmx_report.review.subsets import Subset, subset_of
+from cmx_report.review.tuning.group_thresholds import refuse_respelt_groups
 from cmx_report.review.tuning.recommend import recommend
 from cmx_report.review.verdict import apply_doubts, apply_exceptions, verdict
 from cmx_report.review.weak_slices.search import WeakSliceSearch

@@ -49,7 +49,7 @@ class SliceCurves:
         if not (evaluation.curve and evaluation.model in self._thresholds):
             return evaluation
         slices = [self._steps(evaluation.model, column, value) for column, value in self._kept]
-        return evaluation.model_copy(update={"curve": evaluation.curve.model_copy(update={"slices": slices})})
+        return evaluation.with_fields(curve=evaluation.curve.with_fields(slices=slices))
 
     def _steps(self, model: str, column: str, value: str) -> result.SliceSteps:
         if (model, column, value) not in self._sweeps:

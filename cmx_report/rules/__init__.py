@@ -4,8 +4,6 @@ A kind of rule is three modules of the same name. The one here says how it decid
 `review/tuning/` how it is tuned, and the one in `report/rules/` how it is shown. `KINDS` is the only list of them.
 """
 
-from collections.abc import Sequence
-
 from cmx_report.rules.abstention import Abstention
 from cmx_report.rules.base import Cases, DecisionRule
 from cmx_report.rules.by_fold import ByFold
@@ -48,7 +46,3 @@ KINDS: dict[str, type[DecisionRule]] = {
         MinExpectedCost,
     )
 }
-
-
-def with_costs(rule: DecisionRule, costs: Sequence[Sequence[float]]) -> DecisionRule:
-    return rule.with_costs(costs)

@@ -13,17 +13,17 @@ _MONTHS = "January February March April May June July August September October N
 _PREPOSITION = re.compile(r" (?:of|in|on|for|to|from|by|at|with|without|sent|let|held) ")
 
 
-def percent(share: float, decimals: int = 1) -> str:
+def percent(share: float, decimals: int = 1, unit: str = "%") -> str:
     """Shows a share as a percentage, with more digits wherever rounding would claim none or all."""
     value = abs(share) * 100
     if value in (0, 100):
-        return f"{MINUS if share < 0 else ''}{value:.0f}%"
+        return f"{MINUS if share < 0 else ''}{value:.0f}{unit}"
     while float(f"{value:.{decimals}f}") in (0, 100):
         if decimals >= 4:
-            edge = ">99.9999%" if 50 < value < 100 else "<0.0001%" if value < 50 else "100.0000%"
+            edge = (">99.9999" if 50 < value < 100 else "<0.0001" if value < 50 else "100.0000") + unit
             return f"{MINUS}({edge})" if share < 0 else edge
         decimals += 1
-    return f"{MINUS if share < 0 else ''}{value:,.{decimals}f}%"
+    return f"{MINUS if share < 0 else ''}{value:,.{decimals}f}{unit}"
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cmx_report.data.fingerprint import xxhash64
+from cmx_report.data.keys import xxhash64
 from cmx_report.stats.summaries.row_sketch import copied_share, sketch_of
 
 

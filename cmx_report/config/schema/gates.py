@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter
 
-from cmx_report.config.month_names import with_month_number
+from cmx_report.config.periods import with_month_number
 from cmx_report.config.schema.priorities import Evidence
 from cmx_report.config.values import (
     CheckText,

@@ -9,7 +9,7 @@ from cmx_report.data.chunks import ColumnSelection, RawChunk
 from cmx_report.data.formats.arrays import read_npy, read_npz
 from cmx_report.data.formats.columnar import read_arrow, read_parquet
 from cmx_report.data.formats.delimited import read_delimited
-from cmx_report.data.formats.records import read_json, read_json_lines
+from cmx_report.data.formats.json_files import read_json, read_json_lines
 from cmx_report.data.formats.workbook import read_workbook
 
 # A reader takes an open stream, the file's name for messages, the columns to read and the user's options.

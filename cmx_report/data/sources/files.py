@@ -15,8 +15,8 @@ import polars as pl
 from cmx_report.config.schema import ReaderOptions
 from cmx_report.data.chunks import ColumnSelection, Origin, RawChunk
 from cmx_report.data.formats import FORMATS, format_for_ending, headers, signatures
-from cmx_report.data.formats.records import AbsentFieldError
-from cmx_report.data.selected import selected_columns
+from cmx_report.data.formats.json_files import AbsentFieldError
+from cmx_report.data.nested.follow import selected_columns
 from cmx_report.data.sources.locate import File
 from cmx_report.support.errors import Error
 

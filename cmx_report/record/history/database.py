@@ -20,7 +20,7 @@ from cmx_report.facts.trend import obstacles
 from cmx_report.report.view import ResultView
 from cmx_report.report.wording.gate_changes import gates_in_words
 from cmx_report.result import Basis, Result, TrendPoint, flat_slice, parse_result
-from cmx_report.review.sketches import DatasetSketch
+from cmx_report.review.previous import DatasetSketch
 from cmx_report.stats.summaries.row_sketch import RowSketch
 from cmx_report.support.errors import Error, quoted
 from cmx_report.support.locking import locked
@@ -102,7 +102,7 @@ class History:
                 rule,
                 Basis.model_validate_json(basis),
                 # Earlier releases left the title out of the headline.
-                TrendPoint.model_validate_json(headline).model_copy(update={"title": title}),
+                TrendPoint.model_validate_json(headline).with_fields(title=title),
                 run,
                 name=names[run][0] if run in names else self._name_of_config(run),
                 config_path=names[run][1] if run in names else None,
@@ -117,7 +117,7 @@ class History:
         if not runs or runs[-1].headline.gates is not None:
             return runs
         gates = gates_in_words(self.result(runs[-1].number))
-        return [*runs[:-1], replace(runs[-1], headline=runs[-1].headline.model_copy(update={"gates": gates}))]
+        return [*runs[:-1], replace(runs[-1], headline=runs[-1].headline.with_fields(gates=gates))]
 
     def sketches(self) -> dict[int, list[DatasetSketch]]:
         """Gives each run's sketches of its rows, by the run's number."""

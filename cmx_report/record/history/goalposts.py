@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cmx_report.config import Config
 from cmx_report.config.schema import CrossedSliceConfig, GateConfig, SliceConfig
-from cmx_report.data.pooling import column_key
+from cmx_report.data.slicing import column_key
 from cmx_report.facts.findings import DoubtAccepted, Finding, GateLoosened, PoolRaised
 from cmx_report.facts.gates import UNMET
 from cmx_report.record.history.database import Run

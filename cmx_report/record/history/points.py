@@ -42,9 +42,7 @@ def trend_points(runs: list[Run]) -> list[TrendPoint]:
     for before, run in zip([*runs[:1], *runs], runs, strict=False):
         old, new = before.headline.gates, run.headline.gates
         changes = None if old is None or new is None else gate_changes(old, new) or None
-        points.append(
-            run.headline.model_copy(update={"changed": run.basis.differences(before.basis), "gate_changes": changes})
-        )
+        points.append(run.headline.with_fields(changed=run.basis.differences(before.basis), gate_changes=changes))
     return points
 
 

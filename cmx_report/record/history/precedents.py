@@ -9,7 +9,7 @@ from typing import Any
 from cmx_report.config.labels import EMPTY, value_key
 from cmx_report.config.periods import is_period, parse_period
 from cmx_report.config.schema import Config
-from cmx_report.data.pooling import OTHER
+from cmx_report.data.slicing import OTHER
 from cmx_report.record.history.database import Run
 from cmx_report.record.history.previous import PreviousRuns, counterpart_in, stored_slices
 from cmx_report.result import Gate, Precedent, Result

@@ -16,7 +16,7 @@ from cmx_report.facts.trend import is_comparable
 from cmx_report.record.history.database import History, Run
 from cmx_report.record.history.reviews import runs_before
 from cmx_report.result import Basis, Dataset, NoPrevious, Previous, Result, SliceKey
-from cmx_report.review.sketches import DatasetSketch
+from cmx_report.review.previous import DatasetSketch
 
 Found = Result | Literal["no_run", "same_rows"]
 # How far back a figure is looked for. Each run has to be unpacked.

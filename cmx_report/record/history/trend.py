@@ -87,7 +87,7 @@ def _of_history(result: Result, task: Task, recorded: Sequence[Run], previous: F
 def _comparable(point: TrendPoint, basis: Basis, result: Result) -> TrendPoint:
     """Gives an earlier run's point without the figures that meant something else then, such as a cost."""
     kept = {key: found for key, found in point.metrics.items() if is_comparable(basis, result.basis, key)}
-    return point.model_copy(update={"metrics": kept})
+    return point.with_fields(metrics=kept)
 
 
 def _of_slices(result: Result, task: Task, column: str, points: list[TrendPoint]) -> Trend:

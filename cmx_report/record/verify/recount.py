@@ -11,7 +11,6 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from cmx_report import rules
 from cmx_report.config import Config
 from cmx_report.data.engines import load_locally
 from cmx_report.data.inputs import Inputs
@@ -38,7 +37,6 @@ from cmx_report.review.measure import evaluate_models, measure
 from cmx_report.review.run import describe_dataset, run_review
 from cmx_report.review.selection import Folds, Rules, Selection
 from cmx_report.review.subsets import narrowed, subset_of
-from cmx_report.review.tuning.fixed import fixed_rule
 from cmx_report.rules import ByFold, DecisionRule
 from cmx_report.rules.record import RuleRecord, rule_fields
 from cmx_report.support import text
@@ -129,8 +127,8 @@ def check_at_recorded_rules(
 
 
 def _recorded_rule(result: Result, context: ReviewContext, priority: Priority, model: str) -> DecisionRule | None:
-    if context.is_fixed(model, priority):
-        return fixed_rule(context, priority, model)
+    if fixed := context.tuner(model, priority).fixed(priority):
+        return fixed
     record = _recommendation(result, priority.name, model)
     return _completed(record, model, priority) if record and record.status == "ok" else None
 
@@ -160,7 +158,7 @@ def _recommendation(result: Result, priority: str, model: str) -> Recommendation
 
 def _completed(record: RuleRecord, model: str, priority: Priority) -> DecisionRule:
     matrix = priority.costs.matrix
-    return rules.with_costs(record.decision_rule(model), [] if matrix is None else matrix.tolist())
+    return record.decision_rule(model).with_costs([] if matrix is None else matrix.tolist())
 
 
 def _contradictions(result: Result, fresh: list[GateOutcome]) -> Iterator[str]:

@@ -18,7 +18,7 @@ from pypdf.generic import ArrayObject, DictionaryObject, IndirectObject, StreamO
 from cmx_report.record.verify.geometry import Box, Geometry
 from cmx_report.record.verify.resources import SealedResources, defines_every_name, is_as_once_written, stream_digest
 from cmx_report.record.verify.stamps import covers_content
-from cmx_report.report.writers.seal import GEOMETRY_KEYS, SEAL_KEY, Layout, digest
+from cmx_report.report.writers.seal import GEOMETRY_KEYS, SEAL_KEY, SealedLayout, digest
 from cmx_report.report.writers.signature_fields import Lines, PlacedField
 from cmx_report.support import limits
 from cmx_report.support.errors import Error
@@ -70,7 +70,7 @@ class ReportPdf:
                 raise Error(f"{name}: over the limit of {limits.PDF_PAGES:,} pages for a report.")
             seal: Any = self._reader.root_object.get("/" + SEAL_KEY)
             self.seal = {key[1:]: str(value) for key, value in (seal.get_object() if seal else {}).items()}
-        self.layout = Layout.parse(self.seal.get("Layout", ""))
+        self.layout = SealedLayout.parse(self.seal.get("Layout", ""))
 
     @property
     def wording(self) -> str:

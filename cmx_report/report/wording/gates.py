@@ -80,6 +80,10 @@ class GateWording:
     def _shown(self, value: float | None, extra_digits: int = 0) -> str:
         return self._words.metric(self.outcome.metric).show(value, extra_digits, self.review.primary.unit)
 
+    def _shown_gap(self, gap: float, extra_digits: int = 0) -> str:
+        is_percent = metrics.lookup(self.outcome.metric).is_percent
+        return text.percent(gap, 1 + extra_digits, " points") if is_percent else self._shown(gap, extra_digits)
+
     def _value(self, judgement: Judgement) -> str:
         value, limit = judgement.value, judgement.limit
         return self._shown(value) if value is None or limit is None else text.apart(value, limit, self._shown)
@@ -234,7 +238,7 @@ class GateWording:
         )
         if abs(gap) <= 1e-12 * abs(judgement.limit):
             return f"level with {source}"
-        size = text.apart(abs(gap), abs(check.offset), self._shown).replace("%", " points")
+        size = text.apart(abs(gap), abs(check.offset), self._shown_gap)
         return f"{extremes[(gap > 0) != is_lower_bound]} {size} {'above' if gap > 0 else 'below'} {source}"
 
     @property

@@ -10,7 +10,7 @@ from cmx_report.support import text
 def without_unit(key: str, value: float) -> str:
     """A metric's value as a bare number. A percentage is in points."""
     metric = metrics.lookup(key)
-    return text.percent(value).replace("%", "") if metric.is_percent else metric.show(value)
+    return text.percent(value, unit="") if metric.is_percent else metric.show(value)
 
 
 def change(key: str, value: float | None) -> str:

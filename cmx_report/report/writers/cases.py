@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import chain
 
-from cmx_report.facts.cases import CaseRows
+from cmx_report.facts.review import CaseRows
 from cmx_report.report.sections.base import ReportPart
 from cmx_report.report.view import ResultView
 from cmx_report.report.wording.terms import named, sentences

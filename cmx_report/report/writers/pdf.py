@@ -16,7 +16,7 @@ from typing import Any
 
 from cmx_report.report.report import Report
 from cmx_report.report.writers.html import Pages, environment_for
-from cmx_report.report.writers.seal import THEMED, Layout, add_seal, digest
+from cmx_report.report.writers.seal import THEMED, SealedLayout, add_seal, digest
 from cmx_report.report.writers.signature_fields import add_signature_fields
 from cmx_report.result import parse_result
 from cmx_report.support.errors import Error
@@ -171,7 +171,7 @@ def _decision_pages(document: Any) -> int:
     return next((number for number, page in enumerate(document.pages, 1) if "end-of-page-one" in page.anchors), 1)
 
 
-def layout_of(stored: bytes) -> Layout:
+def layout_of(stored: bytes) -> SealedLayout:
     """Identifies what the built-in templates draw from a results.json here. Equal layouts give the same words.
 
     It reads `stored` afresh, as `verify` does. If pages drawn from other figures sealed the digest of their own HTML,
@@ -183,7 +183,7 @@ def layout_of(stored: bytes) -> Layout:
     _weasyprint()
     from cmx_report.report.writers.weasyprint_internals import pango_version
 
-    return Layout(digest(stored), digest(json.dumps(drawn).encode()), version("weasyprint"), str(pango_version()))
+    return SealedLayout(digest(stored), digest(json.dumps(drawn).encode()), version("weasyprint"), str(pango_version()))
 
 
 def _laid_out(weasyprint: Any, pages: Pages, options: dict[str, Any]) -> Any:

@@ -19,7 +19,7 @@ SEAL_KEY = "CmxReportSeal"
 DIGEST_KEY = "CmxDigest"
 # The layout of a report that custom templates drew.
 THEMED = "theme"
-# Sets a `Layout` apart from the digest of their source code that earlier releases sealed.
+# Sets a `SealedLayout` apart from the digest of their source code that earlier releases sealed.
 _LAYOUT_TAG = "html"
 # Rises when page one states the verdict, the rule or the counts in other words. `verify` keeps a copy of each version.
 WORDING = "2"
@@ -27,7 +27,7 @@ WORDING = "2"
 GEOMETRY_KEYS = ("MediaBox", "CropBox", "BleedBox", "TrimBox", "ArtBox", "Rotate", "UserUnit")
 
 
-class Layout(NamedTuple):
+class SealedLayout(NamedTuple):
     """A layout is all that decides the words on a report's pages, apart from the system's fonts."""
 
     # The digests of the results.json, and of the HTML that is drawn from it.
@@ -41,7 +41,7 @@ class Layout(NamedTuple):
         return " ".join([_LAYOUT_TAG, *self])
 
     @classmethod
-    def parse(cls, sealed: str) -> "Layout | None":
+    def parse(cls, sealed: str) -> "SealedLayout | None":
         """Reads a seal's entry. It gives None for a theme's report, and for one of an earlier release."""
         tag, *parts = sealed.split(" ")
         return cls(*parts) if tag == _LAYOUT_TAG and len(parts) == len(cls._fields) else None
@@ -63,7 +63,7 @@ def add_seal(
 ) -> None:
     """Adds the seal to WeasyPrint's pydyf document.
 
-    `layout` is a `Layout` as text or else `THEMED`, and `decision_pages` is how many pages page one ran to.
+    `layout` is a `SealedLayout` as text or else `THEMED`, and `decision_pages` is how many pages page one ran to.
     """
 
     def by_reference(reference: bytes) -> Any:

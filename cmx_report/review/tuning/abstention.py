@@ -11,9 +11,8 @@ from cmx_report.result import RuleOrigin, RuleSetting
 from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.curves import round_values
 from cmx_report.review.evaluator import Evaluator
-from cmx_report.review.tuning.assess import at_rule
+from cmx_report.review.tuning.assess import assess_fixed_rule, at_rule
 from cmx_report.review.tuning.class_scores import class_rule
-from cmx_report.review.tuning.fixed import assess_fixed_rule
 from cmx_report.review.tuning.margins import Found, best_within_bounds, tightened, without_rule
 from cmx_report.review.tuning.result import TuningResult
 from cmx_report.review.tuning.sliders import slider
@@ -23,7 +22,7 @@ from cmx_report.rules.abstention import Abstention
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.costs import CostMatrix
 from cmx_report.stats.search.abstention import AbstentionSweep
-from cmx_report.stats.search.bands import UNSTEADY
+from cmx_report.stats.search.bands import AUTOMATIC_ACCURACY
 from cmx_report.stats.search.optimum import lowest
 from cmx_report.stats.search.ranges import Ranges
 from cmx_report.stats.search.sequential import level_after_search
@@ -104,7 +103,7 @@ def _best_threshold(
 ) -> TuningResult:
     """The best threshold among those that meet the requirements or, if none does, how close one comes."""
     search, checks = AbstentionSearch(context, priority, model), priority.config.require
-    levels = {check: level_after_search(alpha) if check.metric == UNSTEADY else alpha for check in checks}
+    levels = {check: level_after_search(alpha) if check.metric == AUTOMATIC_ACCURACY else alpha for check in checks}
 
     def meets(check: Check, rule: DecisionRule) -> bool:
         return at_rule(context, priority, rule, check, alpha).met
@@ -114,7 +113,7 @@ def _best_threshold(
 
     allowed = nearest = search.all
     steady = sorted(
-        (check for check in checks if check.metric != UNSTEADY), key=lambda one: one.metric != "review_rate"
+        (check for check in checks if check.metric != AUTOMATIC_ACCURACY), key=lambda one: one.metric != "review_rate"
     )
     for check in steady:
         allowed = search.where(allowed, partial(meets, check))
@@ -124,7 +123,7 @@ def _best_threshold(
         indexes = np.arange(len(search.values["cost"]))
         is_allowed = (indexes >= allowed.first.min(initial=len(indexes))) & (indexes <= allowed.last.max(initial=-1))
         for check, margin in margins.items():
-            is_allowed &= check.met_by(search.values[UNSTEADY], tightened(check, margin))
+            is_allowed &= check.met_by(search.values[AUTOMATIC_ACCURACY], tightened(check, margin))
         keys = [key for key in (priority.rule_objective, "cost", "review_rate") if key in search.values]
         if priority.rule_objective not in search.values and is_allowed.any():
             # Such a metric can only gain from more reviews, so the last threshold is best, with any that tie with it.
@@ -135,7 +134,9 @@ def _best_threshold(
             )
         index = lowest([metrics.ALL[key].sign * search.values[key] for key in keys], is_allowed)
         return (
-            None if index is None else Found(search.rule(index), dict.fromkeys(margins, search.values[UNSTEADY][index]))
+            None
+            if index is None
+            else Found(search.rule(index), dict.fromkeys(margins, search.values[AUTOMATIC_ACCURACY][index]))
         )
 
     result = best_within_bounds(context, priority, origin, levels, [one for one in checks if one not in steady], best)

@@ -7,12 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from cmx_report.config.checks import Check
-from cmx_report.facts.choices import Choice
 from cmx_report.metrics import Counts
 from cmx_report.result import Requirement, RuleOrigin
 from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.tuning.requirements import judge_requirement
-from cmx_report.review.tuning.result import TuningResult, sort_keys
+from cmx_report.review.tuning.result import Choice, TuningResult, sort_keys
 from cmx_report.rules import DecisionRule
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.intervals.combined import each_repeat
@@ -58,3 +57,8 @@ def _as_sweep(table: ContingencyTable) -> ThresholdSweep:
     amounts, reviewed = {name: cells(sums.total) for name, sums in table.amounts.items()}, table.reviewed()
     repeats = tuple(map(_as_sweep, table.repeats))
     return ThresholdSweep(np.zeros(1), cells(table.weight.total), amounts, repeats, (reviewed[:1], reviewed[1:]))
+
+
+def assess_fixed_rule(context: ReviewContext, priority: Priority, rule: DecisionRule, alpha: float) -> TuningResult:
+    """Nothing was searched, so each requirement's bound is taken at `alpha` with no correction."""
+    return assess_rule(context, priority, rule, "fixed", dict.fromkeys(priority.config.require, alpha))

@@ -2,7 +2,7 @@
 
 from cmx_report.result import RuleOrigin
 from cmx_report.review.context import Priority, ReviewContext
-from cmx_report.review.tuning.fixed import assess_fixed_rule
+from cmx_report.review.tuning.assess import assess_fixed_rule
 from cmx_report.review.tuning.result import TuningResult
 from cmx_report.review.tuning.tuner import Tuner
 from cmx_report.rules.class_scores import HighestScore, MinExpectedCost

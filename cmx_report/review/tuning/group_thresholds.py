@@ -5,20 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from cmx_report.config.labels import EMPTY
-from cmx_report.data.pooling import OTHER, pool_limit
-from cmx_report.data.slicing import by_slice
+from cmx_report.config.labels import EMPTY, loose, value_key
+from cmx_report.config.spellings import typed_spellings
+from cmx_report.data.slicing import OTHER, by_slice, pool_limit
 from cmx_report.result import RuleOrigin, RuleSetting
 from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.evaluator import Evaluator
-from cmx_report.review.tuning.assess import assess_rule
-from cmx_report.review.tuning.fixed import assess_fixed_rule
+from cmx_report.review.tuning.assess import assess_fixed_rule, assess_rule
 from cmx_report.review.tuning.result import TuningResult
 from cmx_report.review.tuning.search import ThresholdSearch
 from cmx_report.review.tuning.sliders import threshold_slider
 from cmx_report.review.tuning.tuner import Tuner
 from cmx_report.rules.group_thresholds import GroupThresholds
 from cmx_report.stats.costs import CostMatrix
+from cmx_report.support.errors import Error, quoted
 
 _MOST_SLIDERS = 60
 
@@ -73,3 +73,19 @@ TUNERS = {GroupThresholds: GroupThresholdsTuner}
 def _costs_of_part(costs: CostMatrix, whole: Evaluator) -> CostMatrix:
     """The costs within one group. A stated prevalence is that of all the cases, and not of each group."""
     return replace(costs, scales_of_whole=costs.class_scales(*whole.class_weights))
+
+
+def refuse_respelt_groups(context: ReviewContext) -> None:
+    """Raises `Error` if a frozen group such as 01 is in no dataset, while 1 is and has no threshold."""
+    for name, model in context.config.models.items():
+        if not (model.threshold_by and (frozen := model.threshold_by.thresholds)):
+            continue
+        seen = context.models[name].group_values or {}
+        in_data, in_rule = set(map(value_key, seen)), set(map(value_key, frozen))
+        absent = typed_spellings({group: group for group in frozen if value_key(group) not in in_data})
+        for spelling in (spelling for spelling in seen if value_key(spelling) not in in_rule):
+            if meant := absent.get(spelling) or absent.get(loose(spelling)):
+                raise Error(
+                    f"models.{name}.threshold_by: no row is of the group {quoted(min(meant))}, and some are of "
+                    f"{quoted(spelling)}. Write the group as the data does, or give that one a threshold too."
+                )

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from cmx_report import metrics
-from cmx_report.facts.choices import Choice
 from cmx_report.result import RuleOrigin, RuleSetting
 from cmx_report.review.context import Priority
 from cmx_report.review.evaluator import Evaluator
 from cmx_report.review.labels import label_context, label_priority
 from cmx_report.review.multilabel import MultilabelEvaluator
 from cmx_report.review.tuning.assess import assess_rule
-from cmx_report.review.tuning.result import TuningResult
+from cmx_report.review.tuning.result import Choice, TuningResult
 from cmx_report.review.tuning.sliders import threshold_slider
 from cmx_report.review.tuning.tuner import Tuner
 from cmx_report.rules.label_thresholds import LabelThresholds
@@ -37,7 +36,7 @@ class LabelThresholdsTuner(Tuner[LabelThresholds]):
         """The model has a rule only if every label has a threshold."""
         labels = {label: self._of_label(priority, origin, alpha, label) for label in self.context.task.labels}
         requirements = tuple(
-            outcome.model_copy(update={"metric": metrics.class_key(outcome.metric, label)})
+            outcome.with_fields(metric=metrics.class_key(outcome.metric, label))
             for label, choice in labels.items()
             for outcome in choice.requirements
         )

@@ -4,11 +4,10 @@ import math
 from dataclasses import replace
 
 from cmx_report import metrics
-from cmx_report.facts.choices import Choice
 from cmx_report.metrics import undefined
 from cmx_report.result import RuleOrigin
 from cmx_report.review.context import Priority, ReviewContext
-from cmx_report.review.tuning.result import TuningResult
+from cmx_report.review.tuning.result import Choice, TuningResult
 from cmx_report.stats.intervals.statistic import Undefined
 from cmx_report.stats.threads import in_threads
 

@@ -4,21 +4,24 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from cmx_report.facts.choices import Choice
-from cmx_report.result import PriorityRecord, Recommendation, Standing
+import numpy as np
+
+from cmx_report.result import PriorityRecord, Recommendation, ReviewCurve, Standing
 from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.leaderboard import leaderboard
 from cmx_report.review.selection import Selection
-from cmx_report.review.tuning.capacity import review_curve
 from cmx_report.review.tuning.folds import cross_validate
 from cmx_report.review.tuning.models import tune_models
-from cmx_report.review.tuning.result import TuningResult, best_of
+from cmx_report.review.tuning.result import Choice, TuningResult, best_of
 from cmx_report.review.tuning.robustness import cost_ratio, cost_stability, out_of_bag_cost
+from cmx_report.review.tuning.tuner import tuner_class
 from cmx_report.rules import DecisionRule
 from cmx_report.rules.record import rule_fields
+from cmx_report.stats.arrays import thinned
 
 # Past so many models, only a few are shown in detail.
 _MANY_MODELS, _USUAL_TOP = 10, 5
+_MOST_CURVE_POINTS = 60
 
 
 class Tuned(NamedTuple):
@@ -83,7 +86,7 @@ def _recommendations(
             choice = replace(choice, out_of_bag=out_of_bag_cost(context, priority, model, contenders))
         has_curve = priority.costs.review is not None and (is_leading or model == selection.baseline)
         if has_curve and choice.rule and choice.rule.can_review and choice.value is not None:
-            choice = replace(choice, review_curve=review_curve(context, priority, choice.rule))
+            choice = replace(choice, review_curve=_review_curve(context, priority, choice.rule))
         for label, own in [(None, choice), *choice.labels.items()]:
             yield _recommendation(context, priority, own, label, model == best)
 
@@ -135,3 +138,14 @@ def _priority_record(context: ReviewContext, priority: Priority, results: Mappin
         runner_up=best_of({name: result for name, result in results.items() if name != best}),
         mean_costs={cell: context.mean_cost(priority, cell) for cell in priced},
     )
+
+
+def _review_curve(context: ReviewContext, priority: Priority, rule: DecisionRule) -> ReviewCurve | None:
+    """The Pareto front of review rate and cost. It ends where more reviews would save nothing."""
+    rates, costs = tuner_class(type(rule))(context, rule.model).review_costs(priority, rule)
+    if not len(order := np.lexsort((costs, rates))):
+        return None
+    least = np.minimum.accumulate(costs[order])
+    kept = order[np.r_[True, least[1:] < least[:-1]]]
+    kept = kept[thinned(len(kept), _MOST_CURVE_POINTS)]
+    return ReviewCurve(review_rate=rates[kept].round(8).tolist(), cost=[float(f"{cost:.6g}") for cost in costs[kept]])

@@ -77,7 +77,7 @@ def at_closest(context: ReviewContext, search: ThresholdSearch) -> tuple[Require
     found = at_index(context, search, closest)
     # A bound can meet its limit at a threshold that no sequence of tests reached, and it then shows nothing.
     return tuple(
-        outcome.model_copy(update={"met": False, "bound": None}) if outcome.met and not meets[closest] else outcome
+        outcome.with_fields(met=False, bound=None) if outcome.met and not meets[closest] else outcome
         for outcome, meets in zip(found, search.meets, strict=True)
     )
 

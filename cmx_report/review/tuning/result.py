@@ -5,12 +5,54 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cmx_report.facts.choices import Choice
+from cmx_report.result import (
+    Alternative,
+    ChoiceCause,
+    ChoiceStatus,
+    Requirement,
+    ReviewCurve,
+    RuleOrigin,
+)
 from cmx_report.review.context import Priority, ReviewContext
+from cmx_report.rules import DecisionRule
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.search.optimum import lowest
 from cmx_report.stats.search.smoothing import Smoother
 from cmx_report.stats.summaries.sorted_scores import ThresholdSweep
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What one model offers under one priority."""
+
+    model: str
+    origin: RuleOrigin
+    cause: ChoiceCause
+    # How the model runs. A rule that was fixed beforehand runs whether or not it meets the requirements.
+    rule: DecisionRule | None
+    # The objective on the tuning rows.
+    value: float | None = None
+    # At the chosen rule or, if none meets them, at the closest.
+    requirements: tuple[Requirement, ...] = ()
+    lacks_only_data: bool = False
+    # How many thresholds were on offer. None stands for all.
+    n_candidates: int | None = None
+    undefined_reason: str | None = None
+    # What looking beyond the candidates, and what trusting the estimates, would have chosen.
+    best_of_all: Alternative | None = None
+    by_estimate: Alternative | None = None
+    out_of_bag: float | None = None
+    review_curve: ReviewCurve | None = None
+    # In a multilabel task, what it offers for each label.
+    labels: dict[str, "Choice"] = field(default_factory=dict)
+
+    @property
+    def status(self) -> ChoiceStatus:
+        return "ok" if self.cause == "chosen" else "infeasible" if self.cause == "requirements_unmet" else "undefined"
+
+    @property
+    def recommended_rule(self) -> DecisionRule | None:
+        return self.rule if self.status == "ok" else None
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from cmx_report.config.checks import Check
 from cmx_report.result import RuleOrigin, RuleSetting
 from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.evaluator import Evaluator
-from cmx_report.review.tuning.fixed import assess_fixed_rule
+from cmx_report.review.tuning.assess import assess_fixed_rule
 from cmx_report.review.tuning.margins import Found, best_within_bounds, tightened, without_rule
 from cmx_report.review.tuning.requirements import judge_requirement
 from cmx_report.review.tuning.result import TuningResult

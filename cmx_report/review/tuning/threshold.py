@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from cmx_report.facts.choices import Choice
 from cmx_report.result import Alternative, RuleOrigin, RuleSetting
 from cmx_report.review.context import Priority
 from cmx_report.review.evaluator import Evaluator, finite
 from cmx_report.review.tuning import requirements
-from cmx_report.review.tuning.fixed import assess_fixed_rule
-from cmx_report.review.tuning.result import TuningResult, sort_keys
+from cmx_report.review.tuning.assess import assess_fixed_rule
+from cmx_report.review.tuning.result import Choice, TuningResult, sort_keys
 from cmx_report.review.tuning.search import BestThreshold, ThresholdSearch
 from cmx_report.review.tuning.sliders import threshold_slider
 from cmx_report.review.tuning.tuner import Tuner

@@ -11,7 +11,7 @@ from scipy import special
 from cmx_report import metrics
 from cmx_report.config.labels import EMPTY, folded
 from cmx_report.data.loaded import crossed_name
-from cmx_report.data.pooling import OTHER, pool_limit
+from cmx_report.data.slicing import OTHER, pool_limit
 from cmx_report.facts.findings import WeakSlice
 from cmx_report.result import flat_slice
 from cmx_report.review.context import ReviewContext

@@ -81,13 +81,6 @@ def of_independent_cases(
     return Proportion(hits / total, variance, (steps[0] / total, steps[1] / total), INDEPENDENT, method)
 
 
-def of_counts(hits: float, total: float, typical_weight: float = 1) -> Proportion:
-    """Returns the proportion `hits` / `total` of independent cases that each weigh about `typical_weight`."""
-    value, step = hits / total, typical_weight / total
-    method = "Clopper-Pearson" if typical_weight == 1 else "Clopper-Pearson, approximate"
-    return Proportion(value, value * (1 - value) * step, (step, step), INDEPENDENT, method)
-
-
 def mcnemar(fixed: float, broken: float) -> float:
     """Returns the two-sided p-value of McNemar's (1947) exact test, from the two counts of discordant pairs."""
     fewer, more = sorted((fixed, broken))

@@ -20,12 +20,12 @@ from cmx_report.stats.search.ranges import Ranges, least_in_ranges
 from cmx_report.stats.summaries.sorted_scores import ThresholdSweep
 
 # The only metric that is not monotone in the lower threshold, so that bisection cannot apply a limit on it.
-UNSTEADY = "automatic_accuracy"
+AUTOMATIC_ACCURACY = "automatic_accuracy"
 _ROUNDING = 1e-13
 
 
 class Limit(NamedTuple):
-    """A requirement on a metric. `is_met` maps its values to a mask, and `floor` is used only for `UNSTEADY`."""
+    """A requirement on a metric. `is_met` maps its values to a mask. Only automatic accuracy uses `floor`."""
 
     key: str
     is_met: Callable[[Array], Array]
@@ -59,10 +59,10 @@ class Bands:
 
     def best(self, objective: str, limits: Sequence[Limit], ranges: Ranges) -> tuple[int, int] | None:
         """Returns the best (lower, upper), or None. Ties go to the cheapest band, and then to the fewest reviews."""
-        for limit in (limit for limit in limits if limit.key != UNSTEADY):
+        for limit in (limit for limit in limits if limit.key != AUTOMATIC_ACCURACY):
             ranges = self._where(ranges, limit.key, limit.is_met)
-        accuracy_floors = [limit for limit in limits if limit.key == UNSTEADY]
-        if objective == UNSTEADY:
+        accuracy_floors = [limit for limit in limits if limit.key == AUTOMATIC_ACCURACY]
+        if objective == AUTOMATIC_ACCURACY:
             return self._most_accurate(accuracy_floors, ranges)
         if objective != "cost":
             return self._best_at_an_end(objective, accuracy_floors, ranges)
@@ -89,11 +89,14 @@ class Bands:
         share = 0.0
         while len(ranges.owners):
             lower = self._least(-self._excess_correct(share)[0], [], ranges)
-            if not (found := np.nan_to_num(self.along(UNSTEADY, lower, ranges.owners)).max()) > share + _ROUNDING:
+            if (
+                not (found := np.nan_to_num(self.along(AUTOMATIC_ACCURACY, lower, ranges.owners)).max())
+                > share + _ROUNDING
+            ):
                 break
             share = found
-        as_good = Limit(UNSTEADY, lambda values: values >= share - 1e-12, share)
-        return self._cheapest(UNSTEADY, [*accuracy_floors, as_good], ranges)
+        as_good = Limit(AUTOMATIC_ACCURACY, lambda values: values >= share - 1e-12, share)
+        return self._cheapest(AUTOMATIC_ACCURACY, [*accuracy_floors, as_good], ranges)
 
     def _cheapest(self, objective: str, accuracy_floors: list[Limit], ranges: Ranges) -> tuple[int, int] | None:
         every = self.all.owners
@@ -102,7 +105,7 @@ class Bands:
         lower = self._least((of_lower / (of_lower.max() or 1)).round(14), accuracy_floors, ranges)
         bands, allowed = self.counts(lower, ranges.owners), lower >= 0
         for limit in accuracy_floors:
-            allowed &= limit.is_met(self.costs.along(bands, UNSTEADY))
+            allowed &= limit.is_met(self.costs.along(bands, AUTOMATIC_ACCURACY))
         keys = [metrics.ALL[key].sign * self.costs.along(bands, key) for key in (objective, "cost", "review_rate")]
         index = lowest([*keys, bands.counts.fn], allowed)
         return None if index is None else (int(lower[index]), int(ranges.owners[index]))
@@ -115,7 +118,7 @@ class Bands:
         offered, of_upper = self._excess_correct(floor.floor)
         slack = _ROUNDING if floor.is_met(np.array(floor.floor)) else -_ROUNDING
         # A band that reviews everything has no accuracy of its own.
-        is_all = np.isnan(self.along(UNSTEADY, ranges.first, ranges.owners))
+        is_all = np.isnan(self.along(AUTOMATIC_ACCURACY, ranges.first, ranges.owners))
         ranges = ranges._replace(first=ranges.first + is_all)
         return least_in_ranges(values, ranges, offered, -of_upper[ranges.owners] - slack)
 

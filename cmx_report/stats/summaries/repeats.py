@@ -14,7 +14,7 @@ from cmx_report.stats.arrays import Array
 from cmx_report.stats.summaries.contingency import ContingencyTable, Sums
 from cmx_report.stats.summaries.influence import ActionTerm, Term, Variances
 from cmx_report.stats.summaries.row_sketch import RowSketch
-from cmx_report.stats.summaries.sample import Regrouping, Sample, StandIns
+from cmx_report.stats.summaries.sample import ImputedValues, Regrouping, Sample
 from cmx_report.stats.summaries.sorted_scores import ClassScores, ScoreKey, SortedScores
 from cmx_report.support.errors import Error
 
@@ -116,8 +116,8 @@ class RepeatedSample:
         """Each rule must name a single repeat, and not a model that has several."""
         return RepeatedSample(self.inner.reweighted(rules, factors), self.repeats)
 
-    def with_rows(self, incomplete: Sample, stand_ins: StandIns) -> "RepeatedSample":
-        return RepeatedSample(self.inner.with_rows(incomplete, stand_ins), self.repeats)
+    def with_rows(self, incomplete: Sample, imputed: ImputedValues) -> "RepeatedSample":
+        return RepeatedSample(self.inner.with_rows(incomplete, imputed), self.repeats)
 
     def with_pending(self, unlabelled: Sample) -> "RepeatedSample":
         return RepeatedSample(self.inner.with_pending(unlabelled), self.repeats)

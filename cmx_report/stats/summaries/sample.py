@@ -34,7 +34,7 @@ class Regrouping:
         return np.column_stack([keys[order], keys[order] + 1]).ravel(), groups
 
 
-class StandIns(NamedTuple):
+class ImputedValues(NamedTuple):
     """The values to impute in rows that lack a label, a score or a decision."""
 
     # The class of a row that has no label.
@@ -99,7 +99,7 @@ class Sample(Protocol):
     def reweighted(self, rules: Sequence[Grouping], factors: Array) -> "Sample":
         """The same rows, with each weight multiplied by `factors`, which has one axis for each rule's action."""
 
-    def with_rows(self, incomplete: "Sample", stand_ins: StandIns) -> "Sample":
+    def with_rows(self, incomplete: "Sample", imputed: ImputedValues) -> "Sample":
         """These rows, plus `incomplete` ones that were dropped for a missing value, which is imputed."""
 
     def with_pending(self, unlabelled: "Sample") -> "Sample":

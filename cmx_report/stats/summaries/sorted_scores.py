@@ -287,3 +287,21 @@ def _last_within(pool: Array, classes: Sequence[ClassScores], shares: Array) -> 
         tried = np.minimum(found + (1 << bit), len(pool) - 1)
         found = np.where(sum(side.scores.searchsorted(pool[tried]) for side in classes) <= most, tried, found)
     return found
+
+
+def scores_of_bins(lows: Array, highs: Array, sums: Array, amounts: Sequence[str]) -> SortedScores:
+    """`lows` and `highs` are the least and greatest score of each rising [bin]. If they are equal, nothing is lost.
+
+    `sums` is [quantity, class, bin]. The quantities are Σw, Σw², Σw × score, and then Σw × amount for each amount.
+    """
+    is_exact = np.array_equal(lows, highs)
+
+    def of_class(index: int) -> ClassScores:
+        is_used = sums[0, index] > 0
+        weights, squares, scores, *costs = sums[:, index, is_used]
+        means = None if is_exact else (scores / weights).clip(lows[is_used], highs[is_used])
+        return ClassScores(lows[is_used], weights, squares, dict(zip(amounts, costs, strict=True)), means)
+
+    return SortedScores(
+        of_class(0), of_class(1), (float(lows[0]), float(highs[-1])), None if is_exact else Grid(lows, highs)
+    )

@@ -15,8 +15,8 @@ from support import PLAIN, counts
 import cmx_report
 from cmx_report.data.chunks import ColumnSelection, RawChunk
 from cmx_report.data.formats.columnar import read_frame
+from cmx_report.data.nested.follow import selected_columns
 from cmx_report.data.nested.values import leaf_paths
-from cmx_report.data.selected import selected_columns
 
 LABELS, SCORES, WANTED = [1, 1, 0, 1, 0, 0, 0], [0.9, 0.8, 0.5, 0.25, 0.1, 0.2, 0.3], (2, 1, 1, 3)
 VECTORS = [[1 - score, score] for score in SCORES]

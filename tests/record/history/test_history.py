@@ -15,7 +15,8 @@ from support import COMMAND, FROZEN, cells, codes, command, costs, refusal, revi
 import cmx_report
 from cmx_report import api
 from cmx_report.config import load
-from cmx_report.stats.intervals.proportions import of_counts
+from cmx_report.stats.intervals.proportions import Proportion
+from cmx_report.stats.intervals.statistic import INDEPENDENT
 from cmx_report.stats.intervals.unpaired import StoredInterval, UnpairedDifference
 
 GOOD, BAD = cells(380, 40, 20, 560), cells(280, 40, 120, 560)
@@ -178,7 +179,8 @@ def test_an_unpaired_bound_is_rarely_wrong(rate, before, now):
     random, wrong = np.random.default_rng(0), np.zeros(2)
     for old, new in random.binomial([before, now], rate, (3000, 2)):
         stored = StoredInterval(old / before, *proportion_confint(old, before, method="beta"), 0.025)
-        low, high = UnpairedDifference(of_counts(new, now), stored).bounds(0.05)
+        fresh = Proportion(new / now, new * (now - new) / now**3, (1 / now, 1 / now), INDEPENDENT, "Clopper-Pearson")
+        low, high = UnpairedDifference(fresh, stored).bounds(0.05)
         wrong += [low > 0, high < 0]
     assert (wrong / 3000 <= 0.055).all()
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cmx_report.config import Config
-from cmx_report.data.coding import Coding
+from cmx_report.data.classes import Coding
 from cmx_report.data.engines.local.batches import Batch, Store
 from cmx_report.data.engines.local.joins import LocalModelFile, ModelOutputs
 from cmx_report.data.engines.local.listing import LocalLister, RowDetails

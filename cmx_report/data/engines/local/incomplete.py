@@ -8,7 +8,7 @@ from cmx_report.data.engines.local.batches import Batch, Store
 from cmx_report.data.keys import CLUSTER, COUNT, FOLD_KEY, LABEL, LABELLED_KEY, MARKED, WEIGHT, Key, is_output
 from cmx_report.data.roles import amounts
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.summaries.sample import StandIns
+from cmx_report.stats.summaries.sample import ImputedValues
 
 
 def fill_all_but_outputs(config: Config, incomplete: list[Batch], complete: list[Batch]) -> None:
@@ -31,10 +31,10 @@ def fill_all_but_outputs(config: Config, incomplete: list[Batch], complete: list
             batch[key] = np.where(_is_missing(batch[key]), values[key], batch[key]).astype(batch.dtype(key))
 
 
-def with_stand_ins(incomplete: Batch, like: Batch, stand_ins: StandIns) -> Batch:
-    """Returns the rows with the columns of `like`, and with missing labels and outputs taken from `stand_ins`."""
+def with_imputed(incomplete: Batch, like: Batch, imputed: ImputedValues) -> Batch:
+    """Returns the rows with the columns of `like`, and with missing labels and outputs taken from `imputed`."""
     columns, is_multilabel = {key: incomplete[key] for key in like}, (MARKED, 0) in like
-    columns[LABEL] = np.where(incomplete[LABELLED_KEY], columns[LABEL], stand_ins.label).astype(like.dtype(LABEL))
+    columns[LABEL] = np.where(incomplete[LABELLED_KEY], columns[LABEL], imputed.label).astype(like.dtype(LABEL))
     # A model's scores of all the classes are one output, since it takes them all to decide.
     outputs: dict[Key, list[Key]] = {}
     for key in filter(is_output, like):
@@ -43,9 +43,9 @@ def with_stand_ins(incomplete: Batch, like: Batch, stand_ins: StandIns) -> Batch
         is_missing = np.any([_is_missing(columns[key]) for key in keys], axis=0)
         for key in keys:
             values = (
-                stand_ins.of_column((*key[:2], 1))[columns[MARKED, key[2]]]
+                imputed.of_column((*key[:2], 1))[columns[MARKED, key[2]]]
                 if is_multilabel
-                else stand_ins.of_column(key)[columns[LABEL]]
+                else imputed.of_column(key)[columns[LABEL]]
             )
             columns[key] = np.where(is_missing, values, columns[key]).astype(like.dtype(key))
     filled = Batch(Store(), columns)

@@ -17,8 +17,8 @@ from cmx_report.data.engines.local.cases import BatchCases
 from cmx_report.data.engines.local.sample import LocalSample
 from cmx_report.data.keys import ROW, Key
 from cmx_report.data.listing import ORDER, Listing
-from cmx_report.data.pooling import column_key
 from cmx_report.data.roles import dataset_roles
+from cmx_report.data.slicing import column_key
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.summaries.sample import Sample
 from cmx_report.support import limits

@@ -9,9 +9,8 @@ from cmx_report.config import Config
 from cmx_report.data.cells import ABSENT, as_numbers, cell_error, factorize, first_true
 from cmx_report.data.chunks import Place, RawChunk
 from cmx_report.data.keys import CLUSTER, CONFIDENCE, FOLD_KEY, MARKED, Key
-from cmx_report.data.one_hot import SEVERAL_CLASSES, UNKNOWN_LABEL, flags_of, joint_name
 from cmx_report.data.roles import ColumnRoles
-from cmx_report.data.validation import number_checks
+from cmx_report.data.validation import SEVERAL_CLASSES, UNKNOWN_LABEL, flags_of, joint_name, number_checks
 from cmx_report.stats.arrays import Array
 from cmx_report.support import limits
 from cmx_report.support.errors import examples, quoted

@@ -11,7 +11,7 @@ import polars as pl
 from cmx_report.config import Config
 from cmx_report.data.cells import as_text, first_true
 from cmx_report.data.chunks import ColumnSelection, Origin, Place, RawChunk
-from cmx_report.data.coding import Spelling
+from cmx_report.data.classes import Spelling
 from cmx_report.data.engines.local.batches import Batch, Store
 from cmx_report.data.engines.local.joins import DatasetRows, ModelOutputs
 from cmx_report.data.engines.local.listing import ID_COLUMN, RowDetails, listed_numbers

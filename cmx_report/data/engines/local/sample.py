@@ -10,19 +10,28 @@ import numpy as np
 from cmx_report.data.engines.local.batches import Batch, select_rows
 from cmx_report.data.engines.local.cases import BatchCases
 from cmx_report.data.engines.local.counting import BatchCounts, count_batch, joint_table, weights_of
-from cmx_report.data.engines.local.incomplete import with_stand_ins
-from cmx_report.data.fingerprint import fingerprint_keys, sketch_keys, xxhash64
-from cmx_report.data.keys import CLUSTER, COUNT, LABEL, LABELLED_KEY, WEIGHT, Key, amount_names
+from cmx_report.data.engines.local.incomplete import with_imputed
+from cmx_report.data.keys import (
+    CLUSTER,
+    COUNT,
+    LABEL,
+    LABELLED_KEY,
+    WEIGHT,
+    Key,
+    amount_names,
+    fingerprint_keys,
+    sketch_keys,
+    xxhash64,
+)
 from cmx_report.data.validation import PROBABILITY_SUM_TOLERANCE
 from cmx_report.rules import Grouping, ScoreScale, oriented_thresholds
 from cmx_report.stats.arrays import Array, blocks, count_codes, distinct, thinned
 from cmx_report.stats.summaries.contingency import ContingencyTable, table_of_thresholds
-from cmx_report.stats.summaries.grid import scores_of_bins
 from cmx_report.stats.summaries.influence import ActionTerm, Term, Variances
 from cmx_report.stats.summaries.lookup import Ranker
 from cmx_report.stats.summaries.row_sketch import RowSketch, sketch_of
-from cmx_report.stats.summaries.sample import FOLD, HAS_LABEL, LABELLED, Regrouping, Sample, StandIns
-from cmx_report.stats.summaries.sorted_scores import ClassScores, ScoreKey, SortedScores
+from cmx_report.stats.summaries.sample import FOLD, HAS_LABEL, LABELLED, ImputedValues, Regrouping, Sample
+from cmx_report.stats.summaries.sorted_scores import ClassScores, ScoreKey, SortedScores, scores_of_bins
 from cmx_report.stats.threads import in_threads, streamed_in_threads
 from cmx_report.support import limits
 
@@ -293,9 +302,9 @@ class LocalSample:
             batches.append(batch.with_column(WEIGHT, weights))
         return replace(self, batches=batches)
 
-    def with_rows(self, incomplete: Sample, stand_ins: StandIns) -> "LocalSample":
+    def with_rows(self, incomplete: Sample, imputed: ImputedValues) -> "LocalSample":
         assert isinstance(incomplete, LocalSample)
-        added = (with_stand_ins(batch, self.batches[0], stand_ins) for batch in incomplete.batches)
+        added = (with_imputed(batch, self.batches[0], imputed) for batch in incomplete.batches)
         return replace(self, batches=[*self.batches, *added])
 
     def with_pending(self, unlabelled: Sample) -> "LocalSample":

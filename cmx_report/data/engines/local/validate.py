@@ -9,7 +9,6 @@ import polars as pl
 from cmx_report.config import Config
 from cmx_report.data.cells import first_true
 from cmx_report.data.classes import MISSING
-from cmx_report.data.confidence import positive_score
 from cmx_report.data.engines.local.batches import Batch, Store
 from cmx_report.data.engines.local.incomplete import fill_all_but_outputs
 from cmx_report.data.engines.local.joins import concat_columns, concat_places, refuse_repeats
@@ -27,13 +26,14 @@ from cmx_report.data.keys import (
     Key,
     is_fold,
 )
-from cmx_report.data.pooling import pool_limit
 from cmx_report.data.roles import amounts
+from cmx_report.data.slicing import pool_limit
 from cmx_report.data.validation import (
     ABSENT_CLUSTER,
     LABELS_DIFFER,
     missing_value_checks,
     number_checks,
+    positive_score,
     require_cases,
     row_masks,
 )

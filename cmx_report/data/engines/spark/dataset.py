@@ -8,9 +8,7 @@ from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
 from cmx_report.config import Config
-from cmx_report.data.classes import MISSING
-from cmx_report.data.coding import Spelling
-from cmx_report.data.confidence import positive_score
+from cmx_report.data.classes import MISSING, Spelling
 from cmx_report.data.engines.spark.columns import (
     DistinctValues,
     SliceColumn,
@@ -26,14 +24,17 @@ from cmx_report.data.engines.spark.long import SparkLongTable
 from cmx_report.data.engines.spark.source import Field, Source
 from cmx_report.data.engines.spark.split import rank_of
 from cmx_report.data.keys import CLUSTER, CONFIDENCE, COUNT, ID, LABEL, LABELLED_KEY, RANK, RAW_AMOUNT, Key
-from cmx_report.data.one_hot import SEVERAL_CLASSES, flags_of, joint_name
 from cmx_report.data.roles import amounts, dataset_roles
 from cmx_report.data.validation import (
     ABSENT_CLUSTER,
     LABELS_DIFFER,
+    SEVERAL_CLASSES,
     ValueCheck,
+    flags_of,
+    joint_name,
     missing_value_checks,
     number_checks,
+    positive_score,
     require_cases,
     require_kept_rows,
     row_masks,

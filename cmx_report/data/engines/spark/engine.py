@@ -8,7 +8,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
 from cmx_report.config import Config
-from cmx_report.data.coding import Coding
+from cmx_report.data.classes import Coding
 from cmx_report.data.engines.spark.dataset import SparkDataset
 from cmx_report.data.engines.spark.incomplete import HAS_LABEL_COLUMN
 from cmx_report.data.engines.spark.joins import SparkModelFile

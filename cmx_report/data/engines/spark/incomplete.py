@@ -11,7 +11,7 @@ from cmx_report.config import Config
 from cmx_report.data.classes import MISSING
 from cmx_report.data.keys import CLUSTER, COUNT, LABEL, LABELLED_KEY, WEIGHT, Key, is_output
 from cmx_report.data.roles import amounts
-from cmx_report.stats.summaries.sample import StandIns
+from cmx_report.stats.summaries.sample import ImputedValues
 
 HAS_LABEL_COLUMN = "has_label"
 
@@ -31,14 +31,14 @@ def with_all_but_outputs(
     )
 
 
-def with_stand_ins(incomplete: DataFrame, names: Mapping[Key, str], stand_ins: StandIns) -> DataFrame:
+def with_imputed(incomplete: DataFrame, names: Mapping[Key, str], imputed: ImputedValues) -> DataFrame:
     """Returns the rows with each missing label and model output replaced by its stand-in."""
-    label = sql.when(sql.col(HAS_LABEL_COLUMN) == 1, sql.col(names[LABEL])).otherwise(stand_ins.label)
+    label = sql.when(sql.col(HAS_LABEL_COLUMN) == 1, sql.col(names[LABEL])).otherwise(imputed.label)
     filled = {} if LABELLED_KEY in names else {names[LABEL]: label}
     for key in filter(is_output, names):
         # A model's scores of all the classes are one output, since it takes them all to decide.
         own = (sql.col(name) for other, name in names.items() if other[:2] == key[:2])
         is_missing = reduce(or_, (column == MISSING if key[0] == "decision" else column.isNull() for column in own))
-        stand_in = sql.get(sql.lit(stand_ins.of_column(key).tolist()), label.cast("int"))
+        stand_in = sql.get(sql.lit(imputed.of_column(key).tolist()), label.cast("int"))
         filled[names[key]] = sql.when(is_missing, stand_in).otherwise(sql.col(names[key]))
     return incomplete.withColumns(filled)

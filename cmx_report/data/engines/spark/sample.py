@@ -17,19 +17,17 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from cmx_report.data.engines.spark.counting import SliceOf, SparkCounts
-from cmx_report.data.engines.spark.incomplete import with_stand_ins
+from cmx_report.data.engines.spark.incomplete import with_imputed
 from cmx_report.data.engines.spark.ranks import count_reached, doubles, integers
-from cmx_report.data.fingerprint import fingerprint_keys, sketch_keys
-from cmx_report.data.keys import CLUSTER, LABEL, LABELLED_KEY, WEIGHT, Key, amount_names
+from cmx_report.data.keys import CLUSTER, LABEL, LABELLED_KEY, WEIGHT, Key, amount_names, fingerprint_keys, sketch_keys
 from cmx_report.data.validation import PROBABILITY_SUM_TOLERANCE
 from cmx_report.rules import Grouping, ScoreScale, oriented_thresholds
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.summaries.contingency import ContingencyTable, table_of_thresholds
-from cmx_report.stats.summaries.grid import scores_of_bins
 from cmx_report.stats.summaries.influence import ActionTerm, Term, Variances
 from cmx_report.stats.summaries.row_sketch import RowSketch
-from cmx_report.stats.summaries.sample import HAS_LABEL, LABELLED, Regrouping, Sample, StandIns
-from cmx_report.stats.summaries.sorted_scores import ScoreKey, SortedScores
+from cmx_report.stats.summaries.sample import HAS_LABEL, LABELLED, ImputedValues, Regrouping, Sample
+from cmx_report.stats.summaries.sorted_scores import ScoreKey, SortedScores, scores_of_bins
 from cmx_report.support import limits
 
 # One pass finds the knots of this many scores.
@@ -261,10 +259,10 @@ class SparkSample(SparkCounts):
             self, frame=self.frame.withColumn("reweighted", weight), names={**self.names, WEIGHT: "reweighted"}
         )
 
-    def with_rows(self, incomplete: Sample, stand_ins: StandIns) -> "SparkSample":
+    def with_rows(self, incomplete: Sample, imputed: ImputedValues) -> "SparkSample":
         assert isinstance(incomplete, SparkSample)
         theirs = {key: incomplete.names[key] for key in self.names}
-        filled = with_stand_ins(incomplete.frame, theirs, stand_ins).select(*theirs.values())
+        filled = with_imputed(incomplete.frame, theirs, imputed).select(*theirs.values())
         frame = self.frame.select(*self.names.values()).union(filled)
         return replace(self, frame=frame, rows=self.rows + incomplete.rows)
 

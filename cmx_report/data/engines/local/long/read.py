@@ -20,8 +20,8 @@ from cmx_report.data.engines.local.long.table import CaseRegister, LongTable, Me
 from cmx_report.data.engines.local.parse import ParsedColumns, parse_columns
 from cmx_report.data.inputs import Inputs
 from cmx_report.data.keys import CLUSTER, FOLD_KEY, ID, OTHER_FOLD, Key
-from cmx_report.data.pooling import pool_limit
 from cmx_report.data.roles import ColumnRoles, dataset_roles, model_file_path, model_label_roles, model_roles
+from cmx_report.data.slicing import pool_limit
 from cmx_report.data.sweeps.members import Member, Variant
 from cmx_report.data.validation import (
     MODEL_FILE_LACKS_AN_ID,
