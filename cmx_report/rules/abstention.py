@@ -17,7 +17,7 @@ class Abstention(DecisionRule):
     threshold: float
 
     tag = "abstention"
-    can_review = is_compound = True
+    can_review = True
 
     @property
     def cost_matrix(self) -> Sequence[Sequence[float]] | None:

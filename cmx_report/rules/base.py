@@ -65,8 +65,8 @@ class DecisionRule(ABC):
     # Results store it as `rule_kind`, so it never changes.
     tag: ClassVar[str]
     can_review: ClassVar[bool] = False
-    # Set if it is more than one threshold or one choice among the classes.
-    is_compound: ClassVar[bool] = False
+    # Cleared only for one threshold or one choice among the classes, which the reports describe as no more than that.
+    is_compound: ClassVar[bool] = True
     # Set if a case's action is a flag for each label.
     is_multilabel: ClassVar[bool] = False
 

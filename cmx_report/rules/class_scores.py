@@ -13,6 +13,7 @@ class HighestScore(DecisionRule):
     """Names the class whose score is highest (the argmax)."""
 
     tag = "highest_score"
+    is_compound = False
 
     def decide(self, cases: Cases[Column]) -> Column:
         return cases.highest_score(self.model)
@@ -29,6 +30,7 @@ class MinExpectedCost(DecisionRule):
     costs: tuple[tuple[float, ...], ...] = ()
 
     tag = "least_cost"
+    is_compound = False
 
     @property
     def cost_matrix(self) -> Sequence[Sequence[float]]:

@@ -18,7 +18,6 @@ class GroupThresholds(DecisionRule):
     fallback: float
 
     tag = "group_thresholds"
-    is_compound = True
 
     @property
     def group_column(self) -> str:

@@ -17,7 +17,7 @@ class LabelThresholds(DecisionRule):
     labels: tuple[tuple[str, float], ...]
 
     tag = "label_thresholds"
-    is_compound = is_multilabel = True
+    is_multilabel = True
 
     @property
     def part_thresholds(self) -> dict[str, float]:

@@ -11,6 +11,7 @@ class PredictedLabel(DecisionRule):
     """Decides as the model's `prediction` column says."""
 
     tag = "given"
+    is_compound = False
 
     def decide(self, cases: Cases[Column]) -> Column:
         return cases.predicted_class(self.model)

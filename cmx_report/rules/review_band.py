@@ -15,7 +15,7 @@ class ReviewBand(DecisionRule):
     threshold: float
 
     tag = "review_band"
-    can_review = is_compound = True
+    can_review = True
 
     @property
     def thresholds(self) -> tuple[float, ...]:

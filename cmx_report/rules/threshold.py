@@ -14,6 +14,7 @@ class Threshold(DecisionRule):
     value: float
 
     tag = "threshold"
+    is_compound = False
 
     @property
     def thresholds(self) -> tuple[float, ...]:
