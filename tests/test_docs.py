@@ -113,3 +113,10 @@ def test_links_lead_somewhere():
         for path, anchor in re.findall(r'(?:\]\(|src=")([^)"#]*)#?([^)"]*)', page.read_text("utf-8")):
             target = page.parent / path if path else page
             assert target.exists() and (not anchor or anchor in anchors(target)), (page.name, path, anchor)
+
+
+def test_the_modules_that_the_manual_names_exist():
+    # A name in capitals, such as KIND.py, stands for one of the reader's own.
+    named = {path for page in PAGES for path in re.findall(r"`([a-z_/]+/[a-z_\d]+\.py)`", page.read_text("utf-8"))}
+    missing = {path for path in named if not (ROOT / path).exists() and not (ROOT / "cmx_report" / path).exists()}
+    assert len(named) > 50 and not missing
