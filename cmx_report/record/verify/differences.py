@@ -20,10 +20,12 @@ _VERSION_DEPENDENT = {"curve", "calibration", "class_curves", "winners", "findin
 def differences(stored: Any, fresh: Any, path: str, is_strict: bool) -> Iterator[str]:
     """Yields a sentence for each difference between two trees of JSON.
 
-    Unless `is_strict`, only the fields that every version must agree on are compared. A field that only one side has
+    Unless `is_strict`, only the fields that every version must agree on are compared. A field that only `fresh` has
     was added by a later version, and is passed over.
     """
     if isinstance(stored, dict) and isinstance(fresh, dict):
+        for key in (key for key in stored if is_strict and key not in fresh and stored[key] is not None):
+            yield f"{f'{path}.{key}'[1:]} is {stored[key]!r:.200}, and the data gives none."
         for key in (key for key in stored if key in fresh and (is_strict or key not in _VERSION_DEPENDENT)):
             yield from differences(stored[key], fresh[key], f"{path}.{key}", is_strict or key in _ALWAYS_COMPARED)
     elif isinstance(stored, list) and isinstance(fresh, list) and len(stored) == len(fresh):

@@ -111,18 +111,19 @@ def _compare_with_rerun(result: Result, stored: dict[str, Any], config: Config, 
     fresh = with_prose(review)
     # A trend over the run's own slices follows from the data. One over the history, and what it found, does not.
     of_history = [findings.OnlyLaterPeriods.code, findings.GateLoosened.code] if config.history else []
+    not_of_data = {"name", "logo", "config", "provenance"}
     if config.history and not (result.trend and result.trend.column):
+        not_of_data.add("trend")
         of_history.append(findings.Declining.code)
     else:
         fresh = with_trend(Result(**dict(fresh), config=result.config, provenance=result.provenance), review)
-    stored = stored | {"findings": [found for found in stored["findings"] if found["code"] not in of_history]}
+    stored = {key: value for key, value in stored.items() if key not in not_of_data}
+    stored["findings"] = [found for found in stored["findings"] if found["code"] not in of_history]
     here = software_versions()
     is_alike = all(result.provenance.versions.get(name) == here[name] for name in ("cmx-report", "numpy", "scipy"))
     compared = "every result is" if is_alike else "the counts, values and verdict are"
     audit.expect(
-        differences(
-            stored, to_jsonable_python(fresh, exclude={"logo", "config", "provenance"}), "", is_strict=is_alike
-        ),
+        differences(stored, to_jsonable_python(fresh, exclude=not_of_data), "", is_strict=is_alike),
         f"Computed again from the data, {compared} the same.",
     )
     if not is_alike:

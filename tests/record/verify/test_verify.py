@@ -167,6 +167,14 @@ def test_results_that_do_not_follow_from_the_data(report):
     assert verify(PDF, HERE).mismatches == ["evaluations[0].points[0].counts.fp is 3, and the data gives 13."]
 
 
+def test_a_field_that_the_data_does_not_give(report):
+    tree = stored_tree()
+    # Page one passes over a finding with this mark.
+    tree["findings"][0]["in_verdict"] = True
+    draw_pdf(tree)
+    assert verify(PDF, HERE).mismatches == ["findings[0].in_verdict is True, and the data gives none."]
+
+
 def test_an_unedited_report_with_a_png_logo_verifies():
     Image.new("RGBA", (60, 30), (90, 40, 130, 128)).save("logo.png")
     cmx_report.run(write_config(DATA, models=FROZEN, report={"logo": "logo.png", "sections": ["data"]})).write(
