@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
+from page_text import page_one_row, section_lines
 from scipy import stats
 from support import FROZEN, ROOT, cells, codes, command, pdf_pages, review
 from trends import Weeks, how_often_declining
@@ -58,6 +59,13 @@ def test_a_slide_is_dated_and_sized_and_its_cause_is_named():
     finding = declining(weekly(catching(380, 381, 379, 365, 350, 336, 320)))
     assert finding.severity == "serious" and "since week “2027-W03”" in finding.message
     assert "fell from 94.8% to 80.0%" in finding.message and "misses more" in finding.message
+
+
+def test_a_result_without_the_trends_tests_gives_its_summary_whole_and_the_decline_once():
+    result = weekly(catching(380, 381, 379, 365, 350, 336, 320))
+    earlier = result.with_fields(verdict_cause=None, trend=result.trend.with_fields(tests=None))
+    assert page_one_row(earlier, "Trend") == result.trend.summary.replace("“", "").replace("”", "")
+    assert " ".join(section_lines(earlier, "decision")).count("has got worse") == 1
 
 
 def test_fewer_positives_are_not_blamed_on_the_errors():

@@ -229,3 +229,11 @@ def test_rewording_the_stored_prose_changes_nothing_that_page_one_makes_from_the
     )
     assert page(reworded) == page(result)
     assert sum("at least 70%" in line for line in page(result)) == 1
+
+
+def test_a_result_that_marks_no_finding_still_shows_the_doubt_that_its_verdict_does_not_cite():
+    result = review(scored(3000), priorities=costs(5, require=["recall >= 0.7"]), gates=["recall >= 0.6"])
+    (cited,) = (finding.with_fields(in_verdict=None) for finding in result.findings if finding.in_verdict)
+    other = cited.with_fields(code="overlap", message="Another doubt.")
+    earlier = result.with_fields(verdict_cause=None, headline=None, grounds=None, findings=[cited, other])
+    assert any(line.startswith("Take note. Another doubt.") for line in page(earlier))

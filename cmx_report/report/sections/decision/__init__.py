@@ -88,7 +88,7 @@ class DecisionSection(Section):
             return ""
         is_declining = self.worst_finding is not None and self.worst_finding.code == Declining.code
         # Over a run's own slices, all that would be left is the last step of that same decline.
-        if is_declining and (trend.column or trend.tests is None):
+        if is_declining and trend.column:
             return ""
         is_repeat = any(line.cause == "same_rows" for line in self.gates)
         wording = TrendWording(self.result, self.words)
@@ -148,19 +148,19 @@ class DecisionSection(Section):
             for finding in result.findings
             if finding.code not in ("same-data-as-previous", "exception-expired", "gate-loosened")
             and finding.doubt != "accepted"
-            and not self._is_in_verdict(finding)
+            and not self._is_said(finding)
             and (finding.code != "score-drift" or finding.slice or finding.dataset != result.measured_on)
             and (finding.code != "weak-slice" or (finding.dataset, finding.slice) not in failed)
         )
         return next((finding for finding in news if finding.severity != "note"), None)
 
-    def _is_in_verdict(self, finding: FindingRecord) -> bool:
-        if self.result.verdict_cause:
+    def _is_said(self, finding: FindingRecord) -> bool:
+        result = self.result
+        if result.verdict_cause:
             return bool(finding.in_verdict)
-        # Earlier releases did not mark the finding that decided the verdict.
-        if self.result.verdict == "fail":
-            return finding.code == "requirement-broken" and not any(gate.blocks for gate in self.result.gates)
-        return self.result.verdict == "inconclusive" and finding.doubt == "open"
+        # Earlier releases marked no finding, and the page prints their verdict's reason and trend's summary whole.
+        is_in_trend = result.trend and not result.trend.column and finding.message in result.trend.summary
+        return finding.message in result.verdict_reason or bool(is_in_trend)
 
     @property
     def glance_keys(self) -> list[str]:
