@@ -62,6 +62,8 @@ def summary_markdown(result: Result) -> bytes:
         f"- `{finding.code}` {_plain(finding.message)}"
         for finding in result.findings
         if finding.severity != "note" and finding.doubt != "accepted"
+        # An earlier release's trend is printed whole, and that holds its finding.
+        if finding.message not in trend.beyond_findings
     ]
     parts = [
         f"## {decision.verdict}: {_plain(result.title)}",

@@ -11,6 +11,7 @@ from scipy import stats
 from support import FROZEN, ROOT, cells, codes, command, pdf_pages, review
 from trends import Weeks, how_often_declining
 
+from cmx_report.report.writers.markdown import summary_markdown
 from cmx_report.result import parse_result
 from cmx_report.stats.intervals.trend import mann_kendall, p_of_rise
 
@@ -66,6 +67,7 @@ def test_a_result_without_the_trends_tests_gives_its_summary_whole_and_the_decli
     earlier = result.with_fields(verdict_cause=None, trend=result.trend.with_fields(tests=None))
     assert page_one_row(earlier, "Trend") == result.trend.summary.replace("“", "").replace("”", "")
     assert " ".join(section_lines(earlier, "decision")).count("has got worse") == 1
+    assert [summary_markdown(each).count(b"has got worse") for each in (result, earlier)] == [1, 1]
 
 
 def test_fewer_positives_are_not_blamed_on_the_errors():
