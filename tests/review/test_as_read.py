@@ -115,6 +115,14 @@ def test_one_missing_score_of_several_classes_makes_the_whole_answer_wrong():
     assert gate.reason.endswith(f"the figure is {1 - is_wrong.mean():.1%}.")
 
 
+def test_a_missing_prediction_is_a_false_alarm_of_the_class_that_a_gate_names():
+    y = np.arange(3000) % 3
+    rows = blanked({"y": y, "said": y}, (y != 2) & (np.arange(3000) < 375), "said")
+    models = {"m": {"prediction": "said"}}
+    result = review(rows, missing="drop", classes=[0, 1, 2], models=models, gates=["precision[2] >= 0.9"])
+    assert result.gates[0].reason.endswith("the figure is 80.0%.")
+
+
 def test_a_missing_score_of_one_label_leaves_the_other_labels_as_they_are():
     rows = cells(800, 100, 200, 1900)
     rows |= {"z": rows["y"], "t": [0.9 * label for label in rows["y"]]}

@@ -70,6 +70,33 @@ def test_a_column_inside_another_is_reported_alone():
     assert weak(frame, slices=["device", "shop"]) == [{"shop": "web-wire"}]
 
 
+def grid_of_misses(misses, positives):
+    """Each pair of a device and a channel has so many positives, of which `misses[device, channel]` are missed."""
+    device, channel, place = (index.ravel() for index in np.indices((*misses.shape, positives + 10)))
+    is_flagged = (misses[device, channel] <= place) & (place < positives)
+    return {"device": device, "channel": channel, "y": (place < positives).astype(int), "s": 0.1 + 0.8 * is_flagged}
+
+
+def test_the_screening_keeps_a_pair_that_the_full_test_only_just_finds():
+    misses = np.full((3, 3), 40)
+    misses[1, 2] = 65
+    assert weak(grid_of_misses(misses, 400)) == [{"device": "1", "channel": "2"}]
+
+
+def test_the_weakest_pair_is_among_those_tested_when_there_are_too_many_suspects():
+    misses = np.where(np.add.outer(range(16), range(16)) % 16 < 3, 40, 2)
+    misses[5, 11] = 90
+    assert weak(grid_of_misses(misses, 100))[0] == {"device": "5", "channel": "11"}
+
+
+@pytest.mark.parametrize(("misses", "expected"), [(2800, []), (3200, [{"device": "0"}])])
+def test_a_slice_is_weak_against_the_baseline_only_with_a_quarter_more_errors_than_the_whole_explains(misses, expected):
+    # Half of the first slice's extra misses are the whole dataset's. It has no more misses than the other slice.
+    old, new = (grid_of_misses(np.array([[first], [3200]]), 10_000) for first in (2000, misses))
+    models = {"old": {"score": "old", "threshold": 0.5}} | FROZEN
+    assert weak(new | {"old": old["s"]}, models=models, candidate="m", slices=["device"]) == expected
+
+
 def test_two_faults_are_ranked_by_what_they_cost():
     frame = weakened((WEB & WIRE) | (pl.col("device") == "app"))
     assert weak(frame) == [{"device": "app"}, {"device": "web", "channel": "wire"}]

@@ -137,6 +137,8 @@ def test_a_gate_that_is_open_in_one_slice_asks_for_cases_of_that_slice():
         (299, "recall >= baseline", "inconclusive"),
         (299, "fpr <= baseline", "pass"),
         (300, "recall > baseline", "fail"),
+        (300, "recall >= baseline - 0.02", "pass"),
+        (300, "recall >= baseline + 0.02", "fail"),
         (300, "auroc >= baseline", "pass"),
         (300, "cost <= baseline * 1.001", "pass"),
     ],
@@ -177,3 +179,25 @@ def test_identical_models_are_equal_in_folds_and_ask_for_just_enough_cases():
     tuned = job | {"models": {"main": {"score": "s"}, "branch": {"score": "s"}}}
     assert review(scored(1500) | {"f": [1, 2, 3] * 500}, fold="f", **tuned).verdict == "pass"
     assert review(cells(80, 20, 20, 380), **job).headline.startswith("Gather about 1,000 more cases")
+
+
+def test_a_share_of_the_baselines_accuracy_is_judged_alike_for_two_classes_and_for_three():
+    place = np.arange(600)
+
+    def judged(classes):
+        y = place % classes
+        rows = {"y": y, "a": (y + (place < 60)) % classes, "b": (y + (abs(place - 70) < 42)) % classes}
+        models = {"old": {"prediction": "a"}, "new": {"prediction": "b"}}
+        config = {"classes": [*range(classes)], "candidate": "new", "gates": ["accuracy >= baseline * 0.9"]}
+        (gate,) = review(rows, models=models, **config).gates
+        return gate.status, gate.value, gate.limit, gate.bound
+
+    assert judged(2)[:3] == pytest.approx(("pass", 517 / 600, 0.81)) and judged(3) == pytest.approx(judged(2))
+
+
+def test_the_advice_serves_the_requirement_that_needs_most_cases():
+    priorities = costs(1, require=["recall >= 0.88", "specificity >= 0.85"])
+    result = review(cells(90, 10, 10, 90), models=FROZEN, priorities=priorities)
+    most, fewer = (one.cases_needed for one in result.recommendations[0].requirements)
+    # Each requirement counts half of the cases.
+    assert most > 2 * fewer and result.more_cases.total == pytest.approx(2 * most - 200, rel=0.1)

@@ -30,6 +30,21 @@ def test_the_variance_is_that_of_the_paired_losses_and_of_one_more_miss():
     assert_gap(result, EXTRA.mean(), stats.norm.ppf(0.95) * np.sqrt(OF_CASES + ONE_MORE_MISS))
 
 
+def test_repeats_that_decide_alike_leave_the_gap_as_it_is():
+    repeats = {(name, seed): scores + seed * 1e-7 for name, scores in SCORES.items() for seed in (1, 2, 3)}
+    result = review_sweep(Y, repeats, sweep={"threshold": 0.5}, priorities=costs(MISS))
+    assert_gap(result, EXTRA.mean(), stats.norm.ppf(0.95) * np.sqrt(OF_CASES + ONE_MORE_MISS))
+
+
+def test_clusters_of_equal_rows_count_as_one_case_each_with_students_tail():
+    clusters, size = 60, 4
+    rows = {key: np.repeat(values[:clusters], size) for key, values in (SCORES | {"y": Y, "c": range(ROWS)}).items()}
+    result = review(rows, cluster="c", models=MODELS, priorities=costs(MISS))
+    extra, freedom = EXTRA[:clusters], (clusters - 1) / (1 - 1 / size) ** 2
+    variance = extra.var() / clusters + (MISS / (clusters * size)) ** 2
+    assert_gap(result, extra.mean(), stats.t.ppf(0.95, freedom) * np.sqrt(variance))
+
+
 @pytest.mark.parametrize(("folds", "is_unstable"), [(2, False), (5, False), (4, True)])
 def test_with_folds_it_is_the_larger_variance_times_nadeau_and_bengios_factor(folds, is_unstable):
     # Dealing the cases out in order of their extra loss makes the folds alike, and some exchanges make them differ.

@@ -241,6 +241,17 @@ def test_the_strata_of_a_column_are_those_by_hand_with_counts_as_with_rows():
         assert point(result).priorities["p"]["cost"].value == approx((40 * 10 + 120 * 300) / 1000)
 
 
+def test_a_column_that_only_goes_with_the_one_that_labels_follow_does_not_divide_the_strata():
+    random = np.random.default_rng(0)
+    is_urgent = random.random(20_000) < 0.5
+    data = scored(20_000) | {"urgent": is_urgent, "alike": is_urgent ^ (random.random(20_000) < 0.2)}
+    rows = hidden(data, np.where(is_urgent, 0.8, 0.2))
+    alone, both = (
+        point(pending(rows, slices=slices)).metrics["recall"] for slices in (["urgent"], ["urgent", "alike"])
+    )
+    assert both.value == approx(alone.value, rel=1e-9)
+
+
 def test_multiclass_labels_that_follow_the_confidence_give_the_accuracy_of_all_rows():
     random = np.random.default_rng(0)
     scores = special.softmax(2 * random.normal(size=(20_000, 3)), axis=1)

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from scipy import special
 from sklearn import metrics as oracle
-from support import FROZEN, codes, review, scored
+from support import FROZEN, cells, codes, review, scored
 
 PAIR = {"old": {"score": "old", "threshold": 0.5}, "new": {"score": "s", "threshold": 0.5}}
 
@@ -112,6 +112,14 @@ def test_a_later_run_is_compared_with_the_reweighted_figure():
     config = {"missing": "drop", "models": FROZEN, "history": "h.sqlite", "gates": ["recall >= previous - 0.1"]}
     first, second = review(flagged_first(*population()), **config), review(population(seed=1)[0], **config)
     assert second.gates[0].limit == pytest.approx(first.gates[0].reweighted.estimate.value - 0.1)
+
+
+@pytest.mark.parametrize(("unlabelled", "is_selective"), [(40, False), (80, True)])
+def test_unlabelled_rows_count_once_they_would_move_the_odds_of_a_decision_by_a_hundredth(unlabelled, is_selective):
+    # All are flagged, beside 6,000 labelled rows that are.
+    rows = cells(5000, 1000, 1000, 13_000)
+    rows = {"y": rows["y"] + [None] * unlabelled, "s": rows["s"] + [0.9] * unlabelled}
+    assert ("selective-labels" in codes(review(rows, missing="drop", models=FROZEN))) == is_selective
 
 
 def test_labels_missing_at_random_are_seldom_called_selective():

@@ -6,10 +6,12 @@ import pytest
 from pytest import approx
 from scipy import optimize, special, stats
 from sklearn.metrics import average_precision_score
-from statsmodels.stats.proportion import confint_proportions_2indep
+from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 from support import FROZEN, PLAIN, cells, point, review, scored
 
 import cmx_report
+from cmx_report.stats.intervals.cell_statistics import CellStatistic, Mean
+from cmx_report.stats.intervals.statistic import Design
 
 Z = stats.norm.ppf(0.975)
 
@@ -100,3 +102,10 @@ def test_clusters_of_equal_rows_count_as_one_case_each_with_students_tail(size):
     assert (found.low, found.high) == approx(
         (stats.beta.ppf(tail, hits, misses + 1), stats.beta.isf(tail, hits + 1, misses))
     )
+
+
+@pytest.mark.parametrize(("bias", "shifts"), [(0.01, [-0.02, 0]), (-0.01, [0, 0.02])])
+def test_a_score_interval_reaches_further_by_twice_its_bias_on_the_side_of_the_truth(bias, shifts):
+    counts = np.array([30.0, 70.0])
+    share = CellStatistic(0.7, Mean(np.array([0, 1])), counts, counts, np.ones(2), (0, 1), Design(), "score", bias=bias)
+    assert share.bounds(0.025) == approx(np.add(proportion_confint(70, 100, method="wilson"), shifts))

@@ -9,7 +9,7 @@ import pytest
 from choices import band_recommendations
 from page_text import page_one_row
 from scipy import special, stats
-from support import FROZEN, codes, refusal, review, scored
+from support import FROZEN, cells, codes, refusal, review, scored
 from worlds import World
 
 COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
@@ -165,6 +165,20 @@ def test_reviewing_everything_is_a_trivial_rule_unless_reviews_are_capped(is_cap
     assert ("no-better-than-trivial" in codes(review(scored(900), models=FROZEN, **config))) != is_capped
 
 
+@pytest.mark.parametrize(("review_cost", "is_trivial"), [(1.9, True), (2.1, False)])
+def test_reviewing_everything_is_held_against_a_model_only_if_it_costs_less(review_cost, is_trivial):
+    # The model costs 2 a case.
+    result = review(cells(40, 10, 6, 44), models=FROZEN, priorities={"p": {"costs": PRICES | {"review": review_cost}}})
+    assert ("no-better-than-trivial" in codes(result)) == is_trivial
+
+
+def test_a_band_that_cannot_meet_a_requirement_comes_as_close_as_the_cap_allows():
+    require = ["automatic_accuracy >= 0.99", "review_rate <= 0.1"]
+    result = review(scored(900), priorities={"p": {"costs": PRICES, "require": require, "evidence": "estimate"}})
+    accuracy, cap = result.recommendations[0].requirements
+    assert (accuracy.met, cap.met, cap.value) == (False, True, pytest.approx(0.1, abs=0.01))
+
+
 @pytest.mark.parametrize(
     ("config", "words"),
     [
@@ -231,3 +245,20 @@ def test_page_one_says_how_often_an_abstaining_model_is_right_on_what_it_decides
     said = re.search(r"right about (\S+) of the (\S+) that it decides", page_one_row(result, "Reviews")).groups()
     assert said == (f"{np.mean((scores.argmax(axis=1) == y)[is_sure]):.1%}", f"{is_sure.mean():.1%}")
     assert page_one_row(result, "Rule").startswith("Send each case to review if its highest score is below 0.6.")
+
+
+def test_a_model_that_is_always_wrong_sends_everything_to_review():
+    _, scores, frame, models = classes(0)
+    frame = frame.with_columns(y=pl.Series(list("abc")).gather(scores.argmin(axis=1)))
+    result = review(frame, models=models, priorities={"p": {"costs": {"review": 0.35}}})
+    assert result.recommendations[0].value == pytest.approx(0.35)
+
+
+@pytest.mark.parametrize("aim", [{}, {"maximize": "macro_recall"}])
+def test_abstention_that_cannot_meet_a_requirement_comes_as_close_as_the_cap_allows(aim):
+    _, scores, frame, models = classes(2)
+    priority = {"costs": {"review": 0.35}, "require": ["accuracy >= 0.99", "review_rate <= 0.1"]}
+    result = review(frame, models=models, priorities={"p": priority | {"evidence": "estimate"} | aim})
+    accuracy, cap = result.recommendations[0].requirements
+    rates = np.mean(scores.max(axis=1) < scores.max(axis=1)[:, None], axis=1)
+    assert (accuracy.met, cap.met, cap.value) == (False, True, pytest.approx(rates[rates <= 0.1].max()))
