@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 import pytest
+from scipy import special
 from support import FROZEN, PLAIN, cells, codes, costs, pdf_pages, refusal, review, scored
 
 import cmx_report
@@ -153,6 +154,13 @@ def test_a_confidence_is_no_score():
     rows = scored(3000)
     result = review(rows | {"s": np.maximum(rows["s"], 1 - rows["s"])}, gates=["auroc >= 0.3"])
     assert result.verdict == "inconclusive" and "confidence-not-score" in result.gates[0].doubts
+
+
+def test_a_confidence_is_found_where_most_cases_are_positive_and_so_it_still_ranks():
+    random = np.random.default_rng(0)
+    chance = special.expit(random.normal(1.5, 1.5, 5000))
+    result = review({"y": (random.random(5000) < chance).astype(int), "s": np.maximum(chance, 1 - chance)})
+    assert result.measured("m").metrics["auroc"].value > 0.7 and "confidence-not-score" in codes(result)
 
 
 def test_any_model_beats_a_baseline_that_is_misread():
