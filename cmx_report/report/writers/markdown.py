@@ -36,7 +36,7 @@ def _figure(key: str, estimate: Estimate | None) -> str:
 def summary_markdown(result: Result) -> bytes:
     view = ResultView(result)
     decision, trend, keys = DecisionSection(view), TrendSection(view), view.headline_keys()
-    effect, evidence = decision.effect, decision.evidence
+    effect, evidence, trend_summary = decision.effect, decision.evidence, trend.beyond_findings
     facts = {
         "Rule": sentences(decision.instruction.sentence, decision.instruction.detail),
         "Effect": sentences(effect.summary, effect.dissent, effect.third_model),
@@ -46,7 +46,7 @@ def summary_markdown(result: Result) -> bytes:
         "Limitations": "; ".join(view.options.limitations),
         "Aim": view.primary.statement,
         "Evidence": sentences(evidence.data, evidence.labels, evidence.folds, evidence.repeats),
-        trend.heading: trend.beyond_findings,
+        trend.heading: trend_summary,
     }
     models = [
         [
@@ -63,7 +63,7 @@ def summary_markdown(result: Result) -> bytes:
         for finding in result.findings
         if finding.severity != "note" and finding.doubt != "accepted"
         # An earlier release's trend is printed whole, and that holds its finding.
-        if finding.message not in trend.beyond_findings
+        if finding.message not in trend_summary
     ]
     parts = [
         f"## {decision.verdict}: {_plain(result.title)}",
