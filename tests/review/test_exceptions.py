@@ -48,8 +48,7 @@ def test_an_advisory_gate_never_decides():
         ("recall >= 0.74", {}, "inconclusive", "applied", "pass", None),
         ("recall >= 0.9", {"check": "recall >= 0.85"}, "fail", "not_met", "fail", None),
         ("recall >= 0.9", {"check": "recall >= 0.74"}, "fail", "not_met", "fail", None),
-        ("recall >= 0.9", {"expires": TODAY + timedelta(31)}, "fail", "applied", "pass", None),
-        ("recall >= 0.9", {"expires": TODAY + timedelta(30)}, "fail", "applied", "pass", "exception-expiring"),
+        ("recall >= 0.9", {"expires": TODAY + timedelta(2)}, "fail", "applied", "pass", "exception-expiring"),
         ("recall >= 0.9", {"expires": TODAY - timedelta(1)}, "fail", "expired", "fail", "exception-expired"),
         ("recall >= 0.65", {}, "pass", "not_needed", "pass", "exception-unneeded"),
     ],
@@ -211,3 +210,11 @@ def test_gates_are_compared_with_those_of_a_released_history():
 )
 def test_refusals(gate, words):
     assert words in refusal(review, DATA, models=FROZEN, gates=[{"check": "recall >= 0.9", **gate}])
+
+
+@pytest.mark.parametrize(("days", "expected"), [(30, {"exception-expiring"}), (31, set())])
+def test_an_exception_gives_30_days_notice(days, expected):
+    # TODAY dates from the start of the suite, which may have run past midnight.
+    result = judged("recall >= 0.9", expires=str(datetime.now(UTC).date() + timedelta(days)))
+    assert (result.gates[1].status, result.exceptions[0].status, result.verdict) == ("fail", "applied", "pass")
+    assert {code for code in codes(result) if code.startswith("exception")} == expected
