@@ -17,8 +17,8 @@ def run(config: str | os.PathLike[str] | Mapping[str, Any], data: Mapping[str, A
     """Review the models of a config, given as a YAML file or a mapping.
 
     `data` supplies datasets by name as pandas, Polars or Arrow frames, or as mappings of arrays. The result has the
-    fields of results.json, and the methods `write`, `to_frame`, `cases` and `decide`. A job that cannot be done
-    raises `Error`.
+    fields of results.json, its `threshold`, and methods such as `table`, `predict` and `write`. A job that cannot be
+    done raises `Error`.
     """
     # Imported late, so that `cmx-report --help` does not wait for NumPy.
     from cmx_report.api import recording, review
@@ -43,7 +43,10 @@ def compare(y: Any, models: Mapping[Any, Any], *, costs: Mapping[str, Any] | Non
     Other keywords are config keys. An array stands wherever a config names a column, and `slices` maps names to
     arrays. The result is that of `run`. Values that could be read in two ways raise `Error`.
     """
-    from cmx_report.data.from_arrays import config_and_data
+    from cmx_report.data.from_arrays import job_of
 
     refuse_inherited_polars()
-    return run(*config_and_data(y, models, costs, config))
+    job = job_of(y, models, costs, config)
+    result = run(job.config, job.data)
+    result._given_header = job.headers.get(result.candidate)
+    return result

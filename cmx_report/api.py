@@ -31,9 +31,12 @@ from cmx_report.record.history.previous import PreviousRuns
 from cmx_report.record.history.references import HistoryReferences
 from cmx_report.record.history.reviews import refuse_mixed_periods, runs_of_review
 from cmx_report.record.history.trend import with_trend
+from cmx_report.record.labels import Labels
 from cmx_report.record.mlflow_log import log_to_mlflow
+from cmx_report.record.predict import Predictor
 from cmx_report.record.provenance import judging_day, provenance, with_secrets_named
-from cmx_report.report.deployed import deployed_rule
+from cmx_report.record.table import lone_threshold, wide_table
+from cmx_report.report.deployed import DeployedRule, deployed_rule
 from cmx_report.report.formats import CASE_FILES, DEFAULT_FORMATS
 from cmx_report.report.logo import logo_url
 from cmx_report.report.publish import NO_TRANSACTION, Transaction
@@ -45,6 +48,7 @@ from cmx_report.review.previous import DatasetSketch
 from cmx_report.review.run import run_review
 from cmx_report.review.tuning.group_thresholds import refuse_respelt_groups
 from cmx_report.review.tuning.recommend import eligible_candidates
+from cmx_report.stats.arrays import Array
 from cmx_report.support.errors import Error, quoted
 from cmx_report.support.forking import refuse_inherited_polars
 
@@ -61,6 +65,14 @@ class Review(Result):
     _worst_cases: CaseRows | None = None
     _every_case: _CaseSource | None = None
     _sketches: Sequence[DatasetSketch] = ()
+    _labels: Labels | None = None
+    _given_header: list[str] | None = None
+
+    @property
+    def threshold(self) -> float | None:
+        """The recommended threshold, or None unless the candidate's rule is one threshold and nothing else."""
+        deployed = deployed_rule(self)
+        return lone_threshold(deployed.rule if deployed else None)
 
     def write(self, folder: str | os.PathLike[str], formats: str | Iterable[str] = DEFAULT_FORMATS) -> list[Path]:
         """Write results.json and the reports, all or none, and return their paths. `mlflow` logs them too."""
@@ -72,16 +84,33 @@ class Review(Result):
 
         return pl.DataFrame(list(metrics_rows(self)), schema=METRICS_COLUMNS, orient="row")
 
+    def table(self) -> pl.DataFrame:
+        """Give a Polars frame with a row for each dataset and model, its rule, and a column for each metric."""
+        refuse_inherited_polars()
+        return wide_table(self)
+
+    def predict(self, scores: Any) -> Array:
+        """Apply the candidate's rule to its output, in any form that `compare` or `decide` takes.
+
+        The result has the labels' own values, in shape (cases,). For a multilabel task it is an indicator matrix of
+        shape (cases, labels). Where no label can stand for a decision, this raises `Error`, and `decide` serves.
+        """
+        assert self._labels and self._every_case
+        return Predictor(self._deployed(), self._labels, self._every_case[0].config, self._given_header).predict(scores)
+
     def decide(self, frame: Any) -> pl.Series | pl.DataFrame:
         """Apply the candidate's rule to a pandas, Polars or Arrow frame, or to a mapping of arrays.
 
         The result has each row's class name or "review", and null where a score is missing. For a multilabel task
         it is a frame, with "1" or "0" in a column for each label.
         """
+        return decide(self._deployed(), frame)
+
+    def _deployed(self) -> DeployedRule:
         if (deployed := deployed_rule(self)) is None:
             raise Error(f"{quoted(self.candidate)} has no recommended rule to apply. {self.verdict_reason}")
         refuse_inherited_polars()
-        return decide(deployed, frame)
+        return deployed
 
     def cases(self) -> Any:
         """Give every case, with its side of the `tune_on` split and each model's score and decision.
@@ -144,6 +173,8 @@ def review(loaded: Loaded, frames: Mapping[str, Any], progress: Progress = lambd
             facts = run_review(config, data, progress, today=judging_day())
         wanted = config.case_list
         listed = CaseList(ReviewContext(config, data), facts.rules).worst(facts, wanted.top) if wanted else None
+        measured_on = facts.result.measured_on
+        labels = Labels.of(config, data, measured_on, frames.get(measured_on))
     # A title made from a variable may hold the data's address.
     content = with_secrets_named(
         with_prose(facts).with_fields(title=resolved.get("title", config.title)), loaded.secrets
@@ -160,6 +191,7 @@ def review(loaded: Loaded, frames: Mapping[str, Any], progress: Progress = lambd
     result._theme = (folder / config.report.templates).absolute() if config.report.templates else None
     result._mlflow, result._timeout = config.mlflow, config.timeout
     result._worst_cases, result._sketches = listed, previous.own_sketches if previous else ()
+    result._labels = labels
     result._every_case = replace(loaded, folder=folder.absolute()), dict(frames), facts.rules
     return result
 

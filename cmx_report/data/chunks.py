@@ -61,6 +61,14 @@ class Origin:
     column_names: set[str] = field(default_factory=set)
     # Whether its columns come with types of their own, so that digits in a column of text are meant as text.
     has_types: bool = False
+    # If so, the Python type of the values in each column that was read.
+    column_types: dict[str, type] = field(default_factory=dict)
+
+    def add(self, chunk: RawChunk) -> None:
+        """Counts a chunk's rows, and notes its types."""
+        self.rows += chunk.frame.height
+        if self.has_types:
+            self.column_types |= chunk.frame.schema.to_python()
 
 
 @dataclass(frozen=True)

@@ -207,11 +207,11 @@ class Coding:
     minus_one_read_as: dict[str, str] = field(default_factory=dict)
 
     def meanings(self, once_pooled: Mapping[str, list[str]]) -> dict[Key, dict[str, str]]:
-        """Maps each spelling to its class or slice, for every column of predictions and every slice column.
+        """Maps each spelling to its class or slice, for the labels, the predictions and every slice column.
 
         `once_pooled` has each column's slices after pooling. The spellings of any other slice are left out.
         """
-        found = {key: self._named(key, self.classes) for key in self.codes if key[0] == "decision"}
+        found = {key: self._named(key, self.classes) for key in self.codes if key[0] in ("label", "decision")}
         for column, names in self.slice_names.items():
             if (key := ("slice", column)) in self.codes:
                 kept = set(once_pooled[read_by_rules(column, once_pooled)])

@@ -5,7 +5,7 @@ It works out what each array is. Where two readings would give different figures
 
 from collections.abc import Iterable, Mapping, Sized
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -28,10 +28,16 @@ _OUTPUT_KEYS = ("score", "prediction", "scores")
 _FEW_INTEGERS = 10
 
 
-def config_and_data(
-    y: Any, models: Any, costs: Any, keywords: Mapping[str, Any]
-) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
-    """Returns the `config` and `data` arguments with which `cmx_report.run` does what `compare` was asked for."""
+class Job(NamedTuple):
+    """The arguments of `cmx_report.run`, and the names of the columns in which each model's output came."""
+
+    config: dict[str, Any]
+    data: dict[str, pl.DataFrame]
+    headers: dict[str, list[str]]
+
+
+def job_of(y: Any, models: Any, costs: Any, keywords: Mapping[str, Any]) -> Job:
+    """Returns the job with which `cmx_report.run` does what `compare` was asked for."""
     _refuse_unknown_keys(keywords, [*Config.model_fields, "costs"], "compare")
     config = {key: value for key, value in keywords.items() if value is not None}
     if taken := config.keys() & {"label", "datasets"}:
@@ -56,12 +62,16 @@ def config_and_data(
     if costs is not None or "priorities" in config:
         config["priorities"] = _priorities(table, config.get("priorities"), costs)
 
-    entries = {str(name): _Entry(table.reader, str(name), given) for name, given in models.items()}
+    entries = {
+        str(name): ModelOutput(table.reader, str(name), given, f"models[{quoted(str(name))}]")
+        for name, given in models.items()
+    }
     target = _Target(labels, config, entries.values())
     config["models"] = {name: entry.config(table, target) for name, entry in entries.items()}
     if len(target.names) > 2 or "classes" in config:
         config["classes"] = target.names
-    return verbatim(config), {_DATASET: pl.DataFrame(table.columns)}
+    headers = {name: entry.header or [] for name, entry in entries.items() if entry.columns}
+    return Job(verbatim(config), {_DATASET: pl.DataFrame(table.columns)}, headers)
 
 
 def _refuse_unknown_keys(given: Iterable[Any], known: Iterable[str], what: str) -> None:
@@ -152,7 +162,7 @@ def _sorted_values(column: pl.Series) -> list[str]:
     return list(dict.fromkeys(spelling for spelling in spellings if spelling.casefold() not in ABSENT))
 
 
-def _find_all(spellings: Iterable[str], names: list[str]) -> list[int] | None:
+def find_all(spellings: Iterable[str], names: list[str]) -> list[int] | None:
     """Returns the position of each spelling among the names, or None if one is not there."""
     index = Names(names)
     found = [index.find(spelling) for spelling in spellings]
@@ -162,7 +172,7 @@ def _find_all(spellings: Iterable[str], names: list[str]) -> list[int] | None:
 class _Target:
     """This infers the classes from the labels, `classes`, `positive` and the names of the models' columns."""
 
-    def __init__(self, labels: pl.Series, config: Mapping[str, Any], entries: Iterable["_Entry"]) -> None:
+    def __init__(self, labels: pl.Series, config: Mapping[str, Any], entries: Iterable["ModelOutput"]) -> None:
         self.has_boolean_labels = labels.dtype == pl.Boolean
         self.is_stated = "classes" in config
         self._positive = None if config.get("positive") is None else str(config["positive"])
@@ -189,9 +199,7 @@ class _Target:
                 )
         # A frame may name a class that no case has.
         headers = (entry.header for entry in entries if entry.header and not entry.is_numbered)
-        wider = (
-            header for header in headers if len(header) > len(self.occurring) and _find_all(self.occurring, header)
-        )
+        wider = (header for header in headers if len(header) > len(self.occurring) and find_all(self.occurring, header))
         self.names = next(wider, self.occurring)
 
     @cached_property
@@ -218,69 +226,69 @@ class _Target:
         return self.classes.of_labels({spelling: lambda: ""})[spelling] == 0
 
 
-class _Entry:
+class ModelOutput:
     """This is one entry of `models`: the columns of its output, and its other config keys."""
 
-    def __init__(self, reader: ArrayReader, name: str, given: Any) -> None:
-        self._name, self._what = name, f"models[{quoted(name)}]"
-        self._keys: dict[str, Any] = {}
+    def __init__(self, reader: ArrayReader, name: str, given: Any, what: str) -> None:
+        self._name, self._what = name, what
+        self.keys: dict[str, Any] = {}
         # The key that the caller put the output under, if any.
-        self._role: str | None = None
-        self._columns: list[pl.Series] = []
-        self._confidence: pl.Series | None = None
+        self.role: str | None = None
+        self.columns: list[pl.Series] = []
+        self.confidence: pl.Series | None = None
         if isinstance(given, Mapping):
             _refuse_unknown_keys(given, ModelConfig.model_fields, self._what)
-            self._keys = {key: value for key, value in given.items() if value is not None}
-            if "path" in self._keys:
+            self.keys = {key: value for key, value in given.items() if value is not None}
+            if "path" in self.keys:
                 return
-            roles = [key for key in _OUTPUT_KEYS if key in self._keys]
+            roles = [key for key in _OUTPUT_KEYS if key in self.keys]
             if len(roles) != 1:
                 raise Error(f"{self._what}: give exactly one of 'score', 'prediction' and 'scores', with its array.")
-            self._role, given = roles[0], self._keys.pop(roles[0])
-            if "prediction_score" in self._keys:
-                self._confidence = reader.column(self._keys["prediction_score"], f"{self._what}['prediction_score']")
+            self.role, given = roles[0], self.keys.pop(roles[0])
+            if "prediction_score" in self.keys:
+                self.confidence = reader.column(self.keys["prediction_score"], f"{self._what}['prediction_score']")
         if hasattr(given, "fit"):
             raise Error(f"{self._what}: this is an estimator. Give its output, as in model.predict_proba(X).")
         if isinstance(given, Mapping) and given:
-            self._columns = [
+            self.columns = [
                 reader.column(values, f"{self._what}[{quoted(key)}]").alias(str(key)) for key, values in given.items()
             ]
-        elif self._role == "prediction":
-            self._columns = [reader.column(given, self._what)]
+        elif self.role == "prediction":
+            self.columns = [reader.column(given, self._what)]
         else:
-            self._columns = reader.columns(given, self._what)
-        self._is_matrix = len(self._columns) > 1 or len(getattr(given, "shape", ())) == 2
+            self.columns = reader.columns(given, self._what)
+        self._is_matrix = len(self.columns) > 1 or len(getattr(given, "shape", ())) == 2
 
     @property
     def header(self) -> list[str] | None:
         """These are the names of its columns, or None if it has none or only Polars' default ones."""
-        names = [column.name for column in self._columns]
+        names = [column.name for column in self.columns]
         return names if any(names) and names != [f"column_{index}" for index in range(len(names))] else None
 
     @property
     def is_numbered(self) -> bool:
         """Whether its columns are named 0, 1 and so on, which may be classes or only pandas' default names."""
-        return self.header == list(map(str, range(len(self._columns))))
+        return self.header == list(map(str, range(len(self.columns))))
 
     def config(self, table: _Table, target: _Target) -> dict[str, Any]:
         """Adds its columns to the table, and returns its entry in the config."""
-        if not self._columns:
-            return self._keys
-        if self._confidence is not None:
-            self._keys["prediction_score"] = table.add(self._confidence, f"{self._name} confidence")
-        if len(self._columns) == 1 and self._role != "scores":
-            return self._keys | {self._role or self._vector_role(target): table.add(self._columns[0], self._name)}
+        if not self.columns:
+            return self.keys
+        if self.confidence is not None:
+            self.keys["prediction_score"] = table.add(self.confidence, f"{self._name} confidence")
+        if len(self.columns) == 1 and self.role != "scores":
+            return self.keys | {self.role or self._vector_role(target): table.add(self.columns[0], self._name)}
         by_class = self._by_class(target)
         if (positive := target.classes.positive) is None:
-            return self._keys | {
+            return self.keys | {
                 "scores": {name: table.add(column, f"{self._name}[{name}]") for name, column in by_class.items()}
             }
-        self._require_probabilities()
-        return self._keys | {"score": table.add(by_class[target.names[positive]], self._name)}
+        self.require_probabilities()
+        return self.keys | {"score": table.add(by_class[target.names[positive]], self._name)}
 
     def _vector_role(self, target: _Target) -> str:
         """Returns "score" or "prediction" for an output of one column, and refuses one that could be either."""
-        (column,), classes = self._columns, target.classes
+        (column,), classes = self.columns, target.classes
         if column.dtype == pl.Boolean and not target.has_boolean_labels and target.is_negative("true"):
             raise self._in_doubt(["true", "false"])
         if not column.dtype.is_numeric():
@@ -300,7 +308,7 @@ class _Entry:
         if (
             self.header
             and not self.is_numbered
-            and _find_all(self.header, classes.known) not in (None, [classes.positive])
+            and find_all(self.header, classes.known) not in (None, [classes.positive])
         ):
             raise Error(
                 f"{self._what}: its one column is named for the class {quoted(column.name)}, which is not the "
@@ -317,7 +325,7 @@ class _Entry:
 
     def _holds_decisions(self, values: list[str], target: _Target) -> bool:
         """Tells whether these distinct numbers are predicted classes, however else they could be interpreted."""
-        classes, is_float = target.classes, self._columns[0].dtype.is_float()
+        classes, is_float = target.classes, self.columns[0].dtype.is_float()
         if is_float and self._is_matrix and values == ["1"]:
             # This is also the `predict_proba` of a model that was trained on one class, whichever that was.
             return False
@@ -334,22 +342,22 @@ class _Entry:
 
     def _by_class(self, target: _Target) -> dict[str, pl.Series]:
         """Pairs each class with its column of the matrix."""
-        names, header, width = target.names, self.header, len(self._columns)
-        if not all(column.dtype.is_numeric() or column.dtype == pl.Boolean for column in self._columns):
+        names, header, width = target.names, self.header, len(self.columns)
+        if not all(column.dtype.is_numeric() or column.dtype == pl.Boolean for column in self.columns):
             raise Error(f"{self._what}: a matrix holds a score for each class, and these are not all numbers.")
         if width < 2:
             raise Error(f"{self._what}: 'scores' takes a column for each class. Put one column under 'score'.")
-        named = _find_all(header, names) if header else None
+        named = find_all(header, names) if header else None
         if named is not None and sorted(named) == list(range(len(names))):
             if self.is_numbered and named != sorted(named):
                 raise Error(
                     f"{self._what}: its columns are numbered in one order, and the classes are {examples(names)}. "
                     "Pass `.to_numpy()` if the columns follow the classes, or else put them in that order."
                 )
-            return {names[index]: self._columns[named.index(index)] for index in range(len(names))}
+            return {names[index]: self.columns[named.index(index)] for index in range(len(names))}
         if header and not self.is_numbered:
             # Names such as p_yes and p_no mean something that cannot be checked, so the order has to be stated.
-            if not target.is_stated or any(_find_all([name], names) for name in header):
+            if not target.is_stated or any(find_all([name], names) for name in header):
                 raise Error(
                     f"{self._what}: its columns {examples(header)} are not the classes {examples(names)}. "
                     "Name each column after its class, or pass `.to_numpy()` if they are in that order."
@@ -361,11 +369,11 @@ class _Entry:
                 f"{self._what}: it has {width:,} columns, and {'`classes`' if target.is_stated else '`y`'} has "
                 f"{examples(names)}. List the class of each column in order, as in classes=model.classes_."
             )
-        return dict(zip(names, self._columns, strict=True))
+        return dict(zip(names, self.columns, strict=True))
 
-    def _require_probabilities(self) -> None:
+    def require_probabilities(self) -> None:
         """Refuses rows that do not sum to 1. One of two logits, say, is not the positive class's score."""
-        sums = sum(column.cast(pl.Float64).to_numpy() for column in self._columns)
+        sums = sum(column.cast(pl.Float64).to_numpy() for column in self.columns)
         if (np.abs(sums - 1) > PROBABILITY_SUM_TOLERANCE).any():
             raise Error(
                 f"{self._what}: its rows do not sum to 1, so the positive class's column may not be its score. "

@@ -57,7 +57,7 @@ class Inputs:
             )
         origins.append(origin)
         for chunk in hash_chunks(selected_columns(chunks, selection), origin):
-            origin.rows += chunk.frame.height
+            origin.add(chunk)
             self.progress(f"Reading {name}: {origin.rows:,} rows", None)
             yield chunk
 
@@ -80,7 +80,7 @@ class Inputs:
         for index, file in enumerate(files):
             origins.append(origin := Origin(file.name, source=public_location(location)))
             for chunk in parts.read(file, origin):
-                origin.rows += chunk.frame.height
+                origin.add(chunk)
                 rows += chunk.frame.height
                 self.progress(f"Reading: {rows:,} rows", index / len(files) if len(files) > 1 else None)
                 if chunk.frame.height:

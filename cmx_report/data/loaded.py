@@ -138,7 +138,7 @@ class LoadedData:
     # For each model that predicts -1 where no class has that name, the class that it was read as.
     minus_one_read_as: dict[str, str] = field(default_factory=dict)
     skipped_runs: list[UnusableRun] = field(default_factory=list)
-    # For each column of predictions or of a slice, the class or the slice that each of its spellings stands for.
+    # For the labels and each column of predictions or of a slice, the class or slice that each spelling stands for.
     # Those of a group that is pooled in every dataset are left out, unless `threshold_by` names it.
     meanings: dict[Key, dict[str, str]] = field(default_factory=dict)
     slicings: list[Slicing] = field(default_factory=list)

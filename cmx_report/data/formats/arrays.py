@@ -251,5 +251,13 @@ def array_column(array: Any, what: str) -> pl.Series:
     return flat.reshape(array.shape) if array.ndim > 1 else flat
 
 
+def column_names(table: Any) -> list[str]:
+    """Returns the keys of a mapping, or the names of a frame's columns. Anything else has none."""
+    if isinstance(table, pl.LazyFrame):
+        return table.collect_schema().names()
+    names = table if isinstance(table, Mapping) else getattr(table, "column_names", getattr(table, "columns", ()))
+    return list(map(str, names))
+
+
 def is_pandas(value: Any) -> bool:
     return any(kind.__module__.partition(".")[0] == "pandas" for kind in type(value).__mro__)

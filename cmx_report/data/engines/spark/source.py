@@ -25,6 +25,11 @@ from cmx_report.data.sources.managed_tables import output_folders, refuse_manage
 from cmx_report.support.addresses import public_location
 from cmx_report.support.errors import Error, quoted
 
+_PYTHON_TYPES: dict[str, type] = {
+    "boolean": bool, "byte": int, "short": int, "integer": int, "long": int, "float": float, "double": float,
+    "decimal": float,
+}  # fmt: skip
+
 
 @dataclass(frozen=True)
 class Field:
@@ -101,7 +106,8 @@ class Source:
             raise Error(f"{self.name}: there are no rows.")
         total = sum(part << shift for part, shift in zip(sums, parts, strict=True))
         sha256 = hashlib.sha256(f"{rows} {total}".encode()).hexdigest()
-        return Origin(self.name, "table", sha256, rows, column_names=self._header_names)
+        plain = {name: _PYTHON_TYPES.get(self.field(name).kind.typeName(), str) for name in names}
+        return Origin(self.name, "table", sha256, rows, column_names=self._header_names, column_types=plain)
 
 
 class Sources:
