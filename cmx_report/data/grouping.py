@@ -189,6 +189,6 @@ def _reference(spec: SliceConfig, least: int, every_name: list[str], kept: list[
     if found := next((name for name in kept if value_key(name) == wanted), None):
         return found
     if wanted in map(value_key, every_name):
-        raise Error(f"{at} has fewer than {least:,} cases to judge, so `pool_below` pools it. Name a larger group.")
+        raise Error(f"{at} has fewer than {least:,} cases to judge, so `pool_below` pools it. Name a larger slice.")
     hint = suggestion(spec.reference or "", [name for name in kept if name not in (EMPTY, OTHER)])
-    raise Error(f"{at} is not a group of the column {quoted(spec.column)}. {hint}".strip())
+    raise Error(f"{at} is not a slice of the column {quoted(spec.column)}. {hint}".strip())

@@ -119,7 +119,7 @@ def _natural(name: str) -> tuple[bool, float, list[str]]:
 def too_many_slices(spec: SliceConfig, most: int) -> Error:
     return Error(
         f"the slice {quoted(spec.column)} is over the limit of {most:,} values. "
-        "Is it an id? Group numbers with `bins`, dates with `by`, and rare values with `pool_below`."
+        "Is it an id? Merge numbers with `bins`, dates with `by`, and rare values with `pool_below`."
     )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from cmx_report.config.checks import Check
 from cmx_report.config.schema import GateConfig
@@ -12,6 +12,9 @@ from cmx_report.result import Decline, FindingRecord, GateException, Severity, S
 WORST_FIRST: tuple[Severity, ...] = ("serious", "warning", "note")
 # The usual reading of the population stability index.
 SMALL_SHIFT, LARGE_SHIFT = 0.1, 0.2
+# What counts for the candidate in a weak slice: it costs less there than the baseline, it beats the baseline there on
+# the weak metric, or fewer errors of the other kind make up for the cost.
+Relief = Literal["cheaper", "better", "offset"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -195,7 +198,7 @@ class DoubtAccepted(Finding):
 
 @dataclass(frozen=True)
 class PoolRaised(Finding):
-    """More groups are pooled than in a run in which a gate on them was not met."""
+    """More slices are pooled than in a run in which a gate on them was not met."""
 
     code = "gate-loosened"
     run_id: str
@@ -284,6 +287,7 @@ class WeakSlice(Finding):
     # Each is None unless the candidate falls short of it by more than chance explains.
     elsewhere: float | None
     of_baseline: float | None
+    relief: Relief | None = None
 
 
 @dataclass(frozen=True)

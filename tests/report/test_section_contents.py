@@ -154,7 +154,7 @@ def test_findings_of_one_kind_are_led_by_the_candidates_and_do_not_claim_the_sam
     (line,) = [
         one for one in section_lines(review(data, models=models, candidate="timid"), "gates") if "(miscal" in one
     ]
-    assert "the scores of timid as probabilities" in line and "also found something for high," in line
+    assert "the scores of timid are too timid" in line and "also found something for high," in line
 
 
 def test_dates_that_are_sliced_by_week_are_called_weeks():

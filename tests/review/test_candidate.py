@@ -23,7 +23,7 @@ def test_the_gates_judge_the_named_candidate_even_when_another_model_is_better()
 def test_page_one_says_so_when_the_priority_prefers_another_model():
     result = reviewed(candidate="weak")
     assert page_one_row(result, "Rule tested") == "Flag each case whose score weak is 0.5 or more."
-    assert "On the dataset test, strong has the lowest cost per case" in page_one_row(result, "Effect")
+    assert "On this data, strong has the lowest cost per case" in page_one_row(result, "Effect")
 
 
 def test_page_one_has_no_dissent_when_the_priority_prefers_the_candidate():

@@ -78,9 +78,9 @@ def test_a_rate_of_zero():
     assert (
         ratios["fpr"].value is None
         and ratios["fpr"].low > 10
-        and ratios["fpr"].reason == "it is 0 in the reference group"
+        and ratios["fpr"].reason == "it is 0 in the reference slice"
     )
-    assert ratios["fnr"].reason == "it is 0 in both groups" and result.verdict == "fail"
+    assert ratios["fnr"].reason == "it is 0 in both slices" and result.verdict == "fail"
     ratio = two_groups((5, 0, 0, 200), (5, 30, 0, 70)).disparities[0].ratios["fpr"]
     assert ratio.value == ratio.low == 0 and ratio.high == pytest.approx(1 / ratios["fpr"].low, rel=1e-5)
     result.write("out", "html,csv,md")
@@ -94,7 +94,7 @@ def test_the_gate_turns_where_the_ratios_bound_is():
     assert verdicts == ["fail", "inconclusive", "inconclusive", "pass"]
     (gate,) = two_groups(*counts, "fpr <= reference + 0.1").gates
     assert (gate.slice, gate.status, gate.limit) == ({"g": "b"}, "pass", pytest.approx(0.225))
-    assert "at most 10 points above the reference group “a”, where it is 12.5%, so the limit is 22.5%" in gate.reason
+    assert "at most 10 points above the reference slice “a”, where it is 12.5%, so the limit is 22.5%" in gate.reason
 
 
 def test_a_restated_prevalence_does_not_hide_a_gap():
@@ -162,10 +162,10 @@ def test_the_intervals_cover():
 @pytest.mark.parametrize(
     ("config", "words"),
     [
-        ({"slices": [{"column": "g", "reference": "d"}]}, "'d' is not a group of the column 'g'"),
+        ({"slices": [{"column": "g", "reference": "d"}]}, "'d' is not a slice of the column 'g'"),
         ({"slices": [{"column": "g", "reference": "a", "pool_below": 5000}]}, "`pool_below` pools it"),
         ({"gates": ["fpr <= reference"]}, "Name that column with `in_each`"),
-        ({"gates": [{"check": "fpr <= reference", "in_each": "g"}]}, "has no reference group"),
+        ({"gates": [{"check": "fpr <= reference", "in_each": "g"}]}, "has no reference slice"),
         ({"priorities": costs(3, require="fpr <= reference")}, "Move"),
     ],
 )

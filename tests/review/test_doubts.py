@@ -59,7 +59,7 @@ def test_an_accepted_doubt_is_shown_with_its_reason_in_every_output():
     reason = "These are <all> our sites"
     result = review(EIGHT_SITES, gates=["recall >= 0.6"], accept={"few_clusters": reason}, **BY_SITE)
     assert (result.verdict, result.accepted) == ("pass", {"few-clusters": reason})
-    assert result.headline == "“m” is still fit for use, with 1 accepted doubt."
+    assert result.headline == "“m” is fit for use, with 1 accepted doubt."
     result.write("out", ["pdf", "html", "md", "junit"])
     assert reason in pdf_pages("out/report.pdf")[0]
     assert "These are &lt;all&gt; our sites" in Path("out/report.html").read_text()

@@ -89,7 +89,7 @@ def test_a_large_shift_is_a_finding_with_no_gate_and_a_steady_report_gains_nothi
     assert 'id="drift"' not in Path("steady/report.html").read_text("utf-8")
     shifted.write("shifted", "pdf")
     rates = [f"{(week(*args)['s'] >= 0.5).mean():.1%}" for args in ((1, 1.2), (0,))]
-    assert pdf_pages("shifted/report.pdf")[0].count("It now flags {} of cases, against {} there".format(*rates)) == 1
+    assert pdf_pages("shifted/report.pdf")[0].count("It flags {}, against {} there".format(*rates)) == 1
 
 
 def test_a_shift_in_one_small_slice_is_named():

@@ -34,9 +34,7 @@ def test_an_advisory_gate_never_decides():
     advisory = [{"check": check, "advisory": True} for check in ("recall >= 0.9", "recall >= 0.74", "fpr <= 0.5")]
     result = review(DATA, models=FROZEN, gates=["specificity >= 0.9", *advisory])
     assert [gate.status for gate in result.gates] == ["pass", "fail", "inconclusive", "pass"]
-    assert result.verdict_reason.endswith(
-        "its binding condition on the dataset “test”. 2 advisory conditions do not pass."
-    )
+    assert result.verdict_reason.endswith("its binding condition on this data. 2 advisory conditions do not pass.")
     result = review(DATA, models=FROZEN, gates=advisory[2:])
     assert (result.verdict, result.exit_code) == (None, 0) and "Every condition is advisory" in result.verdict_reason
 

@@ -26,7 +26,7 @@ def test_a_failing_slice_states_the_level_of_its_bound_and_skipped_slices_do_not
     assert [gate.status for gate in result.gates] == ["fail", "pass", "inconclusive", "skipped"]
     assert (failed.confidence, passed.confidence) == pytest.approx((0.975, 0.95))
     assert failed.bound == pytest.approx(proportion_confint(70, 100, 0.05, "beta")[1])
-    assert failed.reason.endswith("and for testing 2 groups, the true figure is at most 78.8%.")
+    assert failed.reason.endswith("and for testing 2 slices, the true figure is at most 78.8%.")
     assert "| at most 78.8% 97.5% confidence |" in " ".join(section_lines(result, "gates"))
 
 
@@ -37,7 +37,7 @@ def test_cases_needed_say_whose_they_are_and_which_way_they_would_settle_it(hits
         data, models=FROZEN, gates=["recall >= 0.9", {"check": "recall >= 0.9", "in_each": "r"}]
     ).gates
     assert whole.reason.endswith(f"{whole.cases_needed:,} cases, up from 150, would likely settle it as a {way}.")
-    assert in_each.reason.endswith(f"cases in this group, up from 150, would likely settle it as a {way}.")
+    assert in_each.reason.endswith(f"cases in this slice, up from 150, would likely settle it as a {way}.")
 
 
 @pytest.mark.parametrize("check", ["recall >= 0.5", "f2 >= 0.5", "auroc >= 0.6"])

@@ -247,7 +247,7 @@ def test_messages_quote_no_value_of_a_pooled_column():
         refusal(review, rows, slices=[CROSSED, {"column": "g", "reference": "Rar"}]),
         refusal(review, long, slices=[POOLED], id="i", models={"all": {"score": "s", "one_for_each": "model"}}),
     ]
-    for words, message in zip(["No row has", "spans folds", "is not a group", "disagree"], said, strict=True):
+    for words, message in zip(["No row has", "spans folds", "is not a slice", "disagree"], said, strict=True):
         assert words in message and "Rare" not in message
 
 

@@ -126,10 +126,10 @@ def _reference_groups(config: Config) -> Problems:
         if gate.check.reference != "reference":
             continue
         if not gate.in_each:
-            yield ("gates", index), "`reference` is one group of a column. Name that column with `in_each`."
+            yield ("gates", index), "`reference` is one slice of a column. Name that column with `in_each`."
         for column in (column for column in gate.slice_columns if references[column] is None):
-            example = f"{{column: {column}, reference: GROUP}}"
-            yield ("gates", index), f"{quoted(column)} has no reference group. Name one in `slices`, as in {example}."
+            example = f"{{column: {column}, reference: VALUE}}"
+            yield ("gates", index), f"{quoted(column)} has no reference slice. Name one in `slices`, as in {example}."
 
 
 def _drift(config: Config) -> Problems:

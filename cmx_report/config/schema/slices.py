@@ -27,9 +27,9 @@ class SliceConfig(ConfigSection):
     by: Literal["day", "week", "month", "quarter", "year"] | None = None
     """The calendar period of a date column."""
     reference: Name | None = None
-    """The group that the others are compared with, in the results and in checks that say `reference`."""
+    """The slice that the others are compared with, in the results and in checks that say `reference`."""
     pool_below: PoolBelow | None = None
-    """Groups with fewer cases than this become one, named "(other)", and no output names them."""
+    """Slices with fewer cases than this become one, named "(other)", and no output names them."""
 
     @model_validator(mode="after")
     def _one_way_to_cut(self) -> Self:

@@ -3,9 +3,9 @@
 from cmx_report import metrics
 from cmx_report.config.multilabel import label_objective
 from cmx_report.config.schema import PriorityConfig
-from cmx_report.report.wording.terms import named, sentences
+from cmx_report.report.wording.terms import dataset_named, sentences
 from cmx_report.report.wording.vocabulary import Vocabulary
-from cmx_report.result import Recommendation, Requirement
+from cmx_report.result import Recommendation, Requirement, ReviewContent
 from cmx_report.support import text
 
 
@@ -14,9 +14,9 @@ def lone_threshold(choice: Recommendation) -> float | None:
     return None if choice.status != "ok" or choice.decision_rule(choice.model).is_compound else choice.threshold
 
 
-def choice_reason(choice: Recommendation, config: PriorityConfig, words: Vocabulary) -> str:
+def choice_reason(result: ReviewContent, choice: Recommendation, config: PriorityConfig, words: Vocabulary) -> str:
     """Why a model runs with its rule under a priority, or has none."""
-    dataset, is_fixed = f"the dataset {named(choice.dataset)}", choice.origin == "fixed"
+    dataset, is_fixed = dataset_named(result, choice.dataset), choice.origin == "fixed"
     words = words.of_label(choice.label) if choice.label else words
     key = label_objective(config.rule_objective) if choice.label else None
     objective = words.metric(key or config.objective)
@@ -42,9 +42,10 @@ def choice_reason(choice: Recommendation, config: PriorityConfig, words: Vocabul
             else:
                 fault = f"{none} {'can be shown to meet' if choice.lacks_only_data else 'meets'}"
             its = "Its" if is_fixed else f"At the closest {noun}, its"
+            has_repeats = any(model.repeats for model in result.models if model.name == choice.model)
             return sentences(
                 f"On {dataset}, {fault} the requirements.",
-                *(f"{its} {_unmet(requirement, words, config.unit)}" for requirement in unmet),
+                *(f"{its} {_unmet(requirement, words, config.unit, has_repeats)}" for requirement in unmet),
                 *(_cases_needed(requirement, words) for requirement in unmet if requirement.cases_needed),
             )
     outcome = f"its {objective.phrase} is {objective.show(choice.value, unit=config.unit)}"
@@ -57,7 +58,7 @@ def choice_reason(choice: Recommendation, config: PriorityConfig, words: Vocabul
     return f"Of {among}{proviso}, {best} {does} on {dataset}{smoothed}. There {outcome}."
 
 
-def _unmet(requirement: Requirement, words: Vocabulary, unit: str | None) -> str:
+def _unmet(requirement: Requirement, words: Vocabulary, unit: str | None, has_repeats: bool) -> str:
     check, metric = requirement.parsed_check, words.metric(requirement.metric)
 
     def show(value: float | None) -> str:
@@ -66,7 +67,7 @@ def _unmet(requirement: Requirement, words: Vocabulary, unit: str | None) -> str
         return text.apart(value, check.offset, lambda shown, extra: metric.show(shown, extra, unit))
 
     asked = f"it must be {text.COMPARISONS[check.comparison]} {text.limit(check.offset, metric.is_percent)}"
-    measured = f"{metric.phrase} is {show(requirement.value)}"
+    measured = sentences(f"{metric.phrase} is {show(requirement.value)}", has_repeats and "in its worst repeat")
     if not requirement.met_by_value:
         return f"{measured}, and {asked}."
     if requirement.bound is None:

@@ -36,12 +36,14 @@ def yardstick(costs: CostsConfig | None, words: Vocabulary) -> Yardstick | None:
 
 
 def counted_in(costs: CostsConfig | None, words: Vocabulary) -> str | None:
-    """For costs without a unit, a clause such as "counted in needless referrals"."""
-    if (error := yardstick(costs, words)) is None:
-        return None
-    if error.cost == 1:
-        return f"counted in {error.noun.many}"
-    return f"counted so that one {error.noun.one} costs {text.typed(error.cost)}"
+    """For costs without a unit, a clause such as "scaled so that one needless referral costs 1"."""
+    return (scale := cost_scale(costs, words)) and f"scaled so that {scale}"
+
+
+def cost_scale(costs: CostsConfig | None, words: Vocabulary) -> str | None:
+    """As in "one needless referral costs 1". To call the error a unit would make a cost read as a count."""
+    error = yardstick(costs, words)
+    return error and f"one {error.noun.one} costs {text.typed(error.cost)}"
 
 
 def as_many(times: float, noun: Noun) -> str:

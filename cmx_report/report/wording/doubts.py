@@ -53,8 +53,8 @@ def _(doubt: doubts.RowsDropped, review: ReviewFacts) -> DoubtWords:
         "the dropped rows could change the answer",
         "fill in their missing values",
         sentences(
-            f"The dataset {named(doubt.dataset)} had {text.counted(doubt.rows, 'row')} with a missing value "
-            f"({text.percent(doubt.share)}). Such rows were left out, so the figures do not describe them.",
+            f"The figures for the dataset {named(doubt.dataset)} leave out {text.counted(doubt.rows, 'row')} with a "
+            f"missing value ({text.percent(doubt.share)}).",
             doubt.requirement is not None and f"With them, the requirement {doubt.requirement.text} may not hold.",
         ),
     )
@@ -74,13 +74,11 @@ def _(doubt: doubts.UnexplainedLabelling, review: ReviewFacts) -> DoubtWords:
 def _(doubt: doubts.Exploratory, review: ReviewFacts) -> DoubtWords:
     chosen, case = "threshold" if doubt.chosen.threshold else "model", vocabulary(review).case
     cost = metrics.COST.show(doubt.out_of_bag, unit=review.primary.unit)
-    is_on_page_one = doubt.judged in (None, review.result.measured_on)
-    figures = "The figures" if is_on_page_one else f"The figures for the dataset {named(doubt.judged)}"
+    where = "" if doubt.judged in (None, review.result.measured_on) else f" for the dataset {named(doubt.judged)}"
     message = sentences(
-        f"{figures} look better than they should, because the same {case.many} chose the {chosen} and measured it.",
-        doubt.out_of_bag is not None
-        and f"On new {case.many}, expect a cost per {case.one} near {cost} (the out-of-bag cost).",
-        f"Before signing, use `tune_on` to keep some {case.many} apart.",
+        f"These {case.many} also chose the {chosen}, so the figures{where} are optimistic.",
+        doubt.out_of_bag is not None and f"On new {case.many}, expect a cost per {case.one} near {cost}.",
+        "Set `tune_on`.",
     )
     # A gate on scores is flattered by the choice of model alone.
     choices = "model and the threshold" if all(doubt.chosen) else chosen
@@ -95,12 +93,12 @@ def _(doubt: doubts.Overlap, review: ReviewFacts) -> DoubtWords:
         return DoubtWords(
             f"{cases} of the same clusters chose the rule",
             "test on other clusters",
-            f"{figures} may look better than they should, because it shares "
+            f"{figures} may be optimistic, because it shares "
             f"{text.counted(doubt.clusters, 'cluster')} with {tuning}, which chose the rule.",
         )
     rows = text.counted(doubt.rows, "row")
     message = sentences(
-        f"{figures} look better than they should, because {f'about {rows}' if doubt.is_estimated else rows} of "
+        f"{figures} are optimistic, because {f'about {rows}' if doubt.is_estimated else rows} of "
         f"it also helped to choose the rule, in {tuning}.",
         doubt.is_estimated and "Their scores and labels match by far more than chance explains.",
     )
@@ -113,8 +111,8 @@ def _(doubt: doubts.TunedEarlier, review: ReviewFacts) -> DoubtWords:
     return DoubtWords(
         f"these {cases} chose the threshold in an earlier run",
         _fresh_cases(review),
-        f"The figures for the dataset {named(doubt.dataset)} look better than they should, because the threshold that "
-        f"is now frozen was tuned on these same {cases}, in {_run(doubt.run)}.",
+        f"The figures for the dataset {named(doubt.dataset)} are optimistic, because these same {cases} "
+        f"tuned the frozen threshold in {_run(doubt.run)}.",
     )
 
 
@@ -129,7 +127,7 @@ def _(doubt: doubts.FewClusters, review: ReviewFacts) -> DoubtWords:
     return DoubtWords(
         f"the {cases} come from too few clusters",
         "add more clusters",
-        f"{fact}, which is too few for its intervals to be relied on.",
+        f"{fact}, too few for reliable intervals.",
     )
 
 
@@ -140,7 +138,7 @@ def _(doubt: doubts.DominantWeights, review: ReviewFacts) -> DoubtWords:
         f"a few {cases} carry most of the weight",
         "sample more of the heavily weighted ones",
         f"The weights in {_place(doubt, review)} are so unequal that its {doubt.cases:,} {cases} say no more than "
-        f"{text.number(doubt.effective_cases, 2)} equal ones would. That is too few for its intervals to be relied on.",
+        f"{text.number(doubt.effective_cases, 2)} equal ones, too few for reliable intervals.",
     )
 
 
@@ -151,8 +149,7 @@ def _(doubt: doubts.HeavyTailedCost, review: ReviewFacts) -> DoubtWords:
         "give the cost a `max`",
         f"A few very large values dominate the column {named(doubt.column)}, so the true cost may lie above its "
         f"bound. Its {doubt.cases:,} values for the class {named(vocabulary(review).class_names[doubt.of_class])} "
-        f"say no more than {text.number(doubt.effective_cases, 2)} equal ones would. "
-        f"Give the cost a `max`, which makes the bound safe.",
+        f"say no more than {text.number(doubt.effective_cases, 2)} equal ones. Give the cost a `max`.",
     )
 
 
@@ -166,7 +163,7 @@ def _(doubt: doubts.ClassLeftOut, review: ReviewFacts) -> DoubtWords:
     return DoubtWords(
         f"the {metric.phrase} leaves out {classes}",
         f"judge each {kind}’s recall instead" if is_unpredicted else f"add {words.case.many} of every {kind}",
-        f"The {metric.phrase} on {_place(doubt, review)} leaves out {classes}, so it may look better than it should. "
+        f"The {metric.phrase} on {_place(doubt, review)} leaves out {classes}, so it may be optimistic. "
         f"A {kind}’s {of.phrase} is undefined if {of.undefined_for_class_when}.",
     )
 
@@ -209,8 +206,8 @@ def _(doubt: doubts.InvertedScores, review: ReviewFacts) -> DoubtWords:
     return DoubtWords(
         f"the scores of {named(doubt.model)} may be the wrong way round",
         f"check {fix}",
-        f"The scores of {named(doubt.model)} are worse than guessing, so they may be the wrong way round. Their "
-        f"AUROC is {text.number(doubt.auroc)}, where guessing gives 0.5. Check {fix}. Nothing was flipped.",
+        f"The scores of {named(doubt.model)} are worse than guessing (AUROC {text.number(doubt.auroc)}), so they may "
+        f"be the wrong way round. Check {fix}. Nothing was flipped.",
     )
 
 
@@ -219,9 +216,8 @@ def _(doubt: doubts.InvertedDecisions, review: ReviewFacts) -> DoubtWords:
     return DoubtWords(
         f"the decisions of {named(doubt.model)} may be the wrong way round",
         "check what its values mean",
-        f"The decisions of {named(doubt.model)} are worse than guessing, so they may be the wrong way round. "
-        f"{metrics.ALL[doubt.metric].title} is {text.number(doubt.value)}, where guessing gives 0. "
-        "Check what its values mean, and rename them with `map`. Nothing was flipped.",
+        f"The decisions of {named(doubt.model)} are worse than guessing ({metrics.ALL[doubt.metric].phrase} "
+        f"{text.number(doubt.value)}), so they may be the wrong way round. Check its `map`. Nothing was flipped.",
     )
 
 
@@ -251,7 +247,7 @@ def _(doubt: doubts.ReversedGate, review: ReviewFacts) -> DoubtWords:
         f"the condition on {metric.phrase} favours a worse model",
         "check its sign",
         f"The condition {doubt.check.text} is easier for a worse model to meet, "
-        f"since a {metric.better} {metric.phrase} is better. Check that its sign is the right way round.",
+        f"since a {metric.better} {metric.phrase} is better. Check its sign.",
     )
 
 
@@ -262,7 +258,7 @@ def _(doubt: doubts.MostlyReviewed, review: ReviewFacts) -> DoubtWords:
         f"most {cases} go to a reviewer",
         "set a limit on `review_rate`",
         f"{named(doubt.model)} sends {share} of the {cases} in {_place(doubt, review)} to review. "
-        "They count as decided rightly, so the figures say more of the reviewers than of the model. "
+        "They count as decided rightly, which flatters the model. "
         "Limit `review_rate` under `require`.",
     )
 
@@ -284,5 +280,5 @@ def _(doubt: doubts.SliceVanished, review: ReviewFacts) -> DoubtWords:
     return DoubtWords(
         f"the {words.case.many} {where} have vanished",
         "restore them",
-        f"The dataset {named(doubt.dataset)} has no {words.case.one} {where}, and {_run(doubt.run)} judged that group.",
+        f"The dataset {named(doubt.dataset)} has no {words.case.one} {where}, and {_run(doubt.run)} judged that slice.",
     )

@@ -38,9 +38,9 @@ def shift(evaluation: Evaluation, priority: str, words: Vocabulary) -> str:
     whose = f"where {words.slice_clause(evaluation.slice)}, the scores" if evaluation.slice else "the scores"
     now, before = alert_rate(evaluation, priority), reference.deciles.alert_rate
     return sentences(
-        f"{text.capital(whose)} of {named(evaluation.model)} {verb} compared with {reference_name(reference)} "
-        f"(score drift {metrics.ALL['psi'].show(value)}, where over {text.typed(LARGE_SHIFT)} is large).",
+        f"{text.capital(whose)} of {named(evaluation.model)} {verb} from {reference_name(reference)} "
+        f"(drift {metrics.ALL['psi'].show(value)}; over {text.typed(LARGE_SHIFT)} is large).",
         now is not None
         and before is not None
-        and f"It now flags {text.percent(now)} of {words.case.many}, against {text.percent(before)} there.",
+        and f"It flags {text.percent(now)}, against {text.percent(before)} there.",
     )

@@ -27,7 +27,7 @@ def exception_in_words(exception: GateException) -> str:
     outcome = "is not met" if worst and worst.status == "fail" else "is not shown to be met"
     if worst and worst.doubts:
         outcome = f"is in doubt ({', '.join(worst.doubts)})"
-    place = f" in the group {named(flat_slice(worst.slice)[1])}" if worst and worst.slice else ""
+    place = f" in the slice {named(flat_slice(worst.slice)[1])}" if worst and worst.slice else ""
     return f"An exception that {who} approved until {until} does not apply, since its limit, {limit}, {outcome}{place}."
 
 

@@ -11,7 +11,15 @@ from cmx_report.report.wording.doubts import doubt_words
 from cmx_report.report.wording.drift import shift
 from cmx_report.report.wording.gate_changes import gate_in_words
 from cmx_report.report.wording.gates import GateWording
-from cmx_report.report.wording.terms import REFRESH_DATA, SAME_DATA, all_named, named, sentences, vocabulary
+from cmx_report.report.wording.terms import (
+    REFRESH_DATA,
+    SAME_DATA,
+    all_named,
+    dataset_named,
+    named,
+    sentences,
+    vocabulary,
+)
 from cmx_report.report.wording.trend import TrendWording, period_named
 from cmx_report.report.wording.weak_slices import WeakSliceWording
 from cmx_report.support import text
@@ -65,21 +73,20 @@ def _(finding: findings.SelectiveLabels, review: ReviewFacts) -> str:
     else:
         what = f"{named(gap.model)} says {named(words.class_names[gap.action])} for"
     place = sentences(
-        f"In the dataset {named(finding.dataset)}", bool(finding.slice) and f"where {words.slice_clause(finding.slice)}"
+        f"In {dataset_named(review.result, finding.dataset)}",
+        bool(finding.slice) and f"where {words.slice_clause(finding.slice)}",
     )
     shares = (
-        f"{place}, {what} {text.percent(gap.labelled_rate)} of the rows with a label and "
-        f"{text.percent(gap.unlabelled_rate)} of those without."
+        f"{place}, {what} {text.percent(gap.labelled_rate)} of labelled rows and "
+        f"{text.percent(gap.unlabelled_rate)} of the rest."
     )
     if review.config.has_pending_labels:
-        return f"Labels have come in unevenly. {shares} The figures are corrected for that."
+        return f"Labels came in unevenly, which the figures correct for. {shares}"
     is_gated = bool(review.config.gates) and finding.dataset in review.judged
     return sentences(
-        f"The {words.case.many} that have a label are not a fair sample, "
-        f"so the figures drawn from them may be far from the truth.",
+        f"The labelled {words.case.many} are not a fair sample, so the figures may be far off.",
         shares,
-        is_gated
-        and "A condition passes only if it also holds with the labelled rows reweighted to stand for all rows.",
+        is_gated and "Conditions must also hold when reweighted to all rows.",
     )
 
 
@@ -87,10 +94,7 @@ def _(finding: findings.SelectiveLabels, review: ReviewFacts) -> str:
 def _(finding: findings.ScoreDrift, review: ReviewFacts) -> str:
     evaluation = review.evaluation(finding.dataset, finding.model, finding.slice)
     assert evaluation
-    return sentences(
-        shift(evaluation, review.primary_name, vocabulary(review)),
-        "Check whether its inputs, or the mix of cases, have changed.",
-    )
+    return shift(evaluation, review.primary_name, vocabulary(review))
 
 
 @message.register
@@ -136,22 +140,21 @@ def _(finding: findings.ScoreGrid, review: ReviewFacts) -> str:
     # The margin keeps the rounded figure above the true one.
     error = text.number(1.05 * finding.largest_error, 2)
     return (
-        f"The dataset {named(finding.dataset)} has too many scores to hold, so they were counted in narrow bins. The "
-        f"counts at every reported threshold are still exact. AUROC and average precision are off by at most {error}. "
-        "A search of all thresholds tries the bins' edges, and losses and calibration use each bin's mean score."
+        f"The scores in {dataset_named(review.result, finding.dataset)} were tallied in narrow bins. Counts are exact, "
+        f"and AUROC and average precision are off by at most {error}. Tuning, losses and calibration use the bins."
     )
 
 
 @message.register
 def _(finding: findings.AssumedCosts, review: ReviewFacts) -> str:
-    return "No costs were stated, so all errors count the same. State what they cost in the config, under `priorities`."
+    return "All errors count the same. State their costs under `priorities`."
 
 
 @message.register
 def _(finding: findings.TightGate, review: ReviewFacts) -> str:
     return (
-        f"The condition {finding.check.text} asks for exactly what the threshold was chosen to reach, so fresh data "
-        "will often leave it open. Set the requirement a little higher than the condition."
+        f"The condition {finding.check.text} asks for exactly what the threshold was chosen to reach, so it will "
+        "often stay open. Require a little more."
     )
 
 
@@ -212,8 +215,8 @@ def _(finding: findings.DoubtAccepted, review: ReviewFacts) -> str:
 def _(finding: findings.PoolRaised, review: ReviewFacts) -> str:
     change = f"raised from {finding.before:,}" if finding.before else "set"
     return (
-        f"A condition in the groups by {all_named(finding.columns)} was not met in run {finding.run_id}. `pool_below` "
-        f"has since been {change} to {finding.now:,}, which can hide a group among the others."
+        f"A condition in the slices by {all_named(finding.columns)} was not met in run {finding.run_id}. `pool_below` "
+        f"has since been {change} to {finding.now:,}, which can hide a slice among the others."
     )
 
 
@@ -251,10 +254,7 @@ def _(finding: findings.Miscalibrated, review: ReviewFacts) -> str:
         f"{_MISCALIBRATIONS[key][value > 1]} ({metrics.ALL[key].phrase} {text.number(value)}, ideally 1)"
         for key, value in finding.values.items()
     )
-    return (
-        f"Do not read the scores of {named(finding.model)} as probabilities: they are {text.listed(faults)}. "
-        "The counts at its thresholds are not affected."
-    )
+    return f"As probabilities, the scores of {named(finding.model)} are {text.listed(faults)}. Counts are unaffected."
 
 
 @message.register
@@ -286,15 +286,12 @@ def _(finding: findings.NoBetterThanTrivial, review: ReviewFacts) -> str:
 def _(finding: findings.AccuracyParadox, review: ReviewFacts) -> str:
     words = vocabulary(review)
     if review.task.positive is None:
-        rule, flaw = f"Always saying {named(words.class_names[finding.largest_class])}", "recognises no other class"
-    elif finding.largest_class == review.task.positive:
-        rule, flaw = "Flagging everything", f"leaves no {words.negative.one} alone"
+        rule = f"always saying {named(words.class_names[finding.largest_class])}"
     else:
-        rule, flaw = "Flagging nothing", f"catches no {words.positive.many}"
+        rule = "flagging everything" if finding.largest_class == review.task.positive else "flagging nothing"
     return (
-        f"Accuracy is a poor guide here, so judge a model by its errors and what they cost. {rule} {flaw}, yet its "
-        f"accuracy would be {text.percent(finding.largest_share)}. "
-        f"That of {named(finding.model)} is {text.percent(finding.accuracy)}."
+        f"Accuracy is a poor guide here: {rule} scores {text.percent(finding.largest_share)}, "
+        f"and {named(finding.model)} {text.percent(finding.accuracy)}."
     )
 
 
@@ -305,16 +302,10 @@ def _(finding: findings.WeakSlice, review: ReviewFacts) -> str:
 
 @message.register
 def _(finding: findings.CertainAndWrong, review: ReviewFacts) -> str:
-    rest, is_one = finding.log_loss_of_the_rest, sum(finding.cases.values()) == 1
-    case = vocabulary(review).case
     cases = text.listed(_of_class(name, count, review) for name, count in finding.cases.items())
-    aside = "" if finding.model == review.result.candidate else ", which is not the model under review,"
-    those = f"that {case.one}" if is_one else f"those {case.many}"
-    return sentences(
-        f"{named(finding.model)}{aside} is certain and wrong about {cases}: "
-        f"it gives the true class a probability of exactly 0.",
-        "That distorts the log loss and the calibration.",
-        rest is not None
-        and f"The log loss is {text.number(finding.log_loss)}, and {text.number(rest)} without {those}.",
-        "Check whether the scores were rounded, or a missing one was filled in.",
+    loss, rest = text.number(finding.log_loss), finding.log_loss_of_the_rest
+    effect = "distorts its log loss" if rest is None else f"raises its log loss from {text.number(rest)} to {loss}"
+    return (
+        f"{named(finding.model)} is certain and wrong about {cases}, which {effect}. "
+        "Check for rounded or filled-in scores."
     )

@@ -7,7 +7,7 @@ from cmx_report import metrics
 from cmx_report.facts.doubts import RowsDropped, SliceVanished
 from cmx_report.facts.gates import GateOutcome, Judgement
 from cmx_report.facts.review import ReviewFacts
-from cmx_report.report.wording.costs import counted_in
+from cmx_report.report.wording.costs import cost_scale
 from cmx_report.report.wording.doubts import doubt_words
 from cmx_report.report.wording.metrics import as_share, counts_reviews_as_right, in_counts, share_of
 from cmx_report.report.wording.terms import SAME_DATA, named, sentences, vocabulary
@@ -30,7 +30,7 @@ _WHY_STILL_OPEN = {
 def withheld_reason(outcome: GateOutcome, cases: str) -> str:
     """Why a pool was not judged, and the way forward. `cases` is the report's word for them."""
     return (
-        f"The pooled groups have fewer than {outcome.withheld_below:,} {cases} here, so `pool_below` withholds their "
+        f"The pooled slices have fewer than {outcome.withheld_below:,} {cases} here, so `pool_below` withholds their "
         f"figures. To leave them unjudged, set the condition's `min_cases` to {outcome.withheld_below}."
     )
 
@@ -52,7 +52,8 @@ class GateWording:
         if reweighted is None or observed.limit is None:
             return self._explained(observed, self._measured(observed))
         labelled = f"On the rows that have a label, {self._metric_is(observed)}"
-        for_all = f"Reweighted to stand for all rows, it is {self._value(reweighted)}"
+        subject = "it" if outcome.repeat is None else self._figure
+        for_all = f"Reweighted to stand for all rows, {subject} is {self._value(reweighted)}"
         if outcome.deciding is reweighted:
             return f"{labelled}. {self._explained(reweighted, for_all)}"
         if outcome.is_contradicted:
@@ -90,10 +91,10 @@ class GateWording:
 
     def _metric_is(self, judgement: Judgement) -> str:
         is_cost = self.outcome.metric == "cost" and judgement.value is not None
-        scale = counted_in(self.review.primary.costs, self._words) if is_cost else None
+        scale = cost_scale(self.review.primary.costs, self._words) if is_cost else None
         whose = "the" if self.outcome.metric in metrics.OF_DATA else "its"
         measured = f"{whose} {self._words.metric(self.outcome.metric).phrase} is {self._value(judgement)}"
-        return sentences(measured, scale and f"({scale})", self._in_worst_repeat)
+        return sentences(measured, scale and f"(where {scale})", self._in_worst_repeat)
 
     @property
     def _in_worst_repeat(self) -> str:
@@ -102,6 +103,19 @@ class GateWording:
             model.repeats_differ_in for model in self.review.result.models if model.name == self.review.result.candidate
         )
         return "" if repeat is None else f"in its worst repeat ({sentences(key, named(repeat))})"
+
+    @property
+    def _figure(self) -> str:
+        """Names a figure that was judged again on other rows, where another repeat may be the worst."""
+        is_of_model = self.outcome.metric not in metrics.OF_DATA
+        return (
+            "the worst repeat’s figure"
+            if is_of_model and self._has_repeats(self.review.result.candidate)
+            else "the figure"
+        )
+
+    def _has_repeats(self, name: str) -> bool:
+        return any(model.repeats for model in self.review.result.models if model.name == name)
 
     def _measured(self, judgement: Judgement) -> str:
         """A sentence with no full stop. It counts cases where the value is a plain share of them."""
@@ -158,7 +172,7 @@ class GateWording:
     @property
     def _without_rows(self) -> str:
         if any(isinstance(doubt, SliceVanished) for doubt in self.outcome.doubts):
-            return f"The previous run judged this group, and now it has no {self._words.case.many}."
+            return f"The previous run judged this slice, and now it has no {self._words.case.many}."
         return sentences(f"All its {self._words.case.many} were dropped for a missing value.", self._as_read)
 
     @property
@@ -170,7 +184,7 @@ class GateWording:
             return None
         against = f", against a limit of {self._shown(found.limit)}" if outcome.gate.check.reference else ""
         how = "stood in for by rows like them" if found.is_reweighted else "and each missing value counted against it"
-        return f"With those rows, {how}, the figure is {self._value(found)}{against}."
+        return f"With those rows, {how}, {self._figure} is {self._value(found)}{against}."
 
     @property
     def _what_changed(self) -> str | None:
@@ -218,11 +232,12 @@ class GateWording:
         exactly = f", so the limit is {shown}" if is_moved and (is_rounded or check.reference == "reference") else ""
         if check.reference == "reference":
             return f"This {self._relation} {source}, where it is {reference}{exactly}."
-        return f"It {self._relation} {source}, which {verb} {reference}{exactly}."
+        mean = " on average" if not is_past and self._has_repeats(self.review.result.baseline) else ""
+        return f"It {self._relation} {source}, which {verb} {reference}{mean}{exactly}."
 
     @property
     def _source(self) -> str:
-        others = {"previous": "the previous run", "reference": "the reference group"}
+        others = {"previous": "the previous run", "reference": "the reference slice"}
         return others.get(self.outcome.gate.check.reference or "", named(self.review.result.baseline))
 
     def _gap(self, judgement: Judgement, is_lower_bound: bool, extremes: tuple[str, str]) -> str:
@@ -287,12 +302,12 @@ class GateWording:
         doubt = (
             f"But the true figure could be {extreme}."
             if is_met
-            else f"The shortfall could be chance, though the true figure could also be {extreme}."
+            else f"The shortfall could be chance, or the true figure could be {extreme}."
         )
         if judgement.cases_needed is None:
             return f"{doubt} {_WHY_STILL_OPEN[judgement.cause]}"
         noun = sentences(self.outcome.counts_labelled and "labelled", self._words.case.many)
-        where = " in this group" if self.outcome.slice else ""
+        where = " in this slice" if self.outcome.slice else ""
         return (
             f"{doubt} About {judgement.cases_needed:,} {noun}{where}, up from {self.outcome.cases:,}, "
             f"would likely settle it as a {'pass' if is_met else 'fail'}."
@@ -304,5 +319,5 @@ class GateWording:
             return "Even allowing for chance"
         if judgement.n_comparisons == 1 or judgement.confidence is None:
             return f"With {text.level(self.review.config.confidence)} confidence"
-        tests = text.counted(judgement.n_comparisons, "group" if self.outcome.slice else "check")
+        tests = text.counted(judgement.n_comparisons, "slice" if self.outcome.slice else "check")
         return f"Even allowing for chance, and for testing {tests}"

@@ -16,15 +16,14 @@ _MEANINGS = {
     "npv": "the share of unflagged {cases} that really are {negatives}",
     "alert_rate": "the share of all {cases} that the model flags",
     "unflagged_rate": "the share of all {cases} that the model does not flag",
-    "cost": "the total cost of the errors, divided by the number of {cases}",
-    "auroc": "how well the scores put {positives} ahead of {negatives}: 1 is perfect, and 0.5 is guessing",
-    "average_precision": "how few {negatives} are scored ahead of the {positives}: 1 is perfect",
-    "gini": "how well the scores put {positives} ahead of {negatives}: 1 is perfect, and 0 is guessing",
+    "cost": "the total cost divided by the number of {cases}",
+    "auroc": "how often {positives} outrank {negatives}: 0.5 is guessing",
+    "average_precision": "how few {negatives} outrank the {positives}: 1 is perfect",
+    "gini": "how well {positives} outrank {negatives}: 1 is perfect, 0 guessing",
     "ks": "the widest gap between the shares of {positives} and of {negatives} that a threshold flags: 1 is perfect",
-    "brier": "how far the model’s probabilities are from what happened: 0 is perfect",
-    "log_loss": "how far the model’s probabilities are from what happened, "
-    "with sure mistakes counting most: 0 is perfect",
-    "psi": "how differently the scores are spread from before (PSI): under 0.1 is small, and over 0.2 is large",
+    "brier": "how far the probabilities are from the truth: 0 is perfect",
+    "log_loss": "a penalty for giving the truth low probability: 0 is perfect",
+    "psi": "how far the scores have shifted (PSI): over 0.2 is large",
     "review_rate": "the share of all {cases} that are left to a person",
     "automatic_accuracy": "how often the model is right about the {cases} that it decides itself",
     "exact_match": "the share of {cases} in which the model gets every label right",
@@ -45,7 +44,7 @@ _MEANINGS_FOR_A_CLASS = {
     "recall": "the share of that class that the model recognises",
     "precision": "how often the model is right when it names that class",
     "f1": "a score for recognising that class and not naming it wrongly, where 1 is perfect",
-    "auroc": "how well the scores tell that class from the rest: 1 is perfect, and 0.5 is guessing",
+    "auroc": "how often that class outranks the rest: 0.5 is guessing",
 }
 # Clauses whose subject is a model. `part` and `whole` are the metric's numerator and denominator.
 _IN_COUNTS = {

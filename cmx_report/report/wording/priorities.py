@@ -5,8 +5,9 @@ from cmx_report.config.checks import Check
 from cmx_report.config.labels import Names
 from cmx_report.config.schema import CaseCost, CostsConfig, PriorityConfig
 from cmx_report.report.wording.choices import choice_reason, lone_threshold
-from cmx_report.report.wording.costs import ORDINARY_ERROR, as_many
-from cmx_report.report.wording.terms import named, sentences
+from cmx_report.report.wording.costs import as_many
+from cmx_report.report.wording.leaders import among_allowed, upset
+from cmx_report.report.wording.terms import dataset_named, named, sentences
 from cmx_report.report.wording.vocabulary import Vocabulary
 from cmx_report.result import PriorityRecord, ReviewContent, Stability
 from cmx_report.support import text
@@ -21,9 +22,9 @@ def priority_statement(
         most = "highest" if config.maximize else "lowest"
         said.append(f"The aim is the {most} {words.metric(config.objective).phrase}.")
     if config.objective != config.rule_objective and words.task.has_threshold:
-        said.append("The costs then set the threshold.")
+        said.append("Costs set the threshold.")
     if config.assumes_equal_costs:
-        said.append("No costs were stated, so every error counts as 1.")
+        said.append("Every error is assumed to cost 1.")
     elif costs := config.costs:
         if words.task.labels:
             said.append(_label_costs(costs, words))
@@ -32,10 +33,10 @@ def priority_statement(
         if costs.review is not None:
             said.append(f"One review costs {sentences(text.typed(costs.review), costs.unit)}.")
     if config.require and confidence:
-        said.append(f"A rule can be chosen only if {requirements(config, confidence, words, 'is')}.")
+        said.append(f"A rule qualifies if {requirements(config, confidence, words, 'is')}.")
     if config.prevalence is not None:
-        share = f"{text.level(config.prevalence)} of {words.case.many} are {words.positive.many}"
-        said.append(f"Figures are restated for a future in which {share}.")
+        share = f"{text.level(config.prevalence)} of {words.case.many} were {words.positive.many}"
+        said.append(f"Figures are restated as if {share}.")
     return " ".join(said)
 
 
@@ -61,17 +62,16 @@ def _outcome_costs(priority: PriorityRecord, costs: CostsConfig, words: Vocabula
         times = "" if cost.times == 1 else f"{text.typed(cost.times)} times "
         plus = f" plus {sentences(text.typed(cost.plus), costs.unit)}" if cost.plus else ""
         mean = metrics.COST.show((priority.mean_costs or {})[cell], unit=costs.unit)
-        return f"{times}its {named(cost.column)}{plus}, which comes to {mean} on average"
+        return f"{times}its {named(cost.column)}{plus} ({mean} on average)"
 
     if costs.unit or ratio is None or "tp" in stated or any(isinstance(cost, CaseCost) for cost in stated.values()):
         nouns = {"fn": miss.one, "fp": alarm.one, "tp": f"{words.positive.one} that is caught"}
         return " ".join(f"One {nouns[cell]} costs {price(cell)}." for cell in stated)
-    dearer, cheaper, cells = (miss, alarm, ("fn", "fp")) if ratio >= 1 else (alarm, miss, ("fp", "fn"))
+    dearer, cheaper, cell = (miss, alarm, "fn") if ratio >= 1 else (alarm, miss, "fp")
     many = as_many(max(ratio, 1 / ratio), cheaper)
-    return (
-        f"One {dearer.one} is as bad as {many}, so costs count the first as "
-        f"{price(cells[0])} and the second as {price(cells[1])}."
-    )
+    # Where either error costs 1, the ratio gives the scale too.
+    scale = "" if 1 in (stated["fn"], stated["fp"]) else f" {price(cell)},"
+    return f"One {dearer.one} costs{scale} as much as {many}."
 
 
 def _label_costs(costs: CostsConfig, words: Vocabulary) -> str:
@@ -99,34 +99,24 @@ def _matrix_costs(costs: CostsConfig, words: Vocabulary) -> str:
     cost, *spellings = max(cells, key=lambda cell: cell[0])
     actual, said = (named(words.class_names[Names(words.task.classes).find(spelling) or 0]) for spelling in spellings)
     outcome = f"saying {said} when the truth is {actual}"
-    if costs.unit:
-        price, rest = f"costs {text.typed(cost)} {costs.unit}", f"costs 1 {costs.unit}"
-    else:
-        price, rest = (
-            f"is as bad as {text.typed(cost)} {ORDINARY_ERROR.one if cost == 1 else ORDINARY_ERROR.many}",
-            "is an ordinary one",
-        )
+    price, rest = (sentences(text.typed(amount), costs.unit) for amount in (cost, 1))
     if len(cells) == 1:
-        return f"{text.capital(outcome)} {price}. Any other error {rest}."
-    worst = "one of the worst" if sum(cell[0] == cost for cell in cells) > 1 else "the worst"
-    return (
-        f"Of the {len(cells)} outcomes that have costs of their own, {worst} is {outcome}, which {price}. "
-        f"An error with no cost of its own {rest}."
-    )
+        return f"{text.capital(outcome)} costs {price}. Any other error costs {rest}."
+    return f"{len(cells)} outcomes have their own costs, up to {price} for {outcome}. Any other error costs {rest}."
 
 
 def priority_summary(result: ReviewContent, priority: PriorityRecord, config: PriorityConfig, words: Vocabulary) -> str:
-    """Which model the priority prefers, and by how much."""
+    """Which model the priority prefers, where and by how much, and whether another leads on the measured rows."""
     choices, second = result.recommendations_of(priority.name), priority.runner_up
     best = next((name for name, choice in choices.items() if choice.best), None)
-    dataset = f"the dataset {named(result.tuned_on)}"
+    dataset = dataset_named(result, result.tuned_on)
     if best is None:
         if all(choice.status == "undefined" for choice in choices.values()):
-            return choice_reason(next(iter(choices.values())), config, words)
+            return choice_reason(result, next(iter(choices.values())), config, words)
         verb = "can be shown to meet" if any(choice.lacks_only_data for choice in choices.values()) else "meets"
         return f"No model {verb} the requirements on {dataset}."
     metric, threshold, own = words.metric(config.objective), lone_threshold(choices[best]), choices[best].value or 0.0
-    at = f" at the threshold {text.exact(threshold)}" if threshold is not None and metric.needs_rule else ""
+    at = f" at threshold {text.exact(threshold)}" if threshold is not None and metric.needs_rule else ""
     if result.fold_candidates and metric.needs_rule:
         dataset = f"all the folds of {dataset} together"
 
@@ -135,14 +125,16 @@ def priority_summary(result: ReviewContent, priority: PriorityRecord, config: Pr
 
     if second is None:
         is_only = len(choices) > 1 and bool(config.require)
-        only = is_only and f"{named(best)} is the only model that meets the requirements."
+        only = is_only and f"Only {named(best)} meets the requirements."
         subject = f"its {metric.phrase}" if is_only else f"the {metric.phrase} of {named(best)}"
         return sentences(only, f"On {dataset}, {subject} is {show(own)}{at}.")
     rival = choices[second].value or 0.0
     value, other = text.apart(own, rival, show), text.apart(rival, own, show)
     against = f"the same as {named(second)}" if value == other else f"against {other} for {named(second)}"
     most = "lowest" if metric.sign > 0 else "highest"
-    return f"On {dataset}, {named(best)} has the {most} {metric.phrase}: {value}{at}, {against}."
+    claim = f"{named(best)} has the {most} {metric.phrase}{among_allowed(result, priority, best)}"
+    but = upset(result, priority, best)
+    return sentences(f"On {dataset}, {claim}: {value}{at}, {against}.", but and f"But {but}.")
 
 
 def stability_summary(stability: Stability, cost_ratio: float | None, best: str, words: Vocabulary) -> str:
@@ -154,18 +146,17 @@ def stability_summary(stability: Stability, cost_ratio: float | None, best: str,
     def holds(ends: tuple[float | None, float | None], subject: str, after: str = "") -> str:
         low, high = (end and 1 / end for end in reversed(ends)) if is_inverted else ends
         if low and high:
-            span = f"from {text.number(low, 2)} to {text.number(high, 2)}"
+            span = f"{text.number(low, 2)} to {text.number(high, 2)}"
         elif low:
             span = f"at least {text.number(low, 2)}"
         elif high:
             span = f"up to {text.number(high, 2)}"
         else:
-            return "whatever the two errors cost"
-        return f"as long as {subject} {span}{after}"
+            return "at any costs"
+        return f"{subject} {span}{after}"
 
-    among = " of any listed rule" if stability.among_listed else ""
-    as_it_is = holds(of_rule, f"one {dearer.one} costs", f" times as much as one {cheaper.one}")
-    summary = f"This choice is within 1% of the lowest cost{among} {as_it_is}."
+    as_it_is = holds(of_rule, f"if one {dearer.one} costs", f" times as much as one {cheaper.one}")
+    summary = f"This rule is within 1% of the cheapest{' listed one' if stability.among_listed else ''} {as_it_is}."
     if len(stability.retuned) > 1 and of_model != of_rule:
-        summary += f" With a new threshold, {named(best)} stays the cheapest {holds(of_model, 'that ratio is')}."
+        summary += f" Retuned, {named(best)} stays cheapest {holds(of_model, 'at a ratio of')}."
     return summary

@@ -29,7 +29,7 @@ def with_prose(review: ReviewFacts) -> ReviewContent:
         grounds=why,
         priorities=[_priority(review, priority) for priority in result.priorities],
         recommendations=[
-            one.with_fields(reason=choice_reason(one, review.priority_config(one.priority), words))
+            one.with_fields(reason=choice_reason(result, one, review.priority_config(one.priority), words))
             for one in result.recommendations
         ],
         gates=list(map(explained, result.gates, review.gates)),

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from cmx_report.facts.review import ReviewFacts
 from cmx_report.report.wording.vocabulary import Vocabulary
-from cmx_report.result import SliceKey, Status
+from cmx_report.result import ReviewContent, SliceKey, Status
 from cmx_report.support import text
 
 VERDICTS: dict[Status | None, str] = {
@@ -28,6 +28,11 @@ def vocabulary(review: ReviewFacts) -> Vocabulary:
 def named(name: str | None) -> str:
     """One of the user's names, in the quotes that set it apart from our words. A page gives it a face of its own."""
     return f"“{name}”"
+
+
+def dataset_named(result: ReviewContent, name: str | None) -> str:
+    """A review's only dataset needs no name."""
+    return "this data" if len(result.datasets) == 1 else f"the dataset {named(name)}"
 
 
 def all_named(names: Iterable[str], most: int = 5) -> str:

@@ -45,7 +45,7 @@ class TrendWording:
         if len(trend.points) == 1:
             if now.period:
                 return f"No review of a time before {period_named(now.period)} is recorded, so there is no trend yet."
-            return "This is the first recorded run, so there is nothing to compare it with yet."
+            return "This is the first recorded run, so there is no trend yet."
         said = [self.decline(tests.decline)] if tests.decline and with_decline else []
         if now.changed:
             last = _when(trend.points[-2].ref, now) if now.period else "the last run"
@@ -56,7 +56,9 @@ class TrendWording:
         if tests.same_rows and with_same_rows:
             said.append(SAME_DATA)
         if tests.since_previous:
-            said.append(self._latest_change(trend, tests, tests.since_previous))
+            told = {move.metric for move in tests.decline.moves} if tests.decline and with_decline else set()
+            news = [move for move in tests.since_previous.moves if move.metric not in told]
+            said.append(self._latest_change(trend, tests, tests.since_previous.with_fields(moves=news)))
         if tests.gradual and not tests.decline:
             since = "Since" if now.period else "Over the runs since"
             said.append(f"{since} {_when(tests.gradual.since, now)}, {self._moves(tests.gradual.moves)}.")
@@ -73,41 +75,30 @@ class TrendWording:
         unknown = text.listed(self.words.metric(key).phrase for key in change.undefined)
         caveat = unknown and f"{unknown} could not be compared, for lack of a figure on one side."
         if change.moves:
-            moved = f"{opening}, {self._moves(change.moves)}, which is more than chance explains."
+            moved = f"{opening}, {self._moves(change.moves)}, beyond chance."
             return sentences(moved, text.capital(caveat))
         # One quiet step is no comfort beside a trend over many.
         if tests.decline or (now.period and tests.gradual):
             return text.capital(caveat)
-        return f"{opening}, {caveat or 'nothing has moved by more than chance explains.'}"
+        return f"{opening}, {caveat or 'nothing has moved beyond chance.'}"
 
     def decline(self, decline: Decline) -> str:
         """Since when the candidate has got worse, by how much, and whether the errors, scores or prevalence moved."""
         since, until = (period_named(point.period or "") for point in (decline.since, decline.until))
         return sentences(
-            f"{named(self.result.candidate)} has got worse since {since}, by more than chance explains.",
-            f"By {until}, {self._moves(decline.moves)}.",
+            f"{named(self.result.candidate)} clearly got worse from {since} to {until}: {self._moves(decline.moves)}.",
             bool(decline.drifts) and self._causes(decline),
         )
 
     def _causes(self, decline: Decline) -> str:
         words = self.words
-        errors = {
-            "recall": f"misses more of the {words.positive.many}",
-            "fpr": f"flags more of the {words.negative.many}",
-        }
-        shares = {
-            "alert_rate": f"the share of {words.case.many} that it flags",
-            "prevalence": f"the share of {words.positive.many} in the data",
-        }
-        flagged, prevalence = decline.drifts.get("alert_rate"), decline.drifts.get("prevalence")
-        steady = [shares[key] for key, move in decline.drifts.items() if move is None]
+        errors = {"recall": f"misses more {words.positive.many}", "fpr": f"flags more {words.negative.many}"}
+        shares = {"alert_rate": "the share flagged", "prevalence": f"the share of {words.positive.many}"}
+        moved = [f"{shares[key]} {self._ends(move)}" for key, move in decline.drifts.items() if move]
+        worse = text.listed(errors[move.metric] for move in decline.errors)
         return sentences(
-            f"It now {text.listed(errors[move.metric] for move in decline.errors)}."
-            if decline.errors
-            else f"Its error rates among {words.positive.many} and among {words.negative.many} show no clear rise.",
-            flagged is not None and f"Its scores have shifted: {shares['alert_rate']} {self._ends(flagged)}.",
-            prevalence is not None and f"{text.capital(shares['prevalence'])} {self._ends(prevalence)}.",
-            bool(steady) and f"There is no clear change in {' or in '.join(steady)}.",
+            f"It {worse}." if worse else "Its error rates show no clear rise.",
+            bool(moved) and f"{text.capital(text.listed(moved))}.",
         )
 
     def _moves(self, moves: list[Move]) -> str:

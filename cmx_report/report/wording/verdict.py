@@ -10,7 +10,8 @@ from cmx_report.report.wording.choices import choice_reason
 from cmx_report.report.wording.doubts import doubt_words
 from cmx_report.report.wording.findings import finding_message
 from cmx_report.report.wording.gates import GateWording, withheld_reason
-from cmx_report.report.wording.terms import all_named, named, sentences, vocabulary
+from cmx_report.report.wording.leaders import among_allowed, leaders, measured_place, upset
+from cmx_report.report.wording.terms import all_named, dataset_named, named, sentences, vocabulary
 from cmx_report.result import MoreCases
 from cmx_report.support import text
 
@@ -18,17 +19,12 @@ _MOST_FAILURES = 2
 
 
 def headline(review: ReviewFacts) -> str:
-    """The action that the verdict calls for. A lone model with a fixed rule is taken to be in use already."""
-    model, is_in_use = (
-        named(review.result.candidate),
-        len(review.result.models) == 1 and review.recommendation.origin == "fixed",
-    )
-    is_incumbent = review.result.candidate == review.incumbent
+    """The action that the verdict calls for. A lone model with a fixed rule may or may not be in use already."""
+    model, is_in_use = named(review.result.candidate), _is_in_use(review, review.result.candidate)
+    is_validation = len(review.result.models) == 1 and review.recommendation.origin == "fixed"
     match review.result.verdict:
         case "pass":
-            action = (
-                f"{model} is still fit for use" if is_in_use else f"{'Keep' if is_incumbent else 'Release'} {model}"
-            )
+            action = f"{model} is fit for use" if is_validation else f"{'Keep' if is_in_use else 'Release'} {model}"
             counts = {
                 "exception": sum(exception.status == "applied" for exception in review.result.exceptions),
                 "accepted doubt": len(review.result.accepted or ()),
@@ -36,12 +32,36 @@ def headline(review: ReviewFacts) -> str:
             let_through = text.listed(text.counted(count, noun) for noun, count in counts.items() if count)
             return f"{action}, with {let_through}." if let_through else f"{action}."
         case "fail":
-            return f"{model} is not fit for use." if is_in_use or is_incumbent else f"Do not release {model}."
+            return f"{model} is not fit for use." if is_validation or is_in_use else f"Do not release {model}."
         case "inconclusive":
             return _next_step(review)
-    if len(review.result.models) > 1 and review.recommendation.best:
-        return f"{model} does best, but it has not been judged."
-    return f"{model} has not been judged."
+    return _winner(review) or f"{model} has not been judged."
+
+
+def _is_in_use(review: ReviewFacts, name: str) -> bool:
+    """Whether a model is the baseline, unless that is only a sweep's runner-up or the named candidate by its place."""
+    result = review.result
+    is_first = len(result.models) > 1 and name == result.baseline and name != review.config.candidate
+    return name == review.incumbent or (is_first and not any(one.sweep for one in result.models if one.name == name))
+
+
+def _winner(review: ReviewFacts) -> str | None:
+    """With no verdict, says which model does best and where, if that is the candidate or the one in use."""
+    result, priority = review.result, review.result.priorities[0]
+    best = next((name for name, one in result.recommendations_of(priority.name).items() if one.best), None)
+    if best is None or len(result.models) == 1:
+        return None
+    ahead, place, among = leaders(result, priority), measured_place(result), among_allowed(result, priority, best)
+    if best in ahead and _is_in_use(review, best):
+        rival = f"no model{among} beats" if best == result.candidate else f"{named(result.candidate)} does not beat"
+        if best == result.candidate or review.recommendation.status == "ok":
+            return f"Keep {named(best)}: {rival} it on {place}."
+    if best != result.candidate:
+        return None
+    if best in ahead:
+        return f"{named(best)} {'ties for' if ahead[1:] else 'does'} best{among} on {place}."
+    but = upset(result, priority, best)
+    return f"{named(best)} does best{among} in tuning{f', but {but}' if but else ''}."
 
 
 def _next_step(review: ReviewFacts) -> str:
@@ -76,7 +96,7 @@ def _more_cases(review: ReviewFacts, needed: MoreCases) -> str:
         more += " from new clusters"
     if not (slices := needed.slices):
         return more
-    where = f"in the {len(slices)} groups that are open" if slices[1:] else f"where {words.slice_clause(slices[0])}"
+    where = f"in the {len(slices)} slices that are open" if slices[1:] else f"where {words.slice_clause(slices[0])}"
     if needed.in_slices == needed.total:
         return f"{more} {where}"
     return f"{more}, with {needed.in_slices:,} of them {where},"
@@ -101,7 +121,7 @@ def _main_grounds(review: ReviewFacts) -> str:
     assert review.result.verdict_cause
     match review.result.verdict_cause:
         case "requirements_unmet" | "requirements_unproven":
-            return choice_reason(review.recommendation, review.primary, vocabulary(review))
+            return choice_reason(review.result, review.recommendation, review.primary, vocabulary(review))
         case "gates_failed":
             return _failures(review)
         case "gates_open":
@@ -116,7 +136,7 @@ def _main_grounds(review: ReviewFacts) -> str:
                 f"enough to judge {gate.gate.check.text}."
             )
         case "no_gates":
-            return "No conditions for release were set. To get a verdict, add them in the config, under `gates`."
+            return "For a verdict, set conditions under `gates`."
         case "all_skipped":
             return f"Every {_condition(review)} was skipped."
         case "all_advisory":
@@ -134,7 +154,8 @@ def _condition(review: ReviewFacts) -> str:
 
 def _conditions_met(review: ReviewFacts) -> str:
     gates, noun = review.deciding_gates, _condition(review)
-    datasets = f"the {'dataset' if len(review.judged) == 1 else 'datasets'} {all_named(review.judged)}"
+    judged = review.judged
+    datasets = f"the datasets {all_named(judged)}" if judged[1:] else dataset_named(review.result, judged[0])
     if excepted := [gate for gate in gates if gate.is_excepted]:
         rest = _count(gates) - _count(excepted)
         topics = text.listed(dict.fromkeys(vocabulary(review).metric(gate.metric).phrase for gate in excepted), 4)

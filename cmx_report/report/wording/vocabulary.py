@@ -113,9 +113,7 @@ class Vocabulary:
         if name == "cases":
             return replace(metric, title=f"Number of {self.case.many}")
         if self.task.labels and metric.average:
-            return replace(
-                metric, meaning=f"Mean {metric.average.of.phrase} of the labels, with each counting the same."
-            )
+            return replace(metric, meaning=f"Mean {metric.average.of.phrase} of the labels, each counting equally.")
         return replace(metric, title=f"Cost per {self.case.one}") if metric is metrics.COST else metric
 
 

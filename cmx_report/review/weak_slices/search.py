@@ -178,7 +178,7 @@ def _is_band_of_score(context: ReviewContext, dataset: str, column: str, model: 
     """Whether a slice column only restates the model's output, so that more errors in one slice are to be expected.
 
     It does if it is one of the model's own columns, or if its slices are ranges of the score that do not overlap.
-    A group whose scores are merely on the wrong scale has such a range too, but its share of positives is ordinary.
+    A slice whose scores are merely on the wrong scale has such a range too, but its share of positives is ordinary.
     """
     if folded(column) in map(folded, context.config.models[model].columns):
         return True

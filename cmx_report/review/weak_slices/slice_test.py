@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cmx_report import metrics
-from cmx_report.facts.findings import WeakSlice
+from cmx_report.facts.findings import Relief, WeakSlice
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import Evaluator
 from cmx_report.review.subsets import Subset
@@ -57,18 +57,54 @@ class SliceTest:
             counted, price = float(part.class_weights[_counted_classes(key)].sum()), self._price(key, part)
             extra_errors = (max(elsewhere or 0, of_baseline or 0) - own.value) * counted
             is_dearest = self._price(key, whole) >= max(self._price(other, whole) for other in keys)
+            relief = self._relief(key, part, whole, of_baseline is not None, alpha)
+            excess_cost = 0.0 if relief else extra_errors * price
             finding = WeakSlice(
                 key,
                 own.value,
                 elsewhere,
                 of_baseline,
-                severity="serious" if is_dearest else "warning",
-                excess_cost=extra_errors * price if self.context.primary.config.has_costs else None,
+                relief,
+                severity="serious" if is_dearest and not relief else "warning",
+                excess_cost=excess_cost if self.context.primary.config.has_costs else None,
                 dataset=subset.dataset,
                 model=self.own.model,
                 slice=subset.conditions,
             )
             yield Weakness(finding, extra_errors, counted)
+
+    def _relief(self, key: str, part: Evaluator, whole: Evaluator, is_regression: bool, alpha: float) -> Relief | None:
+        """Why a weak slice is no loss, if it is none. Only a clear saving makes up for a clear regression."""
+        context, has_costs = self.context, self.context.primary.config.has_costs
+        # Beating a sweep's runner-up improves on nothing that is in use.
+        base = self.base if context.stated_baseline else None
+        if base and has_costs:
+            gap = part.at_rules(self.own, base).difference("cost", context.primary.costs)
+            low, high = gap.bounds(alpha)
+            if (high if is_regression else gap.value) < -1e-12:
+                return "cheaper"
+            if low > 0:
+                return None
+        if is_regression:
+            return None
+        if base and _observed(part, key, self.own).value > _observed(part, key, base).value:
+            return "better"
+        return "offset" if has_costs and self._net_cost(part, whole) <= 0 else None
+
+    def _net_cost(self, part: Evaluator, whole: Evaluator) -> float:
+        """What all the slice's errors cost, beyond what they would at the rates of the other rows."""
+        total = 0.0
+        for key in self.context.task.weak_slice_metrics:
+            own = _observed(part, key, self.own).value
+            if not math.isnan(own) and (rest := self._elsewhere(key, own, part, whole)) is not None:
+                total += (rest - own) * float(part.class_weights[_counted_classes(key)].sum()) * self._price(key, part)
+        return total
+
+    def _elsewhere(self, key: str, own: float, part: Evaluator, whole: Evaluator) -> float | None:
+        """The metric outside the slice, given its value inside. None if the slice has every case that it counts."""
+        if (share := _share_of(key, part, whole)) > 1 - 1e-9:
+            return None
+        return min(1.0, max(0.0, (_observed(whole, key, self.own).value - share * own) / (1 - share)))
 
     def _is_a_fair_trade(self, base: DecisionRule, subset: Subset, alpha: float) -> bool:
         """A group's own threshold trades one error for the other on purpose, so only a higher cost makes it weak."""
@@ -93,10 +129,9 @@ class SliceTest:
         self, key: str, own: Statistic, part: Evaluator, whole: Evaluator, alpha: float
     ) -> float | None:
         """The metric outside the slice, if it is clearly and materially higher."""
-        if math.isnan(own.value) or (share := _share_of(key, part, whole)) > 1 - 1e-9:
+        if math.isnan(own.value) or (rest := self._elsewhere(key, own.value, part, whole)) is None:
             return None
-        overall = _observed(whole, key, self.own).value
-        rest = min(1.0, max(0.0, (overall - share * own.value) / (1 - share)))
+        overall, share = _observed(whole, key, self.own).value, _share_of(key, part, whole)
         # The slice is part of the whole, so the two differ by less than independent samples would.
         is_material = 1 - own.value >= MATERIAL * (1 - rest)
         return rest if is_material and own.bounds(alpha, 1 / (1 - min(share, 0.5)))[1] < overall else None

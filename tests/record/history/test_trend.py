@@ -58,7 +58,7 @@ def test_false_alarms_are_rare_and_a_slide_is_found():
 
 def test_a_slide_is_dated_and_sized_and_its_cause_is_named():
     finding = declining(weekly(catching(380, 381, 379, 365, 350, 336, 320)))
-    assert finding.severity == "serious" and "since week “2027-W03”" in finding.message
+    assert finding.severity == "serious" and "from week “2027-W03” to" in finding.message
     assert "fell from 94.8% to 80.0%" in finding.message and "misses more" in finding.message
 
 
@@ -66,14 +66,18 @@ def test_a_result_without_the_trends_tests_gives_its_summary_whole_and_the_decli
     result = weekly(catching(380, 381, 379, 365, 350, 336, 320))
     earlier = result.with_fields(verdict_cause=None, trend=result.trend.with_fields(tests=None))
     assert page_one_row(earlier, "Trend") == result.trend.summary.replace("“", "").replace("”", "")
-    assert " ".join(section_lines(earlier, "decision")).count("has got worse") == 1
-    assert [summary_markdown(each).count(b"has got worse") for each in (result, earlier)] == [1, 1]
+    assert " ".join(section_lines(earlier, "decision")).count("got worse") == 1
+    assert [summary_markdown(each).count(b"got worse") for each in (result, earlier)] == [1, 1]
+
+
+def test_the_summary_does_not_tell_the_last_step_of_a_decline_again():
+    assert weekly(catching(380, 381, 379, 365, 350, 336, 280)).trend.summary.count("recall fell") == 1
 
 
 def test_fewer_positives_are_not_blamed_on_the_errors():
     weeks = [(9 * tens, 100, tens, 900) for tens in (60, 50, 40, 30, 20, 12)]
     message = declining(weekly(weeks)).message
-    assert "precision fell" in message and "no clear rise" in message and "in the data fell" in message
+    assert "precision fell" in message and "no clear rise" in message and "share of positive cases fell" in message
 
 
 @pytest.mark.parametrize("hits", [(360, 355, 362, 358, 357, 361), (320, 335, 350, 365, 380), (380, 350, 320)])

@@ -72,7 +72,7 @@ def test_a_gate_on_the_value_alone_names_its_limit_and_no_bound(check, status, w
         ("recall >= baseline + 0.01", "It must be at least 1 point above “old”, which scores 70.0%."),
         ("fpr <= baseline + 0.05", "It may be at most 5 points above “old”, which scores 20.0%."),
         ("fpr < baseline - 0.05", "It must be more than 5 points below “old”, which scores 20.0%."),
-        ("cost <= baseline", "is 0.400 (counted in false alarms). It must not be above “old”, which costs 0.550."),
+        ("cost <= baseline", "0.400 (where one false alarm costs 1). It must not be above “old”, which costs 0.550."),
         ("cost <= baseline * 1.1", "It must be at most 1.1 times the figure of “old”, which costs 0.550."),
     ],
 )

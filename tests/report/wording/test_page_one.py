@@ -40,7 +40,7 @@ def condition_labels(result):
         (lambda **more: paired(gates=["recall >= 0.5"], candidate="old", **more), "Keep “old”.", "use of old"),
         (
             lambda **more: review(ROWS, models=FROZEN, gates=["recall >= 0.6"], **more),
-            "“m” is still fit for use.",
+            "“m” is fit for use.",
             "approve the use of m",
         ),
         (
@@ -59,7 +59,7 @@ def condition_labels(result):
             "do not approve m",
         ),
         (lambda **more: review(ROWS, models=FROZEN, **more), "“m” has not been judged.", "no verdict on m"),
-        (lambda **more: paired(new=(5, 5), **more), "“new” does best, but it has not been judged.", "no verdict"),
+        (lambda **more: paired(new=(5, 5), **more), "“new” does best on this data.", "no verdict"),
     ],
 )
 def test_the_headline_says_what_to_do_and_the_signature_what_is_agreed(make, headline, signing):
@@ -139,7 +139,7 @@ def test_a_failed_candidates_gain_is_not_advice_to_use_it():
 @pytest.mark.parametrize(
     ("new", "ending"),
     [
-        ((10, 10), "on the dataset test."),
+        ((10, 10), "on this data."),
         ((49, 40), "It is not shown to be better than old."),
         ((50, 200), "But its cost per case is worse than that of old."),
     ],

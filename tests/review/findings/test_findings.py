@@ -83,8 +83,8 @@ def test_a_certain_and_wrong_case_is_named_with_the_loss_of_the_rest(label, coun
     y, s = np.r_[rest["y"], 1, 0, 1], np.r_[rest["s"], 1, 0, 1e-6]
     data = {"y": np.r_[y, label], "s": np.r_[s, 1 - label].astype(kind), "n": [1] * len(y) + [count]}
     (message,) = messages(review(data, models=FROZEN, count="n"), "certain-and-wrong")
-    assert f"about {count} {NAMES[label]} case{'s' * (count > 1)}:" in message
-    assert f"and {log_loss(y, s):.3f} without {'those cases' if count > 1 else 'that case'}" in message
+    assert f"about {count} {NAMES[label]} case{'s' * (count > 1)}," in message
+    assert f"its log loss from {log_loss(y, s):.3f} to" in message
     assert "certain-and-wrong" not in codes(review({"y": y, "s": s.astype(kind)}, models=FROZEN))
 
 
@@ -96,7 +96,7 @@ def test_certain_and_wrong_cases_of_several_classes():
     data, models = {"y": y} | {str(k): scores[:, k] for k in range(3)}, {"m": {"scores": {k: k for k in "012"}}}
     (message,) = messages(review(data, models=models), "certain-and-wrong")
     assert "2 cases of “class 0” and 1 case of “class 2”" in message
-    assert f"and {log_loss(np.delete(y, [0, 3, 2]), np.delete(scores, [0, 3, 2], axis=0)):.3f} without" in message
+    assert f"from {log_loss(np.delete(y, [0, 3, 2]), np.delete(scores, [0, 3, 2], axis=0)):.3f} to" in message
 
 
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
@@ -169,15 +169,13 @@ def test_a_misread_baseline_is_serious_if_a_gate_compares_with_it(gate, severity
     assert [one.severity for one in result.findings if one.code == "thresholds-outside-scores"] == [severity]
 
 
-@pytest.mark.parametrize(("misses", "is_offset"), [(10, True), (40, False)])
-def test_a_weak_slice_prices_its_own_kind_of_error_and_says_if_the_other_is_rarer(misses, is_offset):
-    weak, rest = cells(100 - misses, 150, misses, 350), cells(70, 50, 30, 450)
+def test_a_weak_slice_prices_its_own_kind_of_error():
+    weak, rest = cells(60, 150, 40, 350), cells(70, 50, 30, 450)
     data = {key: weak[key] + rest[key] for key in weak} | {"r": ["a"] * 600 + ["b"] * 600}
     priorities = {"p": {"costs": {"false_negative": 5, "false_positive": 2, "unit": "EUR"}}}
     result = review(data, models=FROZEN, slices=["r"], priorities=priorities)
     (message,) = [one for one in messages(result, "weak-slice") if "wrongly flags" in one]
-    assert "wrongly flags 150 of 500" in message and "the extra false alarms come to about 200 EUR" in message
-    assert message.endswith("it has a lower rate of misses there.") == is_offset
+    assert "wrongly flags 150 of 500" in message and message.endswith("The extra false alarms cost about 200 EUR.")
 
 
 def test_a_weak_slice_gives_no_weighted_total_as_a_count():

@@ -41,7 +41,7 @@ def test_held_out_rows_show_that_the_split_pays_and_the_trade_is_no_weakness():
     models = {"one": {"score": "s"}, "m": BY_REGION}
     result = review(regions(9000), models=models, tune_on=0.5, priorities=costs(2), gates="cost < baseline")
     assert result.verdict == "pass"
-    assert not any("“one”" in finding.message for finding in result.findings if finding.code == "weak-slice")
+    assert not any("for “one”" in finding.message for finding in result.findings if finding.code == "weak-slice")
 
 
 def test_frozen_thresholds_match_any_spelling_and_meet_requirements_as_a_whole():
