@@ -43,6 +43,8 @@ Untested = Literal["below_min_cases", "no_labels", "no_rows", "undefined", "unde
 Settled = Literal["value", "bound", "identical"]
 Unsettled = Literal["no_bound", "too_few_cases", "one_cluster", "previous_too_small", "too_close"]
 GateCause = NoPrevious | Untested | Settled | Unsettled
+# With `matters_jointly`, the sweep does not vary some parameters apart, and at least one of those matters.
+ParameterEffect = Literal["matters", "matters_jointly", "not_shown", "confounded", "too_few_models", "names_models"]
 VerdictCause = Literal[
     "requirements_unmet", "gates_failed", "requirement_broken", "requirements_unproven", "gates_open",
     "slices_too_small", "no_gates", "all_skipped", "all_advisory", "gates_passed",
@@ -611,6 +613,22 @@ class Standing(Record):
     folds: dict[str, float | None] = {}
 
 
+class Parameter(Record):
+    """A key of `about` whose value varies among the ranked models of a sweep, and whether it moves the objective."""
+
+    # The entry of `models`. It is None for the models that were written out singly.
+    sweep: str | None
+    name: str
+    # Its distinct values, with any numbers first and in rising order.
+    values: list[str]
+    is_numeric: bool
+    effect: ParameterEffect
+    # The share of the variance of the models' ranks that it explains beyond the other parameters.
+    share: float | None = absent()
+    # Corrected for the number of tests. It is of the parameter alone.
+    p_adjusted: float | None = absent()
+
+
 class Noun(Record):
     """A word in the singular and the plural."""
 
@@ -788,6 +806,7 @@ class ReviewContent(Record):
     comparisons: list[Comparison]
     evaluations: list[Evaluation]
     leaderboard: list[Standing] = []
+    parameters: list[Parameter] | None = absent()
     # Where there are many models, those that the report shows in detail. Only they have curves and findings.
     featured: list[str] | None = absent()
     # Where the rows have folds, the model that the other folds chose as the candidate for each.

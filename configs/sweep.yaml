@@ -1,4 +1,4 @@
-# Real data and really trained models: see examples/README.md. One entry stands for 12 configurations with 3 seeds each.
+# Real data and really trained models: see examples/README.md. One entry stands for 12 networks with 3 seeds each.
 title: Finding handwritten eights, model sweep
 label: is_eight
 id: case
@@ -7,7 +7,7 @@ datasets: {cross-validation: ../examples/data/sweep.parquet}
 
 models:
   production: {score: p_production, threshold: 0.2, about: {method: logistic regression}}
-  sweep: {score: p, one_for_each: config, repeats: seed}
+  sweep: {score: p, one_for_each: [activation, units, rate], repeats: seed}
 baseline: production
 
 # Average precision ranks the models, and the costs then set each one's threshold.

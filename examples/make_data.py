@@ -1,15 +1,16 @@
 """Writes the example data under examples/data. It needs scikit-learn: run it after `make test`."""
 
 from datetime import date
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy.special import expit, logit
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.datasets import load_breast_cancer, load_digits
-from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict, train_test_split
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
@@ -63,7 +64,7 @@ def digits() -> None:
 
 
 def sweep() -> None:
-    """Twelve configurations with three seeds each look for the eights. All are scored out of the same five folds."""
+    """Twelve small networks with three seeds each look for the eights. All are scored out of the same five folds."""
     source = load_digits()
     features, is_eight = source.data / 16, source.target == 8
     splits = list(StratifiedKFold(5, shuffle=True, random_state=0).split(features, is_eight))
@@ -72,24 +73,11 @@ def sweep() -> None:
         folds[held_out] = fold
 
     def out_of_fold(model: BaseEstimator) -> np.ndarray:
-        return cross_val_predict(model, features, is_eight, cv=splits, method="predict_proba")[:, 1].round(3)
+        return cross_val_predict(model, features, is_eight, cv=splits, method="predict_proba")[:, 1].round(6)
 
-    network = {"learning_rate_init": 0.02, "max_iter": 500, "tol": 1e-3}
-    boosting = {"subsample": 0.5, "max_features": "sqrt"}
-    configurations = {
-        "linear-sgd": SGDClassifier("log_loss", alpha=1e-3),
-        "forest-10-trees": RandomForestClassifier(10),
-        "forest-100-trees": RandomForestClassifier(100),
-        "forest-depth-3": RandomForestClassifier(100, max_depth=3),
-        "extra-10-trees": ExtraTreesClassifier(10),
-        "extra-100-trees": ExtraTreesClassifier(100),
-        "boosting-depth-1": GradientBoostingClassifier(max_depth=1, **boosting),
-        "boosting-depth-3": GradientBoostingClassifier(max_depth=3, **boosting),
-        "boosting-depth-5": GradientBoostingClassifier(max_depth=5, **boosting),
-        "network-4-units": MLPClassifier((4,), **network),
-        "network-32-units": MLPClassifier((32,), **network),
-        "network-128-units": MLPClassifier((128,), **network),
-    }
+    def network(activation: str, units: int, rate: float, seed: int) -> MLPClassifier:
+        return MLPClassifier((units,), activation, learning_rate_init=rate, max_iter=500, tol=1e-3, random_state=seed)
+
     cases = pl.DataFrame(
         {
             "case": range(1, len(features) + 1),
@@ -99,9 +87,14 @@ def sweep() -> None:
         }
     )
     runs = (
-        cases.with_columns(config=pl.lit(name), seed=seed, p=out_of_fold(clone(model).set_params(random_state=seed)))
-        for name, model in configurations.items()
-        for seed in (1, 2, 3)
+        cases.with_columns(
+            activation=pl.lit(activation),
+            units=units,
+            rate=rate,
+            seed=seed,
+            p=out_of_fold(network(activation, units, rate, seed)),
+        )
+        for activation, units, rate, seed in product(("identity", "relu", "tanh"), (16, 128), (0.005, 0.02), (1, 2, 3))
     )
     pl.concat(runs, rechunk=True).write_parquet(DATA / "sweep.parquet", compression_level=19)
 

@@ -39,6 +39,11 @@ def repeat_column(model: ModelConfig) -> str | None:
     return None if model.runs or repeat_placeholder(model) else model.repeats
 
 
+def layout_columns(model: ModelConfig) -> list[str]:
+    """Returns the columns that `one_for_each` and `repeats` name."""
+    return list(filter(None, [*model.naming_columns, repeat_column(model)]))
+
+
 def is_long(model: ModelConfig) -> bool:
     """Says whether the entry reads a long table, which has a row for each case and each model or repeat."""
     return bool(model.one_for_each or repeat_column(model))
@@ -68,7 +73,7 @@ def layout_problems(config: Config, name: str) -> Problems:
 
 def _long_table(config: Config, name: str) -> Problems:
     model, at = config.models[name], ("models", name)
-    layout = {"one_for_each": model.one_for_each, "repeats": repeat_column(model)}
+    layout = [*(("one_for_each", column) for column in model.naming_columns), ("repeats", repeat_column(model))]
     key = "one_for_each" if model.one_for_each else "repeats"
     if not config.has_ids:
         yield (*at, key), "a long table has several rows for each case. Set `id` to the column that names the case."
@@ -77,7 +82,7 @@ def _long_table(config: Config, name: str) -> Problems:
     taken |= {folded(column): "the model's output" for column in model.columns}
     if config.fold:
         taken[folded(config.fold)] = "`fold`"
-    for role, column in layout.items():
+    for role, column in layout:
         if column and folded(column) in taken:
             yield (*at, role), f"the column {quoted(column)} is already {taken[folded(column)]}. Name another."
         taken[folded(column)] = f"`{role}`"

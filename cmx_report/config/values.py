@@ -122,6 +122,14 @@ LabelColumns = Annotated[
 ]
 
 
+def _to_names(given: Any) -> Any:
+    return _to_labels(given) if isinstance(given, list) else TypeAdapter(Name).validate_python(given)
+
+
+# One column, or a list of them.
+ColumnNames = Annotated[str | list[str], BeforeValidator(_to_names, json_schema_input_type=Scalar | list[Scalar])]
+
+
 def _to_numbers(given: Any) -> Any:
     adapter: TypeAdapter[Any] = TypeAdapter(dict[Name, Number] if isinstance(given, dict) else Number)
     return adapter.validate_python(given)

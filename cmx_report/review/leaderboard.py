@@ -8,14 +8,15 @@ import numpy as np
 
 from cmx_report import metrics
 from cmx_report.metrics import Metric, undefined
-from cmx_report.result import Estimate, Standing
+from cmx_report.result import Estimate, Parameter, Standing
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import Evaluator, estimates, finite
+from cmx_report.review.parameters import parameters
 from cmx_report.review.tuning.result import TuningResult
 from cmx_report.rules import DecisionRule
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.estimators.action_terms import action_term, covariances, largest_effect
-from cmx_report.stats.intervals.best import GapsToBest, gaps_to_best, variances_of_differences
+from cmx_report.stats.intervals.best import GapsToBest, Losses, gaps_to_best, variances_of_differences
 from cmx_report.stats.intervals.clusters import cluster_shape
 from cmx_report.stats.intervals.combined import MeanOfRepeats, each_repeat, nadeau_bengio_factor
 from cmx_report.stats.intervals.statistic import Statistic, Undefined
@@ -38,10 +39,13 @@ class _Contender:
 
 def leaderboard(
     context: ReviewContext, results: Mapping[str, TuningResult], rules: Mapping[str, DecisionRule | None]
-) -> list[Standing]:
-    """Best first. A lone model is listed only if it has folds or repeats to show. A multilabel task has none."""
+) -> tuple[list[Standing], list[Parameter]]:
+    """The models, best first, and the parameters that vary among them.
+
+    A lone model is listed only if it has folds or repeats to show. A multilabel task has no leaderboard.
+    """
     if context.task.labels or (len(context.models) == 1 and not (context.folds or context.repeats.names)):
-        return []
+        return [], []
     metric, entries = metrics.ALL[context.primary.objective], _entries(context, results, rules)
 
     def order(entry: _Contender) -> tuple[object, ...]:
@@ -50,7 +54,8 @@ def leaderboard(
 
     entries.sort(key=order)
     contenders = [entry for entry in entries if entry.can_win]
-    gaps = _gaps(context, contenders) if contenders else None
+    losses = _losses(context, contenders) if contenders else None
+    gaps = losses and _gaps(losses, context.alpha)
     found, standings = estimates([entry.statistic for entry in entries], context.alpha), []
     for index, entry in enumerate(entries):
         gap = Estimate(value=None, reason=undefined.CANNOT_WIN)
@@ -72,7 +77,8 @@ def leaderboard(
                 folds={name: finite(value) for name, value in entry.folds.items()},
             )
         )
-    return standings
+    ranked = [context.models[entry.model] for entry in contenders]
+    return standings, parameters(ranked, losses, context.alpha) if losses else []
 
 
 def _distance_from_perfect(metric: Metric, estimate: Estimate) -> float:
@@ -132,10 +138,18 @@ def _terms(context: ReviewContext, entry: _Contender) -> tuple[list[Term | Actio
     return [*terms], largest_effect(terms[0], table) * len(parts)
 
 
-def _gaps(context: ReviewContext, entries: Sequence[_Contender]) -> GapsToBest:
-    """Hsu's comparisons with the best. Each difference's variance is that over cases plus that over repeats."""
-    if len(entries) == 1:
+def _gaps(losses: Losses, alpha: float) -> GapsToBest:
+    """Hsu's comparisons with the best."""
+    if len(losses.values) == 1:
         return GapsToBest(np.zeros(1), np.zeros(1), np.ones(1, bool))
+    return gaps_to_best(*losses, alpha)
+
+
+def _losses(context: ReviewContext, entries: Sequence[_Contender]) -> Losses:
+    """Each difference's variance is that over cases plus that over repeats."""
+    losses = metrics.ALL[context.primary.objective].sign * np.array([entry.statistic.value for entry in entries])
+    if len(entries) == 1:
+        return Losses(losses, np.zeros((1, 1)), np.zeros((1, 1)), np.ones((1, 1)))
     terms, jumps = zip(*(_terms(context, entry) for entry in entries), strict=True)
     labels, inverse_freedom = context.tuning.scores.labels, 0.0
     covariance, by_clusters = covariances(context.tuning.sample, terms, labels)
@@ -157,10 +171,7 @@ def _gaps(context: ReviewContext, entries: Sequence[_Contender]) -> GapsToBest:
     freedom = variances**2 / (
         of_cases**2 * inverse_freedom + np.add.outer(squared_by_freedom, squared_by_freedom)
     ).clip(1e-12 * variances**2 + 1e-300)
-    losses = metrics.ALL[context.primary.objective].sign * np.array([entry.statistic.value for entry in entries])
-    return gaps_to_best(
-        losses, covariance + np.diag(between), variances, np.where(variances > 0, freedom, 1), context.alpha
-    )
+    return Losses(losses, covariance + np.diag(between), variances, np.where(variances > 0, freedom, 1))
 
 
 def _of_folds(entries: Sequence[_Contender]) -> Array:

@@ -48,7 +48,7 @@ def run_review(
     context = ReviewContext(config, data)
     refuse_respelt_groups(context)
     progress("Choosing thresholds", None)
-    selection, priorities, recommendations, leaderboard = recommend(context)
+    selection, priorities, recommendations, leaderboard, parameters = recommend(context)
     context, candidate = context.at(selection), selection.candidate
     refuse_impossible_gates(context, [candidate])
 
@@ -112,6 +112,7 @@ def run_review(
         comparisons=comparisons,
         evaluations=measured.evaluations,
         leaderboard=leaderboard,
+        parameters=parameters or None,
         featured=selection.featured,
         fold_candidates=dict(selection.folds.candidates) if selection.folds else None,
         skipped_runs=[result.SkippedRun(**asdict(run)) for run in data.skipped_runs] or None,

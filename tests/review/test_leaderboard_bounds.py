@@ -65,8 +65,8 @@ def test_with_folds_it_is_the_larger_variance_times_nadeau_and_bengios_factor(fo
     ("rivals", "ending"),
     [
         (["timid"], ". 1 cannot be chosen."),
-        (["weak", "timid"], ". One other is behind by more than chance explains. 1 cannot be chosen."),
-        (["weak", "poor", "timid", "mute"], ". Another 2 are behind by more than chance explains. 2 cannot be chosen."),
+        (["weak", "timid"], ". 1 is behind by more than chance. 1 cannot be chosen."),
+        (["weak", "poor", "timid", "mute"], ". 2 are behind by more than chance. 2 cannot be chosen."),
     ],
 )
 def test_a_model_that_misses_a_requirement_is_not_counted_as_behind(rivals, ending):
@@ -76,4 +76,4 @@ def test_a_model_that_misses_a_requirement_is_not_counted_as_behind(rivals, endi
     data = {name: np.where(place < np.repeat(errors[name], 200), 1 - y, y) for name in ["good", *rivals]}
     result = review_sweep(y, data, sweep={"threshold": 0.5}, priorities=costs(1, require="recall >= 0.8"))
     (lead,) = (line for line in section_lines(result, "leaderboard") if line.startswith("On the dataset"))
-    assert lead.endswith(f"good has the lowest cost per case of the {len(data)} models, 0.0100{ending}")
+    assert lead.endswith(f"good has the lowest cost per case of those that can be chosen, 0.0100{ending}")

@@ -4,7 +4,7 @@ from cmx_report.config.consistency.names import class_problems
 from cmx_report.config.document import Location, Problems
 from cmx_report.config.labels import TRUTH, Names, folded, loose, tidy, value_key
 from cmx_report.config.schema import Config, ModelConfig, PriorityConfig, ReaderOptions, ThresholdByConfig
-from cmx_report.config.sweeps import is_long, layout_problems, repeat_column
+from cmx_report.config.sweeps import is_long, layout_columns, layout_problems
 from cmx_report.support.errors import quoted
 
 
@@ -44,7 +44,7 @@ def _output(config: Config, name: str) -> Problems:
 def _model_file(config: Config, at: Location, model: ModelConfig) -> Problems:
     given = model.model_fields_set
     ids = [config.column(name, "id") for name in config.datasets if model.match == "id"]
-    needed = set(map(folded, [*model.columns, *ids, model.one_for_each, repeat_column(model)]))
+    needed = set(map(folded, [*model.columns, *ids, *layout_columns(model)]))
     for column in model.ignore:
         if model.path is None:
             yield (*at, "ignore"), "this applies only to a model's own `path`. A dataset's other columns are not read."

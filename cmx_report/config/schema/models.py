@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from cmx_report.config.labels import entry_for
 from cmx_report.config.schema.datasets import ReaderOptions
 from cmx_report.config.values import (
+    ColumnNames,
     Columns,
     ConfigSection,
     Name,
@@ -111,8 +112,8 @@ class ModelConfig(ReaderOptions):
     """Facts to print with the model, such as its version."""
     runs: RunsConfig | None = None
     """Makes a model of each of these MLflow runs. `path` is then the artifact in each run."""
-    one_for_each: Name | None = None
-    """Makes a model of each value of this column, in a long table that has a row for each model and case."""
+    one_for_each: ColumnNames | None = None
+    """Makes a model of each value of this column of a long table. A list of columns also gives each its `about`."""
     repeats: Name | None = None
     """The column, parameter or `{name}` in `path`, such as a seed, that alone tells one model's repeats apart."""
 
@@ -152,6 +153,11 @@ class ModelConfig(ReaderOptions):
     def is_sweep(self) -> bool:
         """Whether it stands for several models, whose names are known only once the data is found."""
         return bool(self.runs or self.one_for_each or "{model}" in (self.path or ""))
+
+    @property
+    def naming_columns(self) -> list[str]:
+        """The columns of `one_for_each`."""
+        return list(one_or_many(self.one_for_each or []))
 
     @property
     def columns(self) -> list[str]:

@@ -1,10 +1,13 @@
 """Defines the single models and repeats that an entry of `models` expands to, and their order."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from cmx_report.config.labels import EMPTY, TRUTH
+from cmx_report.config.schema import ModelConfig
+from cmx_report.config.sweeps import repeat_column
 from cmx_report.data.sources.locate import File
 from cmx_report.support import limits
 from cmx_report.support.errors import Error, quoted
@@ -17,6 +20,22 @@ class Variant(NamedTuple):
 
     model: str = ""
     repeat: str = ""
+    # Where `one_for_each` is a list, each of its columns that has a value for this model, with that value.
+    parameters: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def in_table(cls, spec: ModelConfig, values: Sequence[str | None]) -> "Variant | None":
+        """From a row's values in the `layout_columns`. It is None if they name no model."""
+        pairs = zip(spec.naming_columns, values, strict=False)
+        parameters = tuple((column, value) for column, value in pairs if value is not None)
+        repeat = (values[-1] or EMPTY) if repeat_column(spec) else ""
+        if spec.one_for_each and not parameters:
+            return None
+        if not isinstance(spec.one_for_each, list):
+            return cls(parameters[0][1] if parameters else "", repeat)
+        # A word speaks for itself, and a number or a flag does not.
+        words = (f"{column}={value}" if _is_bare(value) else value for column, value in parameters)
+        return cls(" ".join(words), repeat, parameters)
 
     def described(self, entry: str, repeats: str | None) -> str:
         """Names it in a message, as in "the model 'steady' with seed '1'"."""
@@ -45,6 +64,10 @@ class Member:
     @property
     def model(self) -> str:
         return self.variant.model or self.entry
+
+
+def _is_bare(value: str) -> bool:
+    return bool(_NUMBER.fullmatch(value)) or value.casefold() in (*TRUTH, "none", "null")
 
 
 def natural_order(name: str) -> tuple[float, list[str], str]:

@@ -91,7 +91,8 @@ def _in_files(config: Config, entry: str, inputs: Inputs) -> list[Member]:
 def _in_table(config: Config, whole: Member, variants_in_table: VariantsInTable) -> Iterator[Member]:
     found = {dataset: variants_in_table(whole, dataset) for dataset in config.datasets}
     for rows in _same_in_all(config, whole, found):
-        yield replace(whole, variant=Variant(rows.model or whole.variant.model, rows.repeat), rows=rows)
+        variant = Variant(rows.model or whole.variant.model, rows.repeat)
+        yield replace(whole, variant=variant, rows=rows, parameters=dict(rows.parameters) or whole.parameters)
 
 
 def _same_in_all(config: Config, whole: Member, found: Mapping[str, Collection[Variant]]) -> list[Variant]:
@@ -109,12 +110,17 @@ def _same_in_all(config: Config, whole: Member, found: Mapping[str, Collection[V
 
 
 def _check_name(member: Member, earlier: list[Member]) -> None:
-    for name in filter(_CONTROL.search, member.variant):
+    for name in filter(_CONTROL.search, (member.variant.model, member.variant.repeat)):
         raise Error(f"models.{member.entry}: {quoted(name)} holds a control character. Give it a visible name.")
     if earlier and earlier[0].entry != member.entry:
         raise Error(
             f"models.{earlier[0].entry} and models.{member.entry} both have a model named {quoted(member.model)}. "
             "Rename one, or leave it out."
+        )
+    if earlier and member.rows and earlier[0].parameters != member.parameters:
+        raise Error(
+            f"models.{member.entry}: two sets of values in `one_for_each` both give the name {quoted(member.model)}. "
+            "Change a value, or add a column that tells them apart."
         )
 
 

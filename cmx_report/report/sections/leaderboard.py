@@ -2,17 +2,38 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Literal, NamedTuple
 
 from cmx_report.report.charts.ruler import Ruler
 from cmx_report.report.sections.base import Section
 from cmx_report.report.wording.numbers import span, without_unit
 from cmx_report.report.wording.terms import all_named, named, sentences
-from cmx_report.result import Estimate, Standing
+from cmx_report.result import Estimate, Parameter, ParameterEffect, Standing
 from cmx_report.support import text
 
 _MOST_ROWS = {"pdf": 40, "html": 250}
-
+_MOST_NAMED = 3
 _MOST_PARAMETERS = 4
+
+# A trailing model is not ruled out, although each of its repeats is worse than the first model's whole interval. A few
+# repeats that differ widely have that effect. A barred model misses a requirement, or has no value.
+Place = Literal["first", "tied", "trailing", "behind", "barred"]
+
+
+class ParameterPoint(NamedTuple):
+    """One model's value of a parameter, and its objective. `number` is set if the parameter is numeric."""
+
+    model: str
+    value: str
+    number: float | None
+    estimate: Estimate
+
+
+class ParameterSeries(NamedTuple):
+    """What a chart of the objective against one parameter shows. The points are in the leaderboard's order."""
+
+    parameter: Parameter
+    points: list[ParameterPoint]
 
 
 class LeaderboardSection(Section):
@@ -27,34 +48,38 @@ class LeaderboardSection(Section):
         return bool(result.leaderboard and (is_experiment or result.featured))
 
     def rows(self, medium: str) -> list[Standing]:
-        """The top models, and any other that the report shows in detail."""
-        return [
-            row for row in self.result.leaderboard if row.rank <= _MOST_ROWS[medium] or row.model in self.view.models
-        ]
+        """The top models, and any other that the lead names or that the report shows in detail."""
+        others = {*self.view.models, *self._models("tied")[:_MOST_NAMED]}
+        return [row for row in self.result.leaderboard if row.rank <= _MOST_ROWS[medium] or row.model in others]
 
-    @cached_property
-    def _erratic(self) -> list[str]:
-        """The models that could be the best only because their repeats vary so much.
-
-        Each of their repeats is worse than the whole interval of the best model.
-        """
-        first, *others = self.result.leaderboard
+    def place(self, row: Standing) -> Place:
+        """Where a model stands. The lead, the summary and the shading all go by this."""
+        first = self.result.leaderboard[0]
+        if row.gap_to_best.value is None:
+            return "barred"
+        if not row.could_be_best:
+            return "behind"
+        if row.model == first.model:
+            return "first"
         sign = self.metric(self.view.primary.objective).sign
         worst = first.estimate.high if sign > 0 else first.estimate.low
-        return [
-            row.model
-            for row in others
-            if row.could_be_best
-            and row.repeats
-            and worst is not None
-            and all(value is not None and sign * (value - worst) > 0 for value in row.repeats.values())
-        ]
+        if worst is None or not row.repeats:
+            return "tied"
+        trails = all(value is not None and sign * (value - worst) > 0 for value in row.repeats.values())
+        return "trailing" if trails else "tied"
+
+    def _models(self, *places: Place) -> list[str]:
+        return [row.model for row in self.result.leaderboard if self.place(row) in places]
+
+    def is_shaded(self, row: Standing) -> bool:
+        """Whether it is the first model, or could be as good."""
+        return len(self.result.leaderboard) > 1 and self.place(row) in ("first", "tied")
 
     def ruler(self, medium: str) -> Ruler:
-        """The scale of the plot. An erratic model's bar runs off its end, since it would squeeze all the others."""
-        rows, erratic = self.rows(medium), self._erratic
+        """The scale of the plot. A trailing model's bar may run off its end, since it could squeeze all the others."""
+        rows = self.rows(medium)
         values = (row.gap_to_best.value or 0 for row in rows)
-        return Ruler.around((row.gap_to_best for row in rows if row.model not in erratic), 0, *values)
+        return Ruler.around((row.gap_to_best for row in rows if self.place(row) != "trailing"), 0, *values)
 
     @cached_property
     def has_repeats(self) -> bool:
@@ -77,25 +102,27 @@ class LeaderboardSection(Section):
         first, metric = rows[0], self.metric(key)
         where = "In the held-out folds of" if first.folds else "On"
         opening, value = f"{where} the dataset {named(self.result.tuned_on)}", self.shown(key, first.estimate.value)
-        if not first.could_be_best:
+        if self.place(first) == "barred":
             return "No model meets the requirements with a value to be ranked by."
         if len(rows) == 1:
             return f"{opening}, the {metric.phrase} of {named(first.model)} is {value}."
-        erratic = self._erratic
-        tied = [row.model for row in rows[1:] if row.could_be_best and row.model not in erratic]
-        barred = sum(row.gap_to_best.value is None for row in rows)
-        behind, chosen = len(rows) - 1 - len(tied) - len(erratic) - barred, self.view.recommended_model
-        others = "The other one is" if len(rows) == 2 else "One other is" if behind == 1 else f"Another {behind:,} are"
+        tied, trailing = self._models("tied"), len(self._models("trailing"))
+        behind, barred, chosen = len(self._models("behind")), len(self._models("barred")), self.view.recommended_model
+        values = [metric.sign * (row.estimate.value or 0) for row in rows if self.place(row) != "barred"]
+        among = " of those that can be chosen" if barred else ""
+        claim = f"has the {'lowest' if metric.sign > 0 else 'highest'} {metric.phrase}{among}, {value}"
+        # The order is that of the choice, which may go by a smoothed objective or by the repeats' mean counts.
+        if values[0] > min(values):
+            claim = f"ranks first, and its {metric.phrase} is {value}"
         return sentences(
-            f"{opening}, {named(first.model)} has the {'lowest' if metric.sign > 0 else 'highest'} {metric.phrase} "
-            f"of the {len(rows):,} models, {value}.",
-            bool(tied) and f"{text.capital(all_named(tied))} cannot be told from it.",
-            behind > 0 and f"{others} behind by more than chance explains.",
-            bool(erratic)
-            and f"Every repeat of {all_named(erratic)} is behind too, "
-            f"but they differ too much to rule {'it' if len(erratic) == 1 else 'those models'} out.",
+            f"{opening}, {named(first.model)} {claim}.",
+            bool(tied)
+            and f"{all_named(tied) if len(tied) <= _MOST_NAMED else f'{len(tied):,} others'} could be as good.",
+            trailing > 0 and f"{_are(trailing)} behind in every repeat, but not ruled out.",
+            behind > 0 and f"{_are(behind)} behind by more than chance.",
             barred > 0 and f"{barred:,} cannot be chosen.",
-            chosen not in (None, first.model)
+            bool(first.folds)
+            and chosen not in (None, first.model)
             and f"The choice is {named(chosen)}, which does best once its threshold is set on all the folds.",
         )
 
@@ -104,19 +131,63 @@ class LeaderboardSection(Section):
         """Where the candidate stands, for page one."""
         rows, result = self.result.leaderboard, self.result
         own = next(row for row in rows if row.model == result.candidate)
-        if len(rows) == 1 or own.gap_to_best.value is None:
+        place, tied = self.place(own), len(self._models("tied"))
+        if len(rows) == 1 or place == "barred":
             return ""
-        place = "first" if own.rank == 1 else f"in place {own.rank}"
-        where = f" on the dataset {named(result.tuned_on)}" if result.tuned_on != result.measured_on else ""
-        erratic = self._erratic
-        tied = [row.model for row in rows if row.could_be_best and row is not own and row.model not in erratic]
-        if not own.could_be_best:
-            doubt = f"It is behind {named(rows[0].model)} by more than chance explains."
-        elif tied:
-            doubt = f"Allowing for chance, {all_named(tied, 3)} could be as good."
-        else:
-            doubt = "" if erratic else "Its lead is more than chance explains."
-        return sentences(f"It comes {place} of {len(rows):,} models{where}.", doubt)
+        where = f" on {named(result.tuned_on)}" if result.tuned_on != result.measured_on else ""
+        clause = {
+            "first": f", but {text.counted(tied, 'other')} could be as good" if tied else ", by more than chance",
+            "tied": ", but could be the best",
+            "trailing": ", behind in every repeat",
+            "behind": ", behind by more than chance",
+        }[place]
+        if place == "first" and not tied and self._models("trailing"):
+            clause = ""
+        return f"Ranks {own.rank:,} of {len(rows):,}{where}{clause}."
+
+    @property
+    def which_matter(self) -> str:
+        """One sentence on which parameters move the objective. It is empty if none varies."""
+        found = self.result.parameters or []
+
+        def names(*effects: ParameterEffect) -> list[str]:
+            return [self._parameter_name(one) for one in found if one.effect in effects]
+
+        shown, jointly, confounded = names("matters"), names("matters_jointly"), names("confounded")
+        untested, not_shown = names("too_few_models", "names_models"), names("not_shown")
+        if not (shown or jointly or confounded or not_shown):
+            cause = "there are too few models" if names("too_few_models") else "no two models share a value"
+            return f"No parameter can be tested, since {cause}." if found else ""
+        clauses = [
+            shown and f"{text.listed(shown)} {'matters' if len(shown) == 1 else 'matter'}",
+            jointly and f"at least one of {text.listed(jointly)} matters, but they change together",
+            not_shown and f"no effect is shown for {text.listed(not_shown, last='or')}",
+            confounded and f"{text.listed(confounded)} cannot be told from other parameters",
+            untested and f"{text.listed(untested)} cannot be tested",
+        ]
+        return f"Of the parameters, {'; '.join(clause for clause in clauses if clause)}."
+
+    def _parameter_name(self, parameter: Parameter) -> str:
+        """Names the sweep too, where another has a parameter of this name."""
+        is_shared = sum(one.name == parameter.name for one in self.result.parameters or ()) > 1
+        where = f" in {named(parameter.sweep)}" if parameter.sweep else " in the single models"
+        return named(parameter.name) + (where if is_shared else "")
+
+    @cached_property
+    def series(self) -> list[ParameterSeries]:
+        """The objective against each parameter that varies, apart from one that only names the models."""
+        found = []
+        for parameter in (one for one in self.result.parameters or () if one.effect != "names_models"):
+            models = ((row, self.view.every_model[row.model]) for row in self.result.leaderboard)
+            points = [
+                ParameterPoint(row.model, value, float(value) if parameter.is_numeric else None, row.estimate)
+                for row, model in models
+                if model.sweep == parameter.sweep
+                and self.place(row) != "barred"
+                and (value := model.about.get(parameter.name)) is not None
+            ]
+            found.append(ParameterSeries(parameter, points))
+        return found
 
     @cached_property
     def _differing(self) -> dict[str | None, list[str]]:
@@ -134,7 +205,10 @@ class LeaderboardSection(Section):
         }
 
     def parameters(self, name: str) -> str:
+        """What sets a model apart, unless its name already says so."""
         model = self.view.every_model[name]
+        if isinstance(self.view.model_config(name).get("one_for_each"), list):
+            return ""
         own = [f"{key} {model.about[key][:30]}" for key in self._differing[model.sweep] if key in model.about]
         return ", ".join(own if len(own) <= _MOST_PARAMETERS else [*own[:_MOST_PARAMETERS], "…"])
 
@@ -153,25 +227,20 @@ class LeaderboardSection(Section):
 
     def gap_range(self, row: Standing) -> str:
         if row.gap_to_best.value is not None:
-            return f"{self._size(row.gap_to_best.low)} to {self._size(row.gap_to_best.high)}"
+            mark = ", not ruled out" if self.place(row) == "trailing" else ""
+            return f"{self._size(row.gap_to_best.low)} to {self._size(row.gap_to_best.high)}{mark}"
         return "misses a requirement" if self.view.recommendation(row.model).status == "infeasible" else "has no value"
 
     def note(self, shown: int) -> str:
-        rows, case, view = self.result.leaderboard, self.words.case, self.view
-        points = " in percentage points" if self.metric(view.primary.objective).is_percent else ""
+        rows = self.result.leaderboard
+        points = ", and gaps are in percentage points" if self.metric(self.view.primary.objective).is_percent else ""
+        listed = f"These are {shown} of the {len(rows):,} models"
+        shading = f"{listed}, and the shaded ones" if shown < len(rows) else "The shaded models"
         return sentences(
-            f"Under each figure is its {self.confidence} interval.",
-            len(rows) > 1
-            and f"The shaded models could be the best. "
-            f"The bar shows how far a model may truly be behind the best{points}, "
-            f"on the same {case.many}, and it reaches the upright line at 0 if the model could be the best.",
-            any(row.repeats for row in rows)
-            and "A figure is the mean of a model’s repeats at one shared rule, so a lucky repeat cannot win. "
-            f"The intervals allow for other repeats as well as other {case.many}.",
-            bool(rows[0].folds)
-            and f"Each of the {len(rows[0].folds)} folds is decided at the threshold that the others chose. "
-            "The gaps are widened because the folds’ models were trained on overlapping rows. "
-            "A single model’s interval does not allow for training it again.",
-            shown < len(rows) and f"These are {shown} of the {len(rows):,} models, and results.json has them all.",
-            len(view.models) < len(rows) and f"The rest of the report shows {len(view.models)} of them in detail.",
+            f"Ranges under figures are {self.confidence} intervals{points if len(rows) > 1 else ''}.",
+            f"{shading} could be as good as the first." if self._models("tied") else shown < len(rows) and f"{listed}.",
         )
+
+
+def _are(count: int) -> str:
+    return f"{count:,} {'is' if count == 1 else 'are'}"

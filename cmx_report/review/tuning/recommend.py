@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmx_report.result import PriorityRecord, Recommendation, ReviewCurve, Standing
+from cmx_report.result import Parameter, PriorityRecord, Recommendation, ReviewCurve, Standing
 from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.leaderboard import leaderboard
 from cmx_report.review.selection import Selection
@@ -31,6 +31,7 @@ class Tuned(NamedTuple):
     priorities: list[PriorityRecord]
     recommendations: list[Recommendation]
     leaderboard: list[Standing]
+    parameters: list[Parameter]
 
 
 def recommend(context: ReviewContext) -> Tuned:
@@ -52,9 +53,9 @@ def recommend(context: ReviewContext) -> Tuned:
     if context.folds:
         folds, own_rules = cross_validate(context, selection, list(eligible))
         selection = replace(selection, folds=folds)
-    standings = leaderboard(context, primary, own_rules)
+    standings, parameters = leaderboard(context, primary, own_rules)
     featured = _featured(context, selection, recommendations, standings)
-    return Tuned(replace(selection, featured=featured), priorities, recommendations, standings)
+    return Tuned(replace(selection, featured=featured), priorities, recommendations, standings, parameters)
 
 
 def _featured(

@@ -1,6 +1,7 @@
 """Hsu's (1984) multiple comparisons with the best (MCB): which of several correlated losses could be the lowest."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -9,6 +10,16 @@ from cmx_report.stats.arrays import Array
 
 # The critical values come from a fixed set of draws, so they do not depend on `seed`.
 _DRAWS = 8192
+
+
+class Losses(NamedTuple):
+    """The models' losses as [model], and what is known of their errors as [model, model]."""
+
+    values: Array
+    covariance: Array
+    # These two are of each pair's difference.
+    variances: Array
+    degrees_of_freedom: Array
 
 
 @dataclass(frozen=True)

@@ -554,6 +554,15 @@ def test_a_long_table(spark):
     assert_same(local, remote, ("models", "evaluations", "leaderboard", "comparisons"), rel=1e-5)
 
 
+def test_a_long_table_whose_models_have_parameters(spark):
+    frame = LONG.with_columns(pl.col("y").cast(pl.String), rate=pl.when(pl.col("model") == "deep").then(0.5))
+    models = {"all": {"score": "p", "one_for_each": ["model", "rate", "seed"]}}
+    local, remote = both(frame, id="i", models=models, priorities={"p": {"maximize": "auroc"}})
+    assert remote.models[0].about == {"model": "deep", "rate": "0.5", "seed": "2"} and remote.parameters
+    assert_same(local, remote, ("models", "leaderboard", "parameters"), rel=1e-5)
+    assert remote.predict([-9, 9]).tolist() == ["0", "1"]
+
+
 @pytest.mark.parametrize(
     ("frame", "words"),
     [

@@ -227,3 +227,40 @@ def test_repeated_ids_suggest_a_long_table_only_where_it_looks_like_one():
     assert "Most ids have 3 rows" in (message := refusal(loaded, {"m": {"score": "s"}})) and "one_for_each" in message
     stacked(["a", "b"])[:7].write_csv("p.csv")
     assert "one_for_each" not in refusal(loaded, {"m": {"score": "s"}})
+
+
+def by_columns(rows, names):
+    cases_of_one = stacked(["x"]).drop("config")
+    return cases_of_one.join(pl.DataFrame(rows, schema=names, orient="row"), how="cross")
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_several_columns_name_the_models_and_become_their_about(kind):
+    rows = [("net", None, True, 1), ("net", None, True, 2), ("tree", 10, False, 1), ("tree", 9, None, 1)]
+    table = by_columns(rows, ["kind", "depth", "warm", "seed"]).with_columns(
+        s=pl.col("depth").fill_null(0) + pl.col("seed")
+    )
+    getattr(table.sample(fraction=1, shuffle=True, seed=0), f"write_{kind}")(f"p.{kind}")
+    entry = SEEDED["all"] | {"one_for_each": ["kind", "depth", "warm"], "about": {"team": "risk"}}
+    data = loaded({"all": entry}, f"p.{kind}")
+    assert {name: model.config.about for name, model in data.models.items()} == {
+        "net warm=true": {"team": "risk", "kind": "net", "warm": "true"},
+        "tree depth=9": {"team": "risk", "kind": "tree", "depth": "9"},
+        "tree depth=10 warm=false": {"team": "risk", "kind": "tree", "depth": "10", "warm": "false"},
+    }
+    assert scores(data, "tree depth=9") == [10] * 6 and scores(data, "net warm=true (seed 2)") == [2] * 6
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "words"),
+    [
+        ([("x", None), (None, "x")], ["a", "b"], "both give the name 'x'"),
+        ([("x", "y"), (None, None)], ["a", "b"], "the model's name is missing"),
+        ([("x", "y")], ["a", "A"], "the column 'A' is already `one_for_each`"),
+        ([("x", "y")], ["a", "y"], "the column 'y' is already `label`"),
+        ([("x", "y")], [], "at least 1"),
+    ],
+)
+def test_columns_that_do_not_name_each_model_are_refused(rows, columns, words):
+    by_columns(rows, ["a", "b"]).write_csv("p.csv")
+    assert words in refusal(loaded, {"all": {"score": "s", "one_for_each": columns}})

@@ -13,8 +13,8 @@ def test_the_lead_names_the_winner_its_ties_and_counts_the_rest():
     result = review_sweep(y, scores, priorities=BY_AUROC)
     first, second = (row.model for row in result.leaderboard[:2])
     lead = next(line for line in section_lines(result, "leaderboard") if line.startswith("On the dataset"))
-    assert {first, second} == {"good", "twin"} and f"{first} has the highest AUROC of the 4 models" in lead
-    assert lead.endswith(f"{second} cannot be told from it. Another 2 are behind by more than chance explains.")
+    assert {first, second} == {"good", "twin"} and f"{first} has the highest AUROC, " in lead
+    assert lead.endswith(f"{second} could be as good. 2 are behind by more than chance.")
 
 
 def test_the_rows_are_in_the_order_of_rank_and_a_cost_is_best_when_lowest():
@@ -24,16 +24,13 @@ def test_the_rows_are_in_the_order_of_rank_and_a_cost_is_best_when_lowest():
     rows = [line.split(" | ") for line in lines if line[0].isdigit() and " | " in line]
     assert [row[1].split()[0] for row in rows] == ["good", "fair", "weak"]
     assert any("good has the lowest cost" in line for line in lines)
-    assert any(
-        "It comes first of 3 models. Its lead is more than chance explains." in line
-        for line in section_lines(result, "decision")
-    )
+    assert any("Ranks 1 of 3, by more than chance." in line for line in section_lines(result, "decision"))
 
 
 def test_a_candidate_that_is_not_the_best_is_said_to_be_behind():
     y, scores = sweep_scores(1500, {"fair": 1.6, "weak": 0.8, "good": 2.6})
     page = " ".join(section_lines(review_sweep(y, scores, priorities=BY_AUROC, candidate="fair"), "decision"))
-    assert "It comes in place 2 of 3 models. It is behind good by more than chance explains." in page
+    assert "Ranks 2 of 3, behind by more than chance." in page
 
 
 def test_the_luckiest_of_equal_models_claims_no_gain_over_an_equal_baseline():

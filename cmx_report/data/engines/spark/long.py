@@ -8,14 +8,14 @@ from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
 from cmx_report.config import Config
-from cmx_report.config.labels import EMPTY
-from cmx_report.config.sweeps import repeat_column
+from cmx_report.config.sweeps import layout_columns
 from cmx_report.data.engines.spark.columns import DistinctValues, as_key, kept_rows
 from cmx_report.data.engines.spark.source import Field, Source
 from cmx_report.data.keys import Key
 from cmx_report.data.roles import model_roles
 from cmx_report.data.sweeps.members import Member, Variant, refuse_too_many
 from cmx_report.data.validation import require_kept_rows
+from cmx_report.support import limits
 from cmx_report.support.errors import Error, quoted
 
 Fields = dict[Key, Field]
@@ -30,28 +30,31 @@ class SparkLongTable:
         self._is_kept, unmatched = kept_rows(config, source, config.datasets[dataset])
         self._frame = source.frame.where(self._is_kept)
         self.members: Mapping[str, Member] = {}
-        (model, models), (repeat, repeats) = map(self._coded, (self._spec.one_for_each, repeat_column(self._spec)))
-        if None in models:
-            raise Error(
-                f"{source.field(self._spec.one_for_each or '')}: a model's name is missing. "
-                "Fill it in, or leave the row out with `where`."
-            )
+        at, columns = f"models.{entry}", layout_columns(self._spec)
         remedy = "Check that `one_for_each` and `repeats` name the right columns, or keep fewer with `where`."
-        refuse_too_many(f"models.{entry}", len(models), len(repeats), remedy)
-        self._variant = model * len(repeats) + repeat
-        codes = pl.DataFrame(self._frame.select(self._variant).distinct().toArrow()).to_series().to_list()
+        coded, spellings = zip(*map(self._coded, columns), strict=True)
+        refuse_too_many(
+            at, max(map(len, spellings[: len(self._spec.naming_columns)]), default=0), len(spellings[-1]), remedy
+        )
+        # Text, since one number for the codes of many columns could overflow.
+        self._variant = sql.concat_ws(" ", *(column.cast("string") for column in coded))
+        distinct = self._frame.select(self._variant).distinct().limit(limits.MODEL_REPEATS + 1)
+        codes = pl.DataFrame(distinct.toArrow()).to_series().to_list()
         if not codes:
             require_kept_rows(dataset, source.origin([self._id.name]).rows, 0, unmatched)
-        refuse_too_many(f"models.{entry}", 0, len(codes), remedy)
-        pairs = {code: (models[code // len(repeats)], repeats[code % len(repeats)]) for code in codes}
-        self.variants = {
-            Variant(model or "", EMPTY if repeat is None else repeat): code for code, (model, repeat) in pairs.items()
-        }
+        refuse_too_many(at, 0, len(codes), remedy)
+        self.variants: dict[Variant, str] = {}
+        for code in codes:
+            values = [own[int(index)] for own, index in zip(spellings, code.split(), strict=True)]
+            if (variant := Variant.in_table(self._spec, values)) is None:
+                raise Error(
+                    f"{source.field(columns[0])}: a model's name is missing. "
+                    "Fill it in, or leave the row out with `where`."
+                )
+            self.variants[variant] = code
 
-    def _coded(self, column: str | None) -> tuple[Column, list[str | None]]:
+    def _coded(self, column: str) -> tuple[Column, list[str | None]]:
         """Returns a column's values as indexes into its distinct spellings, and those spellings."""
-        if column is None:
-            return sql.lit(0), [""]
         distinct = DistinctValues(self._frame, self._source.field(column))
         names = list(dict.fromkeys(distinct.spellings))
         return distinct.mapped(map(names.index, distinct.spellings), names.index(None) if None in names else 0), names
@@ -60,7 +63,7 @@ class SparkLongTable:
     def columns(self) -> list[str]:
         """The columns whose value varies within an id: the model, the repeat and the outputs."""
         outputs = (model_roles(self._config, member.entry).columns for member in self.members.values())
-        layout = filter(None, [self._spec.one_for_each, repeat_column(self._spec)])
+        layout = layout_columns(self._spec)
         return list(dict.fromkeys([*layout, *(column for own in outputs for column in own)]))
 
     def cases(self) -> int:

@@ -11,8 +11,7 @@ import polars as pl
 
 from cmx_report.config import Config
 from cmx_report.config.labels import Names, loose, value_key
-from cmx_report.config.schema import ModelConfig
-from cmx_report.config.sweeps import DATASET, is_long, repeat_column
+from cmx_report.config.sweeps import DATASET, is_long, layout_columns
 from cmx_report.data.cells import ABSENT, as_text, first_true
 from cmx_report.data.chunks import ColumnSelection, Origin, RawChunk
 from cmx_report.data.engines.local.joins import DatasetRows, refuse_extra_ids
@@ -155,7 +154,7 @@ def _read_file(config: Config, whole: Member, dataset: str, inputs: Inputs) -> L
     cases = CaseRegister(id_column, dict.fromkeys(labels.columns, _meaning_of_labels(config)))
     table = LongTable(config, whole, roles, cases, spec.decimal)
     selection = ColumnSelection(
-        tuple(dict.fromkeys([id_column, *_layout(spec), *roles.columns])), tuple(labels.columns), roles.lengths
+        tuple(dict.fromkeys([id_column, *layout_columns(spec), *roles.columns])), tuple(labels.columns), roles.lengths
     )
     files = whole.files.get(dataset) or inputs.find(location, False, inputs.folder)
     origins: list[Origin] = []
@@ -177,7 +176,7 @@ def _read_dataset(config: Config, whole: Member, name: str, inputs: Inputs) -> L
     pooled = {column for column in meanings if pool_limit(config, column)}
     cases, row_filter = CaseRegister(id_column, meanings, pooled), RowFilter(config, options)
     table = LongTable(config, whole, varying, cases, options.decimal)
-    required = [id_column, *_layout(config.models[whole.entry]), *meanings, *varying.columns, *options.where]
+    required = [id_column, *layout_columns(config.models[whole.entry]), *meanings, *varying.columns, *options.where]
     origins: list[Origin] = []
     passed_over, unnamed, rows_kept = pl.Series(id_column, [], pl.String), [], 0
     lengths = (varying | dataset_roles(config, name)).lengths
@@ -218,11 +217,6 @@ def _read_dataset(config: Config, whole: Member, name: str, inputs: Inputs) -> L
     shown = origins[0].name if len(origins) == 1 else origins[0].source or name
     outputs = LongOutputs(config, table, shown, has_folds=FOLD_KEY in varying.categorical)
     return LongDataset(DatasetRows(chunks, masks, id_column), outputs, origins, row_filter.unmatched())
-
-
-def _layout(spec: ModelConfig) -> list[str]:
-    """Returns the columns that `one_for_each` and `repeats` name."""
-    return list(filter(None, [spec.one_for_each, repeat_column(spec)]))
 
 
 def _sorted_columns(config: Config, dataset: str) -> tuple[ColumnRoles, dict[str, Meaning]]:

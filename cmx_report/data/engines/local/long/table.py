@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from cmx_report.config import Config
-from cmx_report.config.labels import EMPTY
-from cmx_report.config.sweeps import repeat_column
+from cmx_report.config.sweeps import layout_columns, repeat_column
 from cmx_report.data.cells import as_text, factorize, first_true
 from cmx_report.data.chunks import Place, RawChunk
 from cmx_report.data.engines.local.joins import concat_chunks, concat_places, positions_of
@@ -139,28 +138,31 @@ class LongTable:
 
     def _variants(self, chunk: RawChunk) -> Array:
         """Returns each row's variant number, with the shape (rows,)."""
-        at, column = f"models.{self._whole.entry}", self._spec.one_for_each
+        at, columns = f"models.{self._whole.entry}", layout_columns(self._spec)
         remedy = "Check that `one_for_each` and `repeats` name the right columns, or keep fewer with `where`."
-        (models, model_names), (repeats, repeat_names) = (
-            factorize(chunk.frame[name]) if name else (np.zeros(chunk.frame.height, np.uint8), pl.Series([""]))
-            for name in (column, repeat_column(self._spec))
-        )
-        if (row := first_true(model_names.is_null().to_numpy()[models])) is not None:
-            raise Error(
-                f"{chunk.cell(column, row)}: the model's name is missing. "
-                "Fill it in, or leave the row out with `where`."
-            )
-        refuse_too_many(at, model_names.n_unique(), repeat_names.n_unique(), remedy)
-        pairs = models.astype(np.int64) * len(repeat_names) + repeats
-        numbers = np.bincount(pairs)
-        present = np.flatnonzero(numbers)
-        refuse_too_many(at, 0, len(present), remedy)
-        for pair in present:
-            model, repeat = divmod(int(pair), len(repeat_names))
-            variant = Variant(model_names[model], EMPTY if repeat_names[repeat] is None else repeat_names[repeat])
-            numbers[pair] = self._numbers.setdefault(variant, len(self._numbers))
+        # Each row's index into the distinct sets of values in the columns so far.
+        indices, distinct = np.zeros(chunk.frame.height, np.int64), list[tuple[str | None, ...]]([()])
+        for count, column in enumerate(columns, 1):
+            codes, spellings = factorize(chunk.frame[column])
+            names_models = count <= len(self._spec.naming_columns)
+            refuse_too_many(at, spellings.n_unique() if names_models else 0, spellings.n_unique(), remedy)
+            pairs = indices * len(spellings) + codes
+            numbers = np.bincount(pairs)
+            present = np.flatnonzero(numbers)
+            refuse_too_many(at, 0, len(present), remedy)
+            numbers[present] = np.arange(len(present))
+            parts = (divmod(int(pair), len(spellings)) for pair in present)
+            indices, distinct = numbers[pairs], [(*distinct[index], spellings[code]) for index, code in parts]
+        found = []
+        for index, values in enumerate(distinct):
+            if (variant := Variant.in_table(self._spec, values)) is None:
+                raise Error(
+                    f"{chunk.cell(columns[0], first_true(indices == index) or 0)}: the model's name is missing. "
+                    "Fill it in, or leave the row out with `where`."
+                )
+            found.append(self._numbers.setdefault(variant, len(self._numbers)))
         refuse_too_many(at, len({variant.model for variant in self._numbers}), len(self._numbers), remedy)
-        return np.asarray(numbers.astype(np.int16)[pairs])
+        return np.asarray(np.array(found, np.int16)[indices])
 
     def finish(self) -> None:
         """Pivots the cases that every variant has. Others get no column, since the variants may share no ids at all."""
