@@ -52,6 +52,7 @@ def among_allowed(result: ReviewContent, priority: PriorityRecord, best: str) ->
 def upset(result: ReviewContent, priority: PriorityRecord, best: str) -> str | None:
     """As in "“b” does better on the dataset “test”", if the model that tuning prefers does not lead there."""
     ahead = leaders(result, priority)
-    if not ahead or best in ahead or best not in _values(result, priority, result.measured_on):
+    if best in ahead or best not in _values(result, priority, result.measured_on):
         return None
-    return f"{named(ahead[0])} does better on {measured_place(result)}"
+    clause = f"{named(ahead[0])} does better" if ahead else "no model clearly leads"
+    return f"{clause} on {measured_place(result)}"

@@ -82,6 +82,18 @@ def test_a_claim_to_be_best_is_narrowed_where_a_cheaper_model_breaks_a_requireme
     assert "“fair” has the lowest cost per case of those that qualify: 0.100" in result.priorities[0].summary
 
 
+@pytest.mark.parametrize("seed", [1, 14])
+def test_no_model_leads_on_folds_where_the_tables_and_the_leaderboard_disagree(seed):
+    labels, scores = sweep_scores(240, dict.fromkeys("abc", 1.8), seed)
+    models = {name: {"score": name} for name in scores}
+    result = review({"y": labels, "k": np.arange(240) % 3, **scores}, models=models, priorities=costs(3), fold="k")
+    assert result.leaderboard[0].model != min(
+        models, key=lambda name: result.measured(name).estimate("cost", "p").value
+    )
+    assert result.headline == "“b” does best in tuning, but no model clearly leads on the held-out folds."
+    assert result.priorities[0].summary.endswith(" But no model clearly leads on the held-out folds.")
+
+
 def random_review(seed):
     random = np.random.default_rng(seed)
     names = ["a", "b", "c"][: random.integers(2, 4)]
@@ -136,8 +148,8 @@ def check_claims(result):
         yield "upset"
     if found := re.search(r"“(.)” has the (lowest|highest)", priority.summary):
         assert tuned[found[1]] == min(tuned.values()) and (found[2] == "lowest") == (sign > 0)
-        if not result.fold_candidates and min(others(best, narrowed=True)) < measured[best]:
-            assert "does better" in priority.summary
+        if min(others(best, narrowed=True)) < measured[best]:
+            assert priority.summary.endswith(f" on {place}.") and " But " in priority.summary
 
 
 def test_the_headline_and_the_summary_agree_with_the_figures_of_random_reviews():

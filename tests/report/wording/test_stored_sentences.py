@@ -2,6 +2,7 @@
 
 import re
 
+import polars as pl
 import pytest
 from manual import enter_checkout
 from support import FROZEN, ROOT, cells, costs, review, review_sweep, sweep_scores
@@ -52,6 +53,13 @@ def test_a_gate_tells_the_worst_repeat_from_the_mean_of_the_baseline():
     assert gate.reason.startswith(f"Its recall is {gate.value:.1%} in its worst repeat (seed “2”).")
     assert f"“old”, which scores {mean:.1%} on average." in gate.reason
     assert "in its worst repeat (seed “2”)" in repeated(gates=["recall >= 0.9"]).grounds
+
+
+def test_a_figure_with_the_dropped_rows_is_marked_as_the_worst_repeats():
+    labels, scores = sweep_scores(1000, {("m", 1): 3.5, ("m", 2): 3})
+    scores = {key: pl.Series(values).scatter(range(300), None) for key, values in scores.items()}
+    result = review_sweep(labels, scores, sweep={"threshold": 0.5}, missing="drop", gates=["recall >= 0.85"])
+    assert "counted against it, the worst repeat’s figure is " in result.gates[0].reason
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "configs").glob("*.yaml")))

@@ -1,7 +1,8 @@
 """How grave a weak slice is, and what is said of its cost."""
 
+import numpy as np
 import pytest
-from support import review
+from support import review, review_sweep
 
 EUR = {"p": {"costs": {"false_negative": 5, "false_positive": 2, "unit": "EUR"}}}
 # The misses and false alarms of every model outside the slice.
@@ -63,3 +64,13 @@ def test_a_regression_gives_both_figures_that_it_falls_short_of():
 def test_without_costs_only_the_metric_can_count_for_the_candidate(old, severity):
     finding = missing_more((100, 200), old, {"p": {"maximize": "f1"}})
     assert (finding.severity, finding.excess_cost) == (severity, None)
+
+
+def test_beating_the_runner_up_of_a_sweep_makes_up_for_nothing():
+    scores = {name: np.array(decisions((misses, 200), ELSEWHERE)) for name, misses in [("first", 100), ("second", 150)]}
+    columns = {"r": ["a"] * 1400 + ["b"] * 1400}
+    result = review_sweep(
+        decisions((0, 0), (0, 0)), scores, columns, sweep={"threshold": 0.5}, slices=["r"], priorities=EUR
+    )
+    assert result.baseline == "second"
+    assert [one.severity for one in result.findings if one.code == "weak-slice"] == ["serious"]
