@@ -186,6 +186,18 @@ def test_an_output_of_another_kind_is_refused(output, message):
         cmx_report.compare(Y, {"m": P}).predict(output)
 
 
+def test_another_model_s_output_is_refused():
+    with pytest.raises(cmx_report.Error, match="the rule of 'good', which is the candidate"):
+        cmx_report.compare(Y, {"good": P, "poor": 1 - P}).predict({"poor": 1 - P})
+
+
+def test_the_classes_give_the_type_while_no_label_is_in():
+    result = cmx_report.compare(
+        [None] * 400, {"m": {"score": P, "threshold": 0.5}}, unlabelled="pending", classes=[0, 1]
+    )
+    assert result.predict([0.1, 0.9]).tolist() == [0, 1]
+
+
 def test_a_matrix_is_refused_where_a_low_score_is_flagged():
     result = run({"y": Y, "q": 1 - P}, {"m": {"score": "q", "positive_when": "<="}})
     assert (result.predict(1 - P) == (result.threshold >= 1 - P)).all()

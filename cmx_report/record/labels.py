@@ -49,6 +49,8 @@ class Labels:
             return _typed(texts, self.stored_type)
         column = self.column.drop_duplicates() if is_pandas(self.column) else self.column
         distinct = ArrayReader().column(column, "the labels").drop_nulls().unique(maintain_order=True)
+        if distinct.is_empty():
+            return _typed(texts, None if distinct.dtype == pl.String else distinct.dtype.to_python())
         # Spellings are trimmed, and the labels may not be.
         own = {self.spellings.get(text): value for text, value in zip(as_text(distinct), distinct, strict=True)}
         if distinct.dtype == pl.String:

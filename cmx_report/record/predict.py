@@ -64,6 +64,11 @@ class Predictor:
         return self.config.class_names or []
 
     @property
+    def _rivals(self) -> set[str]:
+        """The models' names, apart from any that could be the key of an output."""
+        return self.config.models.keys() - ModelConfig.model_fields.keys()
+
+    @property
     def _spec(self) -> ModelConfig:
         return self.config.models[self.deployed.model.sweep or self.deployed.model.name]
 
@@ -82,6 +87,10 @@ class Predictor:
         is_by_model = isinstance(output, Mapping) and name in header and not is_by_class
         if has_columns and not (is_by_model and columns == [name]):
             return output
+        if isinstance(output, Mapping) and not (is_by_model or is_by_class) and set(header) <= self._rivals:
+            raise Error(
+                f"predict applies the rule of {quoted(name)}, which is the candidate. Give that model's output."
+            )
         reader, groups = ArrayReader(), {}
         if group in header and isinstance(output, Mapping):
             groups = {group: output[group]}

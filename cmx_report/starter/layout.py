@@ -204,7 +204,7 @@ def _name_the_roles(layout: Layout, frame: pl.DataFrame, by: list[Column]) -> No
         layout.pinned[column] = within(frame, layout.where)[column.name].drop_nulls().head(1).to_list()
         layout.doubts.append(
             f"A case's rows also differ in {quoted(column.name)}, so `where` keeps only "
-            f"{quoted(layout.pinned[column][0])}. To compare them all, save one column that names each model in full."
+            f"{quoted(layout.pinned[column][0])}. To compare them all, move it to a list in `one_for_each`."
         )
 
 
