@@ -26,8 +26,9 @@ test-floors: .tools/floors/.ready
 	@scripts/system-packages pango
 	.tools/floors/bin/pytest $(PYTEST_OPTIONS)
 
-test-full: test-floors .venv/.full .tools/verapdf/bin/verapdf .tools/r/.ready .tools/axe/node_modules/axe-core/axe.min.js
-	@scripts/system-packages pango fonts chromium java poppler postgres mariadb
+test-full: test-floors .venv/.full .tools/verapdf/bin/verapdf .tools/r/.ready .tools/geckodriver/bin/geckodriver \
+		.tools/axe/node_modules/axe-core/axe.min.js
+	@scripts/system-packages pango fonts chromium firefox java poppler postgres mariadb
 	RSCRIPT="$(CURDIR)/.tools/r/bin/Rscript" \
 	PATH="$$PATH:$$(ls -d /usr/lib/postgresql/*/bin 2>/dev/null | tail -1):$(CURDIR)/.tools/verapdf/bin" $(PYTEST) -m full
 
@@ -64,6 +65,11 @@ $(BIN)/python:
 .tools/verapdf/bin/verapdf:
 	@command -v micromamba >/dev/null || { echo "Install micromamba: it fetches veraPDF from conda-forge." >&2; exit 2; }
 	micromamba create -y -q -p $(CURDIR)/.tools/verapdf -c conda-forge verapdf
+
+# Debian has Firefox, but not its WebDriver.
+.tools/geckodriver/bin/geckodriver:
+	@command -v micromamba >/dev/null || { echo "Install micromamba: it fetches geckodriver from conda-forge." >&2; exit 2; }
+	micromamba create -y -q -p $(CURDIR)/.tools/geckodriver --override-channels -c conda-forge geckodriver
 
 # Debian has no PropCIs.
 .tools/r/.ready:

@@ -1,9 +1,10 @@
-// Sorts the tables of class "sortable" by a click on a header.
+// Sorts the tables of class "sortable" by a click on a header, and gives the cards of a phone their headers' terms.
 (() => {
   "use strict";
   const collator = new Intl.Collator("en", { numeric: true });
   const LEADING_NUMBER = /^[\s<>≤≥=]*([-+]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:e[-+]?\d+)?)(%?)(?![\p{L}\d]|\.\d)/u;
-  const words = (node) => (node.nodeType === Node.TEXT_NODE ? node.data : [...node.childNodes].map(words).join(" "));
+  const words = (node) =>
+    node.nodeType === Node.TEXT_NODE ? node.data : node.matches?.(".card-label") ? "" : [...node.childNodes].map(words).join(" ");
 
   // The cell at each row and column, with a cell that spans several standing in all of them.
   function grid(rows) {
@@ -30,20 +31,51 @@
     return { rank: /^(|[-–—]|undefined)$/.test(text) ? 2 : 1, text };
   }
 
+  // What moves as one: each of several bodies, or else each run of rows that a cell spans or that is marked as continued.
+  function items({ tBodies }) {
+    if (tBodies.length > 1) return [...tBodies].filter(({ rows }) => rows.length).map((body) => ({ nodes: [body], first: body.rows[0] }));
+    const rows = [...(tBodies[0]?.rows ?? [])];
+    const [places, found] = [grid(rows), []];
+    rows.forEach((row, index) => {
+      const isJoined = places[index].some((cell) => cell.parentNode !== row) || rows[index - 1]?.matches(".continued");
+      if (isJoined) found.at(-1).nodes.push(row);
+      else found.push({ nodes: [row], first: row });
+    });
+    return found;
+  }
+
   function sortBy(table, header, column) {
     const direction = header.getAttribute("aria-sort") === "ascending" ? -1 : 1;
     for (const other of table.tHead.querySelectorAll("[aria-sort]")) other.removeAttribute("aria-sort");
     header.setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
-    // Where there are several bodies, each holds the rows of one item.
-    const units = table.tBodies.length > 1 ? [...table.tBodies] : [...(table.tBodies[0]?.rows ?? [])];
-    const firstRow = (unit) => (unit.rows ? [...unit.rows].slice(0, 1) : [unit]);
-    const keyed = units.map((unit) => ({ unit, ...sortKey(grid(firstRow(unit))[0]?.[column]) }));
+    const keyed = items(table).map(({ nodes, first }) => ({ nodes, ...sortKey(grid([first])[0][column]) }));
+    const last = keyed.at(-1).nodes.at(-1);
+    const [parent, end] = [last.parentNode, last.nextSibling];
     keyed.sort((a, b) => a.rank - b.rank || direction * (a.value - b.value || collator.compare(a.text, b.text)));
-    const [parent, end] = [units[0]?.parentNode, units.at(-1)?.nextSibling];
-    for (const { unit } of keyed) parent.insertBefore(unit, end);
+    for (const node of keyed.flatMap(({ nodes }) => nodes)) parent.insertBefore(node, end);
+  }
+
+  // A card hides the headers, so each of its figures gets a label that holds the definition. It shows only on a phone.
+  for (const table of document.querySelectorAll("table.cards")) {
+    const headers = grid([...(table.tHead?.rows ?? [])]);
+    const reached = new Set();
+    for (const line of [...table.tBodies].flatMap(({ rows }) => grid([...rows]))) {
+      line.forEach((cell, column) => {
+        const term = headers.map((above) => above[column]?.querySelector(".term[data-tip]")).findLast(Boolean);
+        if (!term || cell.querySelector(".card-label") || !(cell.dataset.label || (cell.textContent.trim() && !reached.has(term)))) return;
+        const label = Object.assign(document.createElement("span"), { className: "term card-label", hidden: true, textContent: cell.dataset.label ?? term.textContent });
+        // One stop of the keyboard for each term is enough.
+        label.tabIndex = reached.has(term) ? -1 : 0;
+        label.dataset.tip = term.dataset.tip;
+        reached.add(term);
+        cell.classList.add("has-card-label");
+        cell.prepend(label);
+      });
+    }
   }
 
   for (const table of document.querySelectorAll("table.sortable")) {
+    if (items(table).length < 2) continue;
     const places = grid([...(table.tHead?.rows ?? [])]);
     const isHeader = (cell) => cell?.tagName === "TH" && cell.textContent.trim() && !cell.querySelector("a, button");
     // A column is sorted by its lowest header, and a header over several columns sorts by the first.
@@ -60,6 +92,23 @@
       header.append(button);
     });
   }
+})();
+
+// Marks the row that a link leads to. `:target` alone would lose the mark when sorting moves the row.
+(() => {
+  "use strict";
+  function mark(hash) {
+    for (const row of document.querySelectorAll(".linked")) row.classList.remove("linked");
+    const target = document.getElementById(hash.slice(1)) ?? document.getElementById(decodeURIComponent(hash.slice(1)));
+    if (target?.matches("tr, tbody")) target.classList.add("linked");
+  }
+
+  document.addEventListener("click", ({ target }) => {
+    const link = target.closest?.("a[href^='#']");
+    if (link) mark(link.getAttribute("href"));
+  });
+  addEventListener("hashchange", () => mark(location.hash));
+  mark(location.hash);
 })();
 
 // Shows the definition of one term at a time, beside the term.
@@ -118,3 +167,11 @@
   addEventListener("scroll", place, { capture: true, passive: true });
   addEventListener("resize", place);
 })();
+
+// tables.css is for the screen only. On paper the headers are plain again, and the colours that carry meaning are kept.
+document.head.append(
+  Object.assign(document.createElement("style"), {
+    media: "print",
+    textContent: "html { print-color-adjust: exact; } .sorter { all: unset; } #definition { display: none; }",
+  }),
+);

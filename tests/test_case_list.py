@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -222,3 +223,27 @@ def test_typed_columns_and_ids_keep_their_type():
     for name in "p.jsonl", "p.csv":
         cases = review_file(frame.write_csv() if name == "p.csv" else None, name, **job).cases()
         assert cases["id", "key", "amount"].dtypes == [pl.String, pl.String, pl.Int64]
+
+
+def kinds_on_the_page(result):
+    result.write("out", "json")
+    page = Path("out/cases.html").read_text("utf-8")
+    return re.findall(r"hidden> ([^<]+ \([^<]+\))</label>", page), re.sub(r"<[^>]+>", "", page)
+
+
+def test_the_page_says_how_many_cases_it_lists_of_how_many_and_what_it_leaves_out():
+    y, s, t = np.array([1] * 7 + [0] * 5), np.array([0.1] * 5 + [0.9] * 4 + [0.1] * 3), np.full(12, 0.9)
+    frame = pl.DataFrame({"y": y, "s": s, "t": t, "n": 10})
+    models = {"old": {"score": "t", "threshold": 0.5}, "new": {"score": "s", "threshold": 0.5}}
+    config = {"label": "y", "models": models, "baseline": "old", "tune_on": "past", "case_list": 3}
+    kinds, words = kinds_on_the_page(cmx_report.run(config, data={"past": frame[3:], "test": frame}))
+    assert [kind.partition(" (")[2] for kind in kinds] == ["3 of 5)", "all 2)", "3 of 5)", "all 3)"]
+    assert kinds[2].startswith("Broken") and "The rows are from test. The tuning data, 9 cases, is left out." in words
+    kinds, words = kinds_on_the_page(cmx_report.run(config | {"count": "n", "tune_on": None}, data={"test": frame}))
+    assert kinds[2:] == ["Broken (30 of 50)", "Fixed (all 30)"] and "tuning" not in words
+
+
+def test_a_case_whose_label_is_pending_is_not_counted_as_an_error():
+    content = "y,s\n" + "1,0.9\n0,0.1\n" * 20 + "0,0.9\n" * 4 + ",0.9\n" * 7
+    (kind,), _ = kinds_on_the_page(review_file(content, unlabelled="pending", case_list=3))
+    assert kind.endswith("(3 of 4)")

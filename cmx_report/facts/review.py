@@ -79,3 +79,6 @@ class CaseRows:
 
     columns: list[str]
     rows: list[tuple[Any, ...]]
+    # The datasets that the rows come from, and how many cases of each kind they hold, listed or not.
+    datasets: list[str]
+    totals: dict[str, int]

@@ -1,5 +1,6 @@
 """This module lists a review's cases. The rows stay apart from its result, and so from all that is made of that."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -14,7 +15,7 @@ from cmx_report.review.context import ReviewContext
 from cmx_report.review.labels import label_context, rules_of_label
 from cmx_report.review.selection import Selection
 from cmx_report.stats.estimators.multilabel import MultilabelSample
-from cmx_report.stats.summaries.sample import Sample
+from cmx_report.stats.summaries.sample import HAS_LABEL, LABELLED, Sample
 from cmx_report.support.errors import Error, quoted
 
 
@@ -29,9 +30,11 @@ class CaseList:
         """Gives what `case_list` asks for, from the datasets that are judged and the models that are featured."""
         context, lister, found = self.context, self.context.data.lister, dict[str, pl.DataFrame]()
         shown = {name for model in review.result.featured or context.models for name in context.repeats.of(model)}
+        totals = Counter[str]()
         assert lister
         for dataset in context.watched:
             for source, sample, listing in self._parts(dataset, review.result.candidate, review.result.baseline):
+                totals.update(_totals(sample, listing))
                 featured = replace(listing, rules={name: rule for name, rule in listing.rules.items() if name in shown})
                 for kind, frame in lister.worst(source, sample, featured, top).items():
                     frame.insert_column(1, pl.lit(dataset).alias("dataset")).insert_column(
@@ -40,11 +43,11 @@ class CaseList:
                     both = pl.concat([found[kind], frame], how="diagonal_relaxed") if kind in found else frame
                     found[kind] = both.sort(ORDER, descending=True, maintain_order=True).head(top)
         if not found:
-            return CaseRows(["kind", "id" if context.config.id else "row", "dataset", "label"], [])
+            return CaseRows(["kind", "id" if context.config.id else "row", "dataset", "label"], [], context.watched, {})
         rows = pl.concat([found[kind] for kind in CASE_KINDS if kind in found], how="diagonal_relaxed").drop(ORDER)
         # By way of text, so that a float32 is the decimal that it prints as.
         rows = rows.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
-        return CaseRows(rows.columns, rows.rows())
+        return CaseRows(rows.columns, rows.rows(), context.watched, dict(totals))
 
     def every(self, result: Result) -> Any:
         """Gives every row as the engine's frame. The data was read again, and must be what the result was made from."""
@@ -66,6 +69,27 @@ class CaseList:
         selection = Selection(candidate, baseline, False, {context.primary.name: self.rules[dataset]})
         for index, listing in enumerate(_listings(context, selection)):
             yield source, cast(MultilabelSample, sample).of_label(index) if context.task.labels else sample, listing
+
+
+def _totals(sample: Sample, listing: Listing) -> dict[str, int]:
+    """Counts the cases of each kind that `Listing.kinds` marks."""
+    own, base = listing.rules[listing.candidate], listing.rules[listing.baseline]
+    if LABELLED in sample.slice_names:
+        if HAS_LABEL[1] not in sample.slice_values(LABELLED):
+            return {}
+        sample = sample.where(LABELLED, HAS_LABEL[1])
+    if own is None:
+        return {}
+    table = sample.table([own, base or own], groups=1)
+    wrong, base_wrong = ((action != table.actual) & (action != len(listing.classes)) for action in table.actions)
+    masks = {
+        "false_negative": wrong & (table.actual == 1),
+        "false_positive": wrong & (table.actual == 0),
+        "confusion": wrong,
+        "broken": wrong & ~base_wrong,
+        "fixed": ~wrong & base_wrong,
+    }
+    return {kind: round(float(table.cases[mask].sum())) for kind, mask in masks.items()}
 
 
 def _listings(context: ReviewContext, selection: Selection) -> list[Listing]:

@@ -1,34 +1,47 @@
-"""The browser that the tests of the HTML share."""
+"""The browsers that the tests of the HTML share."""
 
-import shutil
-from contextlib import contextmanager
-from pathlib import Path
+import os
+from functools import cache
 
 import pytest
+from browsers import BROWSERS, Page, start
+from support import ROOT
 
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+import cmx_report
+
+# Selenium may neither fetch a driver nor report its use, and it calls its drivers "localhost".
+os.environ |= {"SE_OFFLINE": "true", "SE_AVOID_STATS": "true"}
+os.environ |= dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1,localhost")
 
 
-@pytest.fixture(scope="module")
-def opened():
-    from playwright.sync_api import sync_playwright
+@pytest.fixture(scope="session", params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in BROWSERS])
+def browser(request):
+    driver = start(request.param)
+    yield driver
+    driver.quit()
 
-    @contextmanager
-    def open_report(result, **options):
-        result.write(".", "html")
-        with browser.new_context(**options) as context:
-            page, problems, address = context.new_page(), [], Path("report.html").absolute().as_uri()
-            cases = Path("cases.html").absolute().as_uri()
-            page.on("console", lambda message: problems.append(message.text))
-            page.on("pageerror", lambda error: problems.append(str(error)))
-            page.on(
-                "request", lambda asked: asked.url.startswith((address, cases, "data:")) or problems.append(asked.url)
-            )
-            page.goto(address)
-            yield page
-        assert problems == []
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
-        yield open_report
-        browser.close()
+@pytest.fixture
+def page(browser):
+    """A test fails if its last page had an error in a script, or made a request."""
+    page = Page(browser)
+    yield page
+    browser.switch_to.default_content()
+    problems = page.run("() => window.problems")
+    browser.get("about:blank")
+    assert not problems
+
+
+@pytest.fixture(scope="session")
+def example(tmp_path_factory):
+    """Gives an example's result, and the folder that has its HTML and a copy of its config."""
+
+    @cache
+    def reviewed(name):
+        folder, shipped = tmp_path_factory.mktemp(name), (ROOT / f"configs/{name}.yaml").read_text("utf-8")
+        (config := folder / f"{name}.yaml").write_text(shipped.replace("../examples", str(ROOT / "examples")), "utf-8")
+        result = cmx_report.run(config)
+        result.write(folder, "html")
+        return result, folder
+
+    return reviewed

@@ -7,7 +7,7 @@ from itertools import chain
 from cmx_report.facts.review import CaseRows
 from cmx_report.report.sections.base import ReportPart
 from cmx_report.report.view import ResultView
-from cmx_report.report.wording.terms import named, sentences
+from cmx_report.report.wording.terms import all_named, named, sentences
 from cmx_report.report.writers.html import environment_for
 from cmx_report.report.writers.spreadsheet import as_text, csv_bytes
 from cmx_report.result import Noun, Result
@@ -38,7 +38,7 @@ class CasesPage(ReportPart):
 
     def __init__(self, view: ResultView, cases: CaseRows) -> None:
         super().__init__(view)
-        self.columns = cases.columns[1:]
+        self.columns, self._cases = cases.columns[1:], cases
         # Each row is its kind and its cells.
         self.rows = [(row[0], list(map(self._cell, self.columns, row[1:]))) for row in cases.rows]
 
@@ -63,11 +63,29 @@ class CasesPage(ReportPart):
         )
 
     @property
+    def scope(self) -> str:
+        """Which datasets the rows come from, and which they do not."""
+        listed = self._cases.datasets
+        tuning = sum(dataset.cases for dataset in self.result.datasets if dataset.name not in listed)
+        return sentences(
+            f"The rows are from {all_named(listed)}.",
+            tuning > 0 and f"The tuning data, {self.words.case.counted(tuning)}, is left out.",
+        )
+
+    @property
     def kinds(self) -> dict[str, str]:
-        """The kinds that occur, each with the words on its filter."""
+        """The kinds that occur, each with how many of its cases are listed, and of how many."""
+        cases, listed = self._cases, Counter[str]()
+        has_counts = any("count" in own for own in (self.result.config, *map(self.view.dataset_config, cases.datasets)))
+        count = cases.columns.index("count") if has_counts and cases.rows else None
+        for row in cases.rows:
+            listed[row[0]] += 1 if count is None or row[count] is None else round(row[count])
+
+        def amount(shown: int, total: int) -> str:
+            return f"{shown:,} of {total:,}" if shown < total else f"all {total:,}"
+
         return {
-            kind: f"{self.kind(kind, True)} ({count:,})"
-            for kind, count in Counter(kind for kind, _ in self.rows).items()
+            kind: f"{self.kind(kind, True)} ({amount(shown, cases.totals[kind])})" for kind, shown in listed.items()
         }
 
     def kind(self, kind: str, is_plural: bool = False) -> str:

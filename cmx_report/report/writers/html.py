@@ -132,4 +132,5 @@ class Pages:
     def framed(self) -> str:
         """Wraps the report in an iframe, so that its styles leave those of a notebook alone."""
         frame = 'title="Model review" sandbox="allow-scripts" style="width:100%;height:860px;border:0"'
-        return f'<iframe {frame} srcdoc="{escape(self.html("html"))}"></iframe>'
+        page = self.html("html") + self._environment.get_template("builtin/framed.html.j2").render()
+        return f'<iframe {frame} srcdoc="{escape(page)}"></iframe>'
