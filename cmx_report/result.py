@@ -253,6 +253,21 @@ class Drift(Record):
     shares: list[float]
 
 
+class RulePart(Record):
+    """The counts of the cases that one threshold of a rule decides, from flagging nothing to flagging everything.
+
+    For a rule that abstains, a case is flagged if the model decides it, and positive if the model's class is right.
+    Its cost is then under "fp", and that of the right class, which a reviewer would give, under "fn".
+    """
+
+    # The group or the label. The part without one has all the other cases.
+    name: str | None = absent()
+    stops: list[float]
+    positive: Steps
+    negative: Steps
+    varying_costs: dict[str, Steps] | None = absent()
+
+
 class RuleSetting(Record):
     """One threshold of a rule, and how the rule's totals would change at each of its other values."""
 
@@ -296,7 +311,9 @@ class Evaluation(Record):
     # A history keeps the candidate's, so that later runs can be compared with them.
     deciles: Deciles | None = absent()
     drift: Drift | None = absent()
-    # For the explorer, where a rule has several thresholds.
+    # For the explorer, where `curve` does not give the rule's counts.
+    rule_parts: list[RulePart] | None = absent()
+    # Only earlier releases wrote it.
     rule_settings: RuleSettings | None = absent()
 
     def qualified(self, key: str) -> str:

@@ -1,17 +1,20 @@
 // The "What if" section. `state` is the one truth: each control writes to it, and `draw` shows it.
+// A rule is a list of parts, each with its own cases and one threshold, or the two of a band.
 (() => {
   "use strict";
   const element = (name) => document.getElementById(`explorer-${name}`);
   const data = JSON.parse(element("data").textContent);
-  const { say } = data;
+  const { say, models, subsets } = data;
   const panel = element("panel");
-  const CELLS = ["tp", "fp", "fn", "tn"];
-  const ERRORS = ["fn", "fp"];
-  const LARGEST_COST = 1e15;
-  // `threshold` is the one that was asked for. A cost is null while it varies by case.
+  // "rp" and "rn" are the positives and the negatives that are sent to review.
+  const POSITIVE = ["tp", "fn", "rp"];
+  const CELLS = [...POSITIVE, "fp", "tn", "rn"];
+  const OPERATORS = { "+": (a, b) => a + b, "-": (a, b) => a - b, "*": (a, b) => a * b, "/": (a, b) => a / b, "^": Math.pow };
+  // Sums of weights can land a few units in the last place away from what they equal.
+  const ROUNDING = 1e-10;
+  const sum = (values) => values.reduce((total, value) => total + value, 0);
+  // `setting` has each slider's threshold, and `share` the cap on reviews that chose them. A cost is null while it varies.
   let state;
-  // For each box whose text cannot be used, the key of the sentence that says why.
-  let problems = {};
 
   // Numbers. These follow the report's own formats, which never round to none or to all.
 
@@ -33,6 +36,7 @@
   }
 
   function number(value) {
+    if (value < 0) return `−${number(-value)}`;
     if (value === 0) return "0";
     if (value < 1e-6 || value >= 1e15) return value.toExponential(2).replace(/(?<=e.)\d$/, "0$&").replace("-", "−");
     let decimals = Math.max(2 - Math.floor(Math.log10(value)), 0);
@@ -42,276 +46,389 @@
 
   const count = (value) => (Number.isInteger(value) ? fixed(value, 0) : number(value));
 
+  // A comma is a decimal mark, unless it could as well part thousands, as in 1,200.
   function parse(typed) {
     const plain = typed.trim().replace("−", "-");
-    return /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(plain) && Number.isFinite(Number(plain)) ? Number(plain) : NaN;
+    if (/^[-+]?[1-9]\d{0,2},\d{3}$/.test(plain) || !/^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i.test(plain)) return NaN;
+    const value = Number(plain.replace(",", "."));
+    return Math.abs(value) <= 1e15 ? value : NaN;
   }
 
-  // Sentences.
+  // Counts. An outcome has the cells of each part, or is undefined where the page has no counts.
 
-  function named(name) {
-    const code = document.createElement("code");
-    code.appendChild(document.createElement("bdi")).textContent = name;
-    return code;
+  function stepsOf(model, { dataset, models: counts }) {
+    const { steps, part } = counts[model] ?? {};
+    if (part === undefined) return steps;
+    const whole = subsets.find((one) => one.dataset === dataset && !one.slice);
+    return stepsOf(model, whole).map((own, index) => (index === part ? own : null));
   }
 
-  const filled = (sentence, values) =>
-    sentence.split(/\{(\w+)\}/).map((part, index) => (index % 2 ? (values[part] ?? `{${part}}`) : part));
-  const plain = (sentence, values) => filled(sentence, values).join("");
-
-  function write(name, words) {
-    // A live region that is written again is read out again.
-    if (element(name).textContent !== words) element(name).textContent = words;
-  }
-
-  // Counts and figures.
-
-  const model = () => data.models[state.model];
-  const dataset = () => data.datasets[state.dataset];
-  const offered = () => dataset().subsets.filter((part) => part.curves[state.model]);
-  const subset = () => offered().find((part) => part.slice === state.slice) ?? offered()[0];
-  const thresholds = () => subset().curves[state.model].thresholds ?? model().thresholds;
-
-  // What is flagged and what is left at each threshold, from what each threshold adds.
+  // What is flagged and what is left at each stop, from what each stop adds.
   function totals(steps) {
-    const [flagged, left] = [[], []];
-    const last = steps.length - 1;
-    for (let index = 0; index < last; index++) flagged[index] = (flagged[index - 1] ?? 0) + steps[index];
-    for (let index = last; index > 0; index--) left[index - 1] = (left[index] ?? 0) + steps[index];
-    return [flagged, left];
+    if (!steps.totals) {
+      const [flagged, left, last] = [[], [], steps.length - 1];
+      for (let index = 0; index < last; index++) flagged[index] = (flagged[index - 1] ?? 0) + steps[index];
+      for (let index = last; index > 0; index--) left[index - 1] = (left[index] ?? 0) + steps[index];
+      steps.totals = { flagged, left };
+    }
+    return steps.totals;
   }
 
-  function outcomes(curve) {
-    const [[tp, fn], [fp, tn]] = [totals(curve.positive), totals(curve.negative)];
-    const amounts = Object.entries(curve.varying_costs ?? {}).map(([cell, steps]) => [cell, totals(steps)[cell === "fn" ? 1 : 0]]);
-    return tp.map((_, index) => ({
-      tp: tp[index],
-      fp: fp[index],
-      fn: fn[index],
-      tn: tn[index],
-      amounts: Object.fromEntries(amounts.map(([cell, sums]) => [cell, sums[index]])),
-    }));
+  // One part's cells, with cases flagged up to the stop `flag` and reviewed from there up to the stop `review`.
+  function cellsAt({ positive, negative, varying_costs }, review, flag = review) {
+    const [p, n] = [totals(positive), totals(negative)];
+    const amounts = {};
+    for (const [cell, steps] of Object.entries(varying_costs ?? {})) {
+      amounts[cell] = totals(steps)[cell === "fn" ? "left" : "flagged"][cell === "fp" ? flag : review];
+    }
+    const [tp, fp, fn, tn] = [p.flagged[flag], n.flagged[flag], p.left[review], n.left[review]];
+    if (data.task === "multiclass") return { tp, fp, fn: 0, tn: 0, rp: fn + tn, rn: 0, amounts };
+    return { tp, fp, fn, tn, rp: p.flagged[review] - tp, rn: n.flagged[review] - fp, amounts };
   }
+
+  // The stop that stands for a threshold, and the threshold that its counts are exact for.
+  function locate(model, part, wanted) {
+    const { stops, flagsHigh } = models[model];
+    const step = stops[part].filter((stop) => (flagsHigh ? stop >= wanted : stop <= wanted)).length;
+    const distance = (index) => Math.abs((stops[part][index] ?? Infinity) - wanted);
+    const index = distance(step - 1) <= distance(step) ? step - 1 : step;
+    // If no case of any dataset lies between two stops, every threshold between them gives the same counts.
+    const wholes = subsets.filter(({ slice }) => !slice).map((whole) => stepsOf(model, whole)?.[part]);
+    const isSame = wholes.every((steps) => !steps || (steps.positive[step] === 0 && steps.negative[step] === 0));
+    return { index, threshold: isSame ? wanted : stops[part][index] };
+  }
+
+  const ownSetting = (model) => models[model].sliders.map(({ value }) => value);
+  const slidersOf = (model, part) => models[model].sliders.flatMap((slider, index) => (slider.part === part ? [index] : []));
+  const placesOf = (model, part, setting) => slidersOf(model, part).map((at) => locate(model, part, setting[at]).index);
+
+  // With no `setting`, it is at the model's rule in the report.
+  function outcome(model, subset, setting) {
+    const [steps, { cells, cost, ofScores } = {}] = subset ? [stepsOf(model, subset), subset.models[model] ?? {}] : [];
+    if (!steps) return cells && !setting ? { parts: cells, cost, ofScores } : undefined;
+    if (!setting && !models[model].hasRule) return undefined;
+    const parts = steps.map((own, part) => own && cellsAt(own, ...placesOf(model, part, setting ?? ownSetting(model))));
+    return { parts, ofScores, cost: !setting || `${setting}` === `${ownSetting(model)}` ? cost : null };
+  }
+
+  const pooled = (parts) => Object.fromEntries(CELLS.map((cell) => [cell, sum(parts.map((part) => part?.[cell] ?? 0))]));
 
   // What turns each cell into its share of all cases, at the prevalence that the report restates figures for.
-  function scales({ tp, fp, fn, tn }) {
-    const all = 1 / (tp + fp + fn + tn);
-    const [positive, negative] = data.prevalence ? [data.prevalence / (tp + fn), (1 - data.prevalence) / (fp + tn)] : [all, all];
-    return { tp: positive, fn: positive, fp: negative, tn: negative };
+  function scales(parts) {
+    const cells = data.task === "multilabel" ? parts[0] : pooled(parts);
+    const [positives, negatives] = [cells.tp + cells.fn + cells.rp, cells.fp + cells.tn + cells.rn];
+    const restated = (cell) => (POSITIVE.includes(cell) ? data.prevalence / positives : (1 - data.prevalence) / negatives);
+    return Object.fromEntries(CELLS.map((cell) => [cell, data.prevalence ? restated(cell) : 1 / (positives + negatives)]));
   }
 
-  // The cost per case. It is NaN where it is undefined, and null where the results do not store enough.
-  function cost(outcome) {
-    const scale = scales(outcome);
+  // What one part adds to the cost per case. `unknown` stands in for an amount that the results do not store.
+  function partCost(cells, part, scale, stated = state.costs, unknown = NaN) {
+    const costs = { ...stated, ...data.labelCosts[part] };
+    const counted = { tp: cells.tp + cells.rp, fn: cells.fn, fp: cells.fp };
+    const of = (cell) => (costs[cell] === null ? (cells.amounts?.[cell] ?? unknown) : counted[cell] * costs[cell]) * scale[cell];
+    return of("tp") + of("fn") + of("fp") + costs.review * (cells.rp * scale.rp + cells.rn * scale.rn);
+  }
+
+  const hasOwnCosts = () => Object.keys(data.costs).some((cell) => state.costs[cell] !== data.costs[cell]);
+
+  // NaN where it is undefined, and null where the results do not store enough.
+  function cost({ parts, cost: reported }) {
+    const scale = scales(parts);
+    const total = (...options) => sum(parts.map((cells, part) => (cells ? partCost(cells, part, scale, ...options) : 0)));
     if (!Number.isFinite(scale.tp + scale.fp)) return NaN;
-    const priced = Object.keys(state.costs);
-    const sum = (part) => priced.reduce((total, cell) => total + part(cell) * scale[cell], 0);
-    const varying = priced.filter((cell) => state.costs[cell] === null);
-    if (outcome.cost != null && priced.every((cell) => state.costs[cell] === data.costs[cell])) return outcome.cost;
-    if (varying.every((cell) => outcome.amounts?.[cell] !== undefined)) {
-      return sum((cell) => (varying.includes(cell) ? outcome.amounts[cell] : outcome[cell] * state.costs[cell]));
-    }
+    // Another order of adding could round a half the other way than the report does.
+    if (reported != null && !hasOwnCosts()) return reported;
+    if (!Number.isNaN(total())) return total();
     // The reported cost holds the varying costs together, so it serves as long as all of them are kept.
-    if (outcome.cost == null || priced.some((cell) => data.costs[cell] === null && !varying.includes(cell))) return null;
-    const changed = outcome.cost + sum((cell) => outcome[cell] * (state.costs[cell] - data.costs[cell]));
-    return changed < outcome.cost * 1e-12 ? 0 : changed;
+    if (reported == null || Object.keys(data.costs).some((cell) => data.costs[cell] === null && state.costs[cell] !== null)) return null;
+    const changed = reported + (total(state.costs, 0) - total(data.costs, 0));
+    return changed < reported * ROUNDING ? 0 : changed;
   }
 
-  function figures(outcome) {
-    const scale = scales(outcome);
-    const [tp, fp, fn, tn] = CELLS.map((cell) => outcome[cell] * (data.prevalence ? scale[cell] : 1));
-    return {
-      recall: outcome.tp / (outcome.tp + outcome.fn),
-      fpr: outcome.fp / (outcome.fp + outcome.tn),
-      precision: tp / (tp + fp),
-      alert_rate: (tp + fp) / (tp + fp + (fn + tn)),
-      accuracy: (tp + tn) / (tp + tn + (fp + fn)),
-      f1: (2 * tp) / (2 * tp + fp + fn),
-      cost: cost(outcome),
-    };
+  const evaluate = (tree, cells) =>
+    Array.isArray(tree) ? OPERATORS[tree[0]](evaluate(tree[1], cells), evaluate(tree[2], cells)) : (cells[tree] ?? tree);
+
+  function figure(key, found) {
+    if (!found) return null;
+    if (key === "cost") return cost(found);
+    const cells = pooled(found.parts);
+    if (!(key in data.formulas)) return key === "review" ? cells.rp + cells.rn : cells[key];
+    const { tree, over, restates } = data.formulas[key];
+    if (!tree) return found.ofScores[key] ?? null;
+    if (over !== null) {
+      const values = (over === "mean" ? found.parts : [found.parts[over]]).map((own) => evaluate(tree, own)).filter(Number.isFinite);
+      return sum(values) / values.length;
+    }
+    const scale = scales(found.parts);
+    if (restates && data.prevalence) for (const cell of CELLS) cells[cell] *= scale[cell];
+    return evaluate(tree, cells);
   }
 
-  // The outcome at each threshold. At the model's own threshold it has the report's very numbers.
-  function sweep(index = state.model) {
-    const curve = subset().curves[index];
-    if (!curve) return [];
-    const all = outcomes(curve);
-    const own = (curve.thresholds ?? data.models[index].thresholds).indexOf(data.models[index].chosen);
-    if (own >= 0) Object.assign(all[own], curve.reported, { isOwn: true });
-    return all;
+  // The cheapest setting on the rows shown that reviews no more than `cap` of them. Each part is settled on its own.
+  function cheapest(cap = 1) {
+    const { model, setting } = state;
+    const [{ stops, canReview }, subset, found] = [models[model], subsets[state.subset], [...setting]];
+    const scale = scales(outcome(model, subset, setting).parts);
+    stepsOf(model, subset).forEach((steps, part) => {
+      if (!steps) return;
+      const [sliders, now] = [slidersOf(model, part), placesOf(model, part, setting)];
+      const measure = (...places) => {
+        const cells = cellsAt(steps, ...places);
+        return [partCost(cells, part, scale), cells.rp * scale.rp + cells.rn * scale.rn];
+      };
+      // A band's cost and its share of reviews are each a sum of one term for each of its ends.
+      const isBand = sliders.length > 1;
+      const [ofFirst, ofSecond] = [stops[part].map((_, at) => measure(at, isBand ? 0 : at)), stops[part].map((_, at) => measure(0, at))];
+      const length = (places) => sum(places.map((at, end) => (at === now[end] ? 0 : `${stops[part][at]}`.length)));
+      let best;
+      ofFirst.forEach((first, at) => {
+        for (let second = 0; second <= (isBand ? at : 0); second++) {
+          const [price, share] = first.map((term, which) => term + ofSecond[second][which] - ofSecond[0][which]);
+          if (Number.isNaN(price) || (canReview && share > cap + 1e-12)) continue;
+          const places = isBand ? [at, second] : [at];
+          // A tie goes to the fewest reviews, and then to the present threshold or the shortest.
+          const apart = (a, b) => (Math.abs(a - b) > ROUNDING * Math.abs(b) + 1e-15 ? a - b : 0);
+          const order = best ? apart(price, best.price) || apart(share, best.share) || length(places) - length(best.places) : -1;
+          if (order < 0) best = { price, share, places };
+        }
+      });
+      best?.places.forEach((at, end) => at === now[end] || (found[sliders[end]] = stops[part][at]));
+    });
+    return found;
   }
 
-  const baselineOutcome = () =>
-    sweep(data.models.findIndex(({ name }) => name === data.baseline.name)).find(({ isOwn }) => isOwn) ?? subset().baseline;
-
-  // The stored threshold that stands for the one asked for, and the threshold that its counts are exact for.
-  function located() {
-    const [stored, wanted, curve] = [thresholds(), state.threshold, subset().curves[state.model]];
-    const isReached = (value) => (model().when.startsWith(">") ? value >= wanted : value <= wanted);
-    const step = stored.filter(isReached).length;
-    const around = [step - 1, step].filter((index) => index in stored);
-    const index = around.sort((a, b) => Math.abs(stored[a] - wanted) - Math.abs(stored[b] - wanted))[0];
-    // If no case lies between two thresholds, every value between them gives the same counts.
-    const isSame = curve.positive[step] === 0 && curve.negative[step] === 0;
-    return { index, threshold: isSame ? wanted : stored[index] };
+  // How a model stands against one check: its `margin` is negative if it breaks it, and null if that is not known here.
+  function judged({ key, subset, comparison, against, group, factor, offset }, model, setting) {
+    const value = figure(key, outcome(model, subsets[subset], setting));
+    const reference = against === "baseline" ? outcome(data.baseline, subsets[subset]) : against && outcome(model, subsets[group], setting);
+    const base = against ? figure(key, reference) : 0;
+    if (![value, base, offset].every(Number.isFinite)) return { margin: null };
+    const limit = base * factor + offset;
+    const slack = ROUNDING * Math.abs(limit) || Number.MIN_VALUE;
+    const margin = (comparison.startsWith(">") ? value - limit : limit - value) + (comparison.endsWith("=") ? slack : -slack);
+    return { value, limit, margin };
   }
-
-  function cheapest() {
-    const costs = sweep().map(cost);
-    if (!costs.every(Number.isFinite)) return null;
-    const least = Math.min(...costs);
-    const tied = thresholds().filter((_, index) => costs[index] <= least * (1 + 1e-12));
-    return tied.includes(state.threshold) ? state.threshold : tied.sort((a, b) => `${a}`.length - `${b}`.length)[0];
-  }
-
-  // The slider runs from low thresholds to high ones, whichever side is flagged.
-  const flipped = (index) => (model().when.startsWith(">") ? thresholds().length - 1 - index : index);
 
   // Drawing.
 
-  function drawSide(side, outcome) {
-    const partners = { tp: "fn", fn: "tp", fp: "tn", tn: "fp" };
-    const matrix = panel.querySelector(`.live-matrix[data-side=${side}]`);
-    matrix.classList.toggle("long", CELLS.some((name) => count(outcome[name]).length > 7));
-    for (const cell of matrix.querySelectorAll("[data-cell]")) {
+  function node(tag, className, ...children) {
+    const made = Object.assign(document.createElement(tag), { className });
+    made.append(...children);
+    return made;
+  }
+
+  const filled = (sentence, values) => sentence.split(/\{(\w+)\}/).map((part, index) => (index % 2 ? values[part] : part));
+  const plain = (sentence, values) => filled(sentence, values).join("");
+
+  // A live region that is written again is read out again.
+  function write(name, ...children) {
+    const fresh = node("div", "", ...children);
+    if (element(name).textContent !== fresh.textContent) element(name).replaceChildren(...fresh.childNodes);
+  }
+
+  function shown(key, value) {
+    if (!Number.isFinite(value)) return value === null ? say.unknown : say.undefined;
+    return (!(key in data.formulas) ? count : data.formulas[key].isPercent && value >= 0 ? percent : number)(value);
+  }
+
+  function change(key, value, base, better) {
+    const gap = value - base;
+    if (![value, base].every(Number.isFinite)) return [node("small", "", plain(say.from, { value: shown(key, base) }))];
+    if (Math.abs(gap) <= ROUNDING * Math.min(Math.abs(base), 1e9)) return [node("small", "", say.same)];
+    const size = data.formulas[key]?.isPercent ? plain(say.points, { value: percent(Math.abs(gap)).slice(0, -1) }) : shown(key, Math.abs(gap));
+    const tone = better && (gap < 0 === (better === "lower") ? "better" : "worse");
+    return [node("span", tone, gap < 0 ? "−" : "+", size), " ", node("small", "", plain(say.from, { value: shown(key, base) }))];
+  }
+
+  function drawFigures(own) {
+    const subset = subsets[state.subset];
+    const sides = { reviewed: outcome(data.candidate, subset), other: outcome(state.other, subset) };
+    panel.querySelector("th[data-side=other] bdi").textContent = models[state.other].name;
+    for (const cell of panel.querySelectorAll("[data-side=reviewed]")) cell.hidden = !models[data.candidate].hasRule;
+    for (const cell of panel.querySelectorAll("[data-side=other]")) cell.hidden = models.length === 1;
+    for (const row of panel.querySelectorAll("[data-figure]")) {
+      const { figure: key, better } = row.dataset;
+      const value = figure(key, own);
+      for (const cell of row.querySelectorAll("td")) {
+        const { side } = cell.dataset;
+        cell.replaceChildren(...(side === "own" ? [shown(key, value)] : sides[side] ? change(key, value, figure(key, sides[side]), better) : [say.unknown]));
+      }
+    }
+    const cells = pooled(own.parts);
+    for (const cell of panel.querySelectorAll("[data-cell]")) {
       const name = cell.dataset.cell;
-      const share = outcome[name] / (outcome[name] + outcome[partners[name]]) || 0;
-      const isRight = name.startsWith("t");
-      cell.style.background = `rgba(${isRight ? "29, 95, 165" : "180, 80, 15"}, ${0.05 + 0.45 * (isRight ? share : Math.sqrt(share))})`;
-      cell.querySelector("strong").textContent = count(outcome[name]);
-      cell.querySelector("span").textContent = say.cells[name][outcome[name] === 1 ? 0 : 1];
-    }
-    for (const [key, value] of Object.entries(figures(outcome))) {
-      const show = ["f1", "cost"].includes(key) ? number : percent;
-      const shown = value === null ? say.unknown : Number.isFinite(value) ? show(value) : say.undefined;
-      panel.querySelector(`[data-metric=${key}] [data-side=${side}]`).textContent = shown;
+      const share = cells[name] / sum(CELLS.filter((one) => POSITIVE.includes(one) === POSITIVE.includes(name)).map((one) => cells[one])) || 0;
+      const colour = { t: "29, 95, 165", f: "180, 80, 15", r: "86, 96, 112" }[name[0]];
+      cell.style.background = `rgba(${colour}, ${0.05 + 0.45 * (name[0] === "t" ? share : Math.sqrt(share))})`;
+      cell.textContent = count(cells[name]);
     }
   }
 
-  function drawChart(chart, line, marks) {
-    const { across, up } = chart.dataset;
-    const isDrawn = (point) => Number.isFinite(point?.[across]) && Number.isFinite(point[up]);
-    const heights = (points) => points.filter(isDrawn).map((point) => point[up]);
-    // The ends can cost many times the least, and would flatten the part that matters.
-    const roomy = Math.min(Math.max(0, ...heights(line)), 5 * Math.min(...heights(line)) || Infinity);
-    const top = (up === "cost" && Math.max(roomy, ...heights(Object.values(marks)))) || 1;
-    const place = (point) => `${28 + 164 * point[across]} ${122 - 106 * (point[up] / top)}`;
-    const path = line.filter(isDrawn).map((point, order) => `${order ? "L" : "M"}${place(point)}`);
-    chart.style.color = model().colour;
-    chart.querySelector(".curve").setAttribute("d", path.join(""));
-    chart.querySelector(".top").textContent = up === "cost" ? number(top) : "100%";
-    for (const circle of chart.querySelectorAll("circle")) {
-      const mark = marks[circle.dataset.side];
-      circle.style.display = isDrawn(mark) ? "" : "none";
-      if (isDrawn(mark)) circle.setAttribute("transform", `translate(${place(mark)})`);
-    }
-  }
-
-  function drawRule(side, sentence, { name, column, when }, threshold) {
-    const values = { model: named(name), column: column === null ? say.score : named(column), side: say.sides[when], threshold };
-    element(`${side}-rule`).replaceChildren(...filled(sentence, values));
-  }
-
-  function change(own, baseline) {
-    const clauses = ERRORS.map((cell) => {
-      const gap = own[cell] - baseline[cell];
-      // Sums of weights carry rounding errors.
-      const size = Math.abs(gap) < 1e-10 * Math.min(own[cell], 1e9) ? 0 : Math.abs(gap);
-      const clause = say.changes[cell][size === 0 ? "same" : size === 1 ? "one" : "many"];
-      return [cell, plain(clause, { count: count(size), direction: gap < 0 ? say.fewer : say.more })];
+  function drawSliders(own) {
+    const { model, setting } = state;
+    const [{ sliders, stops, flagsHigh, hasRule }, steps, scale] = [models[model], stepsOf(model, subsets[state.subset]), scales(own.parts)];
+    sliders.forEach(({ part, value }, index) => {
+      const control = element("sliders").children[index];
+      control.hidden = !own.parts[part] || !sum(Object.values(pooled([own.parts[part]])));
+      if (control.hidden) return;
+      const [places, end, last] = [placesOf(model, part, setting), slidersOf(model, part).indexOf(index), stops[part].length - 1];
+      const across = (at) => (flagsHigh ? last - at : at);
+      const costs = stops[part].map((_, at) => partCost(cellsAt(steps[part], ...pushed(places, end, at)), part, scale));
+      // The ends can cost many times the least, and would flatten the part that matters.
+      const least = Math.min(...costs);
+      const range = Math.max(Math.min(Math.max(...costs), 4 * least || Infinity), costs[places[end]]) - least || 1;
+      const line = costs.map((price, at) => `${(100 * across(at)) / last} ${95 - (90 * (price - least)) / range}`);
+      const upright = (at) => `M${(100 * across(at)) / last} 0V100`;
+      control.querySelector(".cost").setAttribute("d", Number.isFinite(least) ? `M${line.join("L")}` : "M0 0");
+      control.querySelector(".own").setAttribute("d", upright(places[end]));
+      control.querySelector(".reviewed").setAttribute("d", hasRule ? upright(locate(model, part, value).index) : "M0 0");
+      Object.assign(control.querySelector("[type=range]"), { value: across(places[end]), ariaValueText: setting[index] });
     });
-    return plain(say.change, Object.fromEntries(clauses));
   }
 
-  function drawCommand(threshold) {
-    const { first, last, folder, slots, stated } = data.command;
-    const values = { threshold, fn: state.costs.fn ?? stated.fn, fp: state.costs.fp ?? stated.fp };
-    let command = [first, ...model().command, ...last].join(" \\\n  ");
-    for (const [name, slot] of Object.entries(slots)) command = command.replace(slot, () => values[name]);
-    if (command !== element("command").textContent) write("copied", "");
-    write("command", command);
-    const { slice } = subset();
-    const sentence = slice ? say.foundInTable : state.dataset === data.dataset ? say.foundOnPageOne : say.foundInMatrices;
-    const names = { model: model().name, dataset: dataset().name, slice, report: `${folder}/report.html`, table: `${folder}/metrics.csv` };
-    element("found").replaceChildren(...filled(sentence, Object.fromEntries(Object.entries(names).map(([key, name]) => [key, named(name)]))));
-  }
-
-  function drawSlices() {
-    const [kept, all] = [offered().length - 1, dataset().slices];
-    element("slice").replaceChildren(...offered().map(({ slice }) => new Option(slice || say.all, slice)));
-    element("slice").value = subset().slice;
-    write("slices-note", kept === all ? "" : plain(kept ? say.someSlices : say.noSlices, { kept, all }));
-  }
-
-  // The box named by `typing` keeps the text that is being typed, as does any box with a problem.
-  function draw(typing) {
-    const [{ index, threshold }, all, baseline] = [located(), sweep(), baselineOutcome()];
-    for (const key of ["model", "dataset"]) element(key).value = state[key];
-    for (const [name, value] of Object.entries({ threshold, fn: state.costs.fn, fp: state.costs.fp })) {
-      if (name !== typing && !problems[name]) element(name).value = value ?? "";
-      element(name).setAttribute("aria-invalid", name in problems);
+  // One line for each check that the setting breaks, at the place where it does worst.
+  function drawChecks() {
+    const [lines, unchecked] = [[], new Set()];
+    const checks = data.checks.filter(({ against }) => against !== "baseline" || state.model !== data.baseline);
+    for (const title of new Set(checks.map(({ kind, text }) => `${kind} ${text}`))) {
+      const found = checks.filter(({ kind, text }) => `${kind} ${text}` === title).map((check) => ({ check, ...judged(check, state.model, state.setting) }));
+      const [worst, ...others] = found.filter(({ margin }) => margin < 0).sort((a, b) => a.margin - b.margin);
+      if (found.some(({ margin }) => margin === null)) unchecked.add(found[0].check.text);
+      if (!worst) continue;
+      const { kind, text, key, subset } = worst.check;
+      const rows = node("bdi", "name", element("subset").options[subset].text);
+      const values = { check: node("code", "", text), rows, value: shown(key, worst.value), limit: shown(key, worst.limit), count: others.length };
+      const more = (judged(worst.check, data.candidate).margin < 0 ? say.alsoReviewed : "") + (others.length ? say.elsewhere : "");
+      lines.push(node("p", "broken", ...filled(say[kind] + say.breach + more, values)));
     }
-    element("slider").max = all.length - 1;
-    element("slider").value = flipped(index);
-    element("slider").setAttribute("aria-valuetext", threshold);
-    element("cheapest").disabled = cheapest() === null;
-
-    const { chosen } = data.baseline;
-    drawRule("own", say.rule, model(), threshold);
-    drawRule("baseline", !baseline ? say.baselineAbsent : chosen === null ? say.baselineGiven : say.baselineRule, data.baseline, chosen);
-    drawSide("own", all[index]);
-    if (baseline) drawSide("baseline", baseline);
-    write("change", baseline ? change(all[index], baseline) : "");
-    const [line, ring] = [all.map(figures), baseline && figures(baseline)];
-    for (const chart of panel.querySelectorAll("[data-up]")) drawChart(chart, line, { own: line[index], baseline: ring });
-    drawCommand(threshold);
-
-    const notices = Object.entries(problems).map(([name, key]) => plain(say[key], { threshold, cost: state.costs[name] ?? say.ownCost }));
-    if (threshold !== state.threshold) notices.push(plain(say.snapped, { typed: state.threshold, threshold }));
-    if (line[index].cost === null || ring?.cost === null) notices.push(say.unknownCost);
-    write("notice", notices.join(" "));
+    if (!lines.length && checks.some(({ text }) => !unchecked.has(text))) lines.push(node("p", "note", unchecked.size ? say.unbrokenHere : say.unbroken));
+    if (unchecked.size) lines.push(node("p", "note", plain(say.unchecked, { checks: [...unchecked].join(", ") })));
+    write("checks", ...lines);
   }
 
-  function drawAll() {
-    problems = {};
-    drawSlices();
-    draw();
+  function drawCommand() {
+    const { first, explored, priorities, last, stated } = data.command;
+    const fill = (template, value) => template.replace(/\x01(\w+)\x01/g, (_, slot) => value(slot));
+    const entry = (model, setting) => fill(models[model].entry, (index) => setting[index]);
+    // The models that the setting is held against are kept from being tuned again.
+    const others = [...new Set([state.other, data.baseline])].filter((model) => model !== state.model && models[model].isTuned);
+    const rules = [entry(state.model, state.setting), ...others.map((model) => entry(model, ownSetting(model)))];
+    const costs = hasOwnCosts() ? [fill(priorities, (cell) => state.costs[cell] ?? stated[cell])] : [];
+    const command = [first, ...models[state.model].lines, fill(explored, () => `{${rules.join(", ")}}`), ...costs, ...last].join(" \\\n  ");
+    if (command !== element("command").textContent) write("copied");
+    write("command", command);
+  }
+
+  // The box that is being typed in keeps its text. `problem` says what is wrong with that.
+  function draw({ box: typing, problem, notice } = {}) {
+    const own = outcome(state.model, subsets[state.subset], state.setting);
+    for (const name of ["model", "other", "subset"]) element(name).value = state[name];
+    const reviewed = Number((100 * figure("review_rate", models[state.model].canReview && own)).toPrecision(3));
+    const boxes = [
+      ...[...element("sliders").querySelectorAll("[type=text]")].map((box, index) => [box, state.setting[index]]),
+      ...Object.entries(state.costs).map(([cell, value]) => [element(cell), value]),
+      [element("share"), state.share ?? reviewed],
+    ];
+    for (const [box, value] of boxes.filter(([box]) => box)) {
+      if (box !== typing) box.value = value ?? "";
+      box.ariaInvalid = box === typing && Boolean(problem);
+    }
+    element("cheapest").disabled = !Number.isFinite(cost(own));
+    write("notice", problem ? say[problem] : (notice ?? ""));
+    drawSliders(own);
+    drawFigures(own);
+    drawChecks();
+    drawCommand();
   }
 
   // Controls.
 
-  function moveTo(threshold) {
-    state.threshold = threshold;
-    delete problems.threshold;
+  // The stops of a part's sliders once one has moved. A band's ends cannot cross, so it pushes the other along.
+  const pushed = (places, moved, to) => places.map((at, end) => (end === moved ? to : (end < moved ? Math.max : Math.min)(at, to)));
+
+  function moveTo(slider, wanted) {
+    const { sliders, flagsHigh } = models[state.model];
+    const { threshold } = locate(state.model, sliders[slider].part, wanted);
+    for (const at of slidersOf(state.model, sliders[slider].part)) {
+      state.setting[at] = at === slider ? threshold : (at < slider === flagsHigh ? Math.min : Math.max)(state.setting[at], threshold);
+    }
+    state.share = null;
+    return { notice: threshold === wanted ? "" : plain(say.snapped, { typed: wanted, threshold }) };
+  }
+
+  // Each keystroke starts from the state before the first, so that a text that is refused leaves no trace of its start.
+  function onTyping(box, apply) {
+    let before, after;
+    box.addEventListener("input", () => {
+      if (after !== JSON.stringify(state)) before = JSON.stringify(state);
+      state = JSON.parse(before);
+      box.outcome = apply(box.value.trim()) ?? {};
+      after = JSON.stringify(state);
+      draw({ box, ...box.outcome });
+    });
+    box.addEventListener("change", () => {
+      after = null;
+      draw(box.outcome.problem ? { box, ...box.outcome } : box.outcome);
+    });
+  }
+
+  function chooseModel(model) {
+    const { sliders, stops, flagsHigh, hasRule, canReview } = models[model];
+    Object.assign(state, { model, setting: ownSetting(model), share: null });
+    subsets.forEach((subset, index) => (element("subset").options[index].disabled = !stepsOf(model, subset)));
+    if (!subsets[state.subset] || !stepsOf(model, subsets[state.subset])) {
+      state.subset = subsets.findIndex(({ dataset, slice }) => dataset === data.measuredOn && !slice);
+    }
+    if (!hasRule) state.setting = cheapest();
+    element("share-label").hidden = !canReview;
+    element("sliders").replaceChildren();
+    sliders.forEach(({ label, part }, index) => {
+      element("sliders").append(element("slider").content.cloneNode(true));
+      const [name, box, range] = element("sliders").lastElementChild.querySelectorAll("bdi, input");
+      name.textContent = label;
+      Object.assign(range, { max: stops[part].length - 1, ariaLabel: label });
+      range.addEventListener("input", () => draw(moveTo(index, stops[part][flagsHigh ? range.max - range.value : range.value])));
+      onTyping(box, (typed) => (Number.isNaN(parse(typed)) ? { problem: "badThreshold" } : moveTo(index, parse(typed))));
+    });
     draw();
   }
 
-  function chooseModel(index) {
-    state.model = index;
-    state.threshold = model().chosen ?? cheapest() ?? thresholds()[thresholds().length >> 1];
-    drawAll();
-  }
-
   function reset() {
-    state = { dataset: data.dataset, slice: "", costs: { ...data.costs } };
-    chooseModel(data.model);
+    state = { other: data.rival, costs: { ...data.costs } };
+    chooseModel(models[data.candidate].sliders.length ? data.candidate : Number(element("model").options[0].value));
   }
 
-  function readThreshold() {
-    const value = parse(element("threshold").value);
-    if (Number.isNaN(value)) problems.threshold = "badThreshold";
-    else state.threshold = value;
+  for (const cell of Object.keys(data.costs).filter(element)) {
+    element(cell).placeholder = data.costs[cell] === null ? say.varies : "";
+    onTyping(element(cell), (typed) => {
+      const costs = { ...state.costs, [cell]: typed === "" && data.costs[cell] === null ? null : parse(typed) };
+      const isFree = (own) => (own.fn ?? costs.fn) === 0 && (own.fp ?? costs.fp) === 0;
+      if (!(costs[cell] >= 0)) return { problem: "badCost" };
+      if ((data.labelCosts.length ? data.labelCosts : [{}]).some(isFree)) return { problem: "zeroCosts" };
+      state.costs = costs;
+      if (state.share !== null) state.setting = cheapest(state.share / 100);
+    });
   }
-
-  function readCost(cell) {
-    const typed = element(cell).value.trim();
-    const value = typed === "" && data.costs[cell] === null ? null : parse(typed);
-    if (!(value >= 0 && value <= LARGEST_COST)) problems[cell] = "badCost";
-    else if (value === 0 && state.costs[cell === "fn" ? "fp" : "fn"] === 0) problems[cell] = "zeroCosts";
-    else state.costs[cell] = value;
-  }
-
-  async function copy() {
+  onTyping(element("share"), (typed) => {
+    const share = parse(typed.replace(/%$/, ""));
+    if (!(share >= 0 && share <= 100)) return { problem: "badShare" };
+    Object.assign(state, { share, setting: cheapest(share / 100) });
+  });
+  element("model").addEventListener("change", ({ target }) => chooseModel(Number(target.value)));
+  element("other").addEventListener("change", ({ target }) => {
+    state.other = Number(target.value);
+    draw();
+  });
+  element("subset").addEventListener("change", ({ target }) => {
+    Object.assign(state, { subset: Number(target.value), share: null });
+    draw();
+  });
+  element("cheapest").addEventListener("click", () => {
+    Object.assign(state, { setting: cheapest(), share: null });
+    draw();
+  });
+  element("reset").addEventListener("click", reset);
+  element("copy").addEventListener("click", async () => {
     let isCopied = true;
     try {
       await navigator.clipboard.writeText(element("command").textContent);
@@ -321,39 +438,9 @@
       isCopied = document.execCommand("copy");
     }
     write("copied", isCopied ? say.copied : say.notCopied);
-  }
-
-  for (const [key, list] of [["model", data.models], ["dataset", data.datasets]]) {
-    element(key).replaceChildren(...list.map(({ name }, index) => new Option(name, index)));
-  }
-  for (const cell of ERRORS) element(cell).placeholder = data.costs[cell] === null ? say.varies : "";
-  for (const name of ["threshold", ...ERRORS]) {
-    element(name).addEventListener("input", () => {
-      // A cost of zero that was refused may be usable once the other cost has changed.
-      for (const box of [name, ...ERRORS.filter((cell) => cell !== name && problems[cell])]) {
-        delete problems[box];
-        if (box === "threshold") readThreshold();
-        else readCost(box);
-      }
-      draw(name);
-    });
-    element(name).addEventListener("change", () => draw());
-  }
-  element("model").addEventListener("change", ({ target }) => chooseModel(Number(target.value)));
-  element("dataset").addEventListener("change", ({ target }) => {
-    state.dataset = Number(target.value);
-    drawAll();
   });
-  element("slice").addEventListener("change", ({ target }) => {
-    state.slice = target.value;
-    draw();
-  });
-  element("slider").addEventListener("input", ({ target }) => moveTo(thresholds()[flipped(Number(target.value))]));
-  element("cheapest").addEventListener("click", () => moveTo(cheapest()));
-  element("reset").addEventListener("click", reset);
-  element("copy").addEventListener("click", copy);
   // After Back or a reload, a browser may put old values into the controls without an event.
-  addEventListener("pageshow", drawAll);
+  addEventListener("pageshow", () => draw());
   panel.hidden = false;
   reset();
 })();

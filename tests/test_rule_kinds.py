@@ -14,7 +14,7 @@ from cmx_report.record.verify.differences import differences
 from cmx_report.report.rules import RuleDisplay, display_class
 from cmx_report.result import parse_result
 from cmx_report.review.tuning.tuner import Tuner, tuner_class
-from cmx_report.rules import KINDS, HighestScore, LabelThresholds, PredictedLabel, Threshold
+from cmx_report.rules import KINDS, DecisionRule, HighestScore, LabelThresholds, PredictedLabel, Threshold
 from cmx_report.rules.abstention import Abstention
 from cmx_report.rules.class_scores import MinExpectedCost
 from cmx_report.rules.group_thresholds import GroupThresholds
@@ -44,7 +44,8 @@ def test_a_kind_has_all_three_modules(kind):
     ]
     assert not any(map(inspect.isabstract, (kind, tuner, display)))
     assert kind.can_review == (tuner.review_costs is not Tuner.review_costs)
-    assert (tuner.sliders is Tuner.sliders) == (display.slider_label is RuleDisplay.slider_label)
+    if tuner.sliders is not Tuner.sliders or kind.thresholds is not DecisionRule.thresholds:
+        assert display.sliders is not RuleDisplay.sliders
 
 
 @pytest.mark.parametrize("find", [tuner_class, display_class])

@@ -113,6 +113,16 @@ class TunedEarlier(Doubt):
 
 
 @dataclass(frozen=True)
+class Explored(Doubt):
+    """Someone picked a model and its rule by looking at these same rows, which no bound allows for."""
+
+    code = "tune-test-overlap"
+
+    def touches(self, gate: GateOutcome) -> bool:
+        return self._is_judged_here(gate)
+
+
+@dataclass(frozen=True)
 class FewClusters(Doubt):
     """There are too few clusters, or a few hold too much, for the bounds to be relied on."""
 

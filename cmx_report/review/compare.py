@@ -47,7 +47,7 @@ def _on_dataset(context: ReviewContext, selection: Selection, dataset: str) -> I
         _adjust(list(differences.values()))
         for name in rivals:
             is_tuned = not (context.is_fixed(name, priority) and context.is_fixed(baseline, priority))
-            if is_tuned and context.helped_choose(dataset):
+            if (is_tuned and context.helped_choose(dataset)) or context.config.explored.keys() & {name, baseline}:
                 differences[name] |= {
                     key: gap.with_fields(valid_for_inference=False)
                     for key, gap in differences[name].items()

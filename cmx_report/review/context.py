@@ -64,7 +64,7 @@ class ReviewContext:
         self.config = config.model_copy(update={"models": {name: model.config for name, model in data.models.items()}})
         self.data, self.task = data, task_named(config.task.name, data.classes)
         self.stated_baseline, self.incumbent, self._entries = config.baseline_name, config.incumbent, config.models
-        self._has_review = config.has_review
+        self._has_review = self.config.has_review
         if self._has_review and "review" in self.task.classes:
             raise Error("a class is named 'review', which would be taken for a case that is sent to review. Rename it.")
         self.alpha = round(1 - config.confidence, 12)

@@ -104,8 +104,11 @@ def _thresholds(context: ReviewContext, model: str, stated: list[float]) -> list
 def steps_of(counts: Counts, of_class: int) -> result.Steps:
     """One class's totals at rising thresholds, as what each adds in a curve's order. Most steps are short numbers."""
     flagged, left = (counts.tp, counts.fn) if of_class else (counts.fp, counts.tn)
-    steps = np.r_[np.diff(flagged[::-1], prepend=0), left[0]].tolist()
-    return [int(step) if step.is_integer() else float(f"{step:.12g}") for step in steps]
+    return as_steps(np.r_[np.diff(flagged[::-1], prepend=0), left[0]])
+
+
+def as_steps(totals: Array) -> result.Steps:
+    return [int(step) if step.is_integer() else float(f"{step:.12g}") for step in totals.tolist()]
 
 
 def varying_costs(context: ReviewContext, rising: ThresholdSweep) -> dict[str, result.Steps] | None:

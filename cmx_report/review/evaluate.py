@@ -15,7 +15,7 @@ from cmx_report.review.labels import label_context, rules_of_label
 from cmx_report.review.selection import Selection
 from cmx_report.review.slice_curves import SliceCurves
 from cmx_report.review.subsets import Subset
-from cmx_report.review.tuning.sliders import rule_settings
+from cmx_report.review.tuning.sliders import rule_parts
 from cmx_report.rules import ByFold, DecisionRule, HighestScore, Threshold
 from cmx_report.rules.record import rule_fields
 from cmx_report.stats.arrays import Array
@@ -91,7 +91,7 @@ def draft_evaluation(
         else None,
         deciles=drift.deciles(evaluator.all_rows, model) if keeps_deciles else None,
         drift=shift,
-        rule_settings=rule_settings(context, selection, subset, model) if has_charts else None,
+        rule_parts=rule_parts(context, selection, subset, model) if has_charts else None,
     )
     chosen_for = {rule: [name for name in chosen if chosen[name] == rule] for rule in rules}
     return _with_points(context, evaluator, evaluation, chosen_for)

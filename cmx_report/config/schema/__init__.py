@@ -8,7 +8,14 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from cmx_report.config.periods import period_text
 from cmx_report.config.schema.datasets import Between, DatasetConfig, FileFormat, ReaderOptions
 from cmx_report.config.schema.gates import AcceptedDoubts, ExceptionConfig, GateConfig
-from cmx_report.config.schema.models import ModelConfig, RunsConfig, ThresholdByConfig, ThresholdRange, Thresholds
+from cmx_report.config.schema.models import (
+    ExploredConfig,
+    ModelConfig,
+    RunsConfig,
+    ThresholdByConfig,
+    ThresholdRange,
+    Thresholds,
+)
 from cmx_report.config.schema.priorities import CaseCost, CostsConfig, Evidence, LabelCostsConfig, PriorityConfig
 from cmx_report.config.schema.report import SECTIONS, ReportConfig, WordsConfig
 from cmx_report.config.schema.slices import AnySlice, CaseListConfig, CrossedSliceConfig, SliceConfig
@@ -122,6 +129,8 @@ class Config(ConfigSection):
     """The model that the others are compared with. Left out, the first that is written out singly."""
     candidate: Name | None = None
     """The model that the gates judge. Left out, the best one other than a baseline that is named or gated against."""
+    explored: dict[Name, ExploredConfig] = {}
+    """Rules that were picked by looking at these datasets, by model. They are not tuned, and no gate can pass."""
     thresholds: Thresholds = []
     """Candidate thresholds: a list, or a range."""
     priorities: dict[Name, PriorityConfig] = {}

@@ -74,6 +74,22 @@ class ThresholdByConfig(ConfigSection):
     """Frozen thresholds, by group. The model's `threshold` is then the fall-back."""
 
 
+class ExploredConfig(ConfigSection):
+    """A rule that was picked by looking at the data, in the keys that would freeze it."""
+
+    threshold: Numbers
+    """As a model's `threshold`."""
+    review_from: Number | None = None
+    """As a model's `review_from`."""
+    threshold_by: ThresholdByConfig | None = None
+    """As a model's `threshold_by`, with its `thresholds`."""
+
+    def applied_to(self, model: "ModelConfig") -> "ModelConfig":
+        """The model with this rule in place of its own."""
+        keys = {key: value for key, value in self if value is not None or getattr(model, key) is not None}
+        return model.model_copy(update=keys)
+
+
 class ModelConfig(ReaderOptions):
     """The output of one model, or of each model of a sweep: exactly one of `score`, `prediction` and `scores`."""
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from cmx_report.config import Config
+from cmx_report.config.consistency import problems
 from cmx_report.config.schema import ModelConfig
 from cmx_report.config.sweeps import is_long, is_template
 from cmx_report.data.inputs import Inputs
@@ -46,7 +47,8 @@ def find_models(config: Config, inputs: Inputs, variants_in_table: VariantsInTab
             _check_name(member, by_model.setdefault(member.model, []))
             by_model[member.model].append(member)
         refuse_too_many(f"models.{entry}", len(by_model), sum(map(len, by_model.values())), "Review fewer at a time.")
-    for key, name in (("baseline", config.baseline), ("candidate", config.candidate)):
+    named = [("baseline", config.baseline), ("candidate", config.candidate)]
+    for key, name in [*named, *(("explored", name) for name in config.explored)]:
         if name is not None and name not in by_model:
             raise Error(f"{key}: {quoted(name)} is not a model. {suggestion(name, by_model)}")
     if len(by_model) == 1 and any(gate.check.reference == "baseline" for gate in config.gates):
@@ -57,9 +59,11 @@ def find_models(config: Config, inputs: Inputs, variants_in_table: VariantsInTab
 
 def _roster(config: Config, by_model: Mapping[str, list[Member]], skipped: list[UnusableRun]) -> Roster:
     named: dict[str, Member] = {}
-    models = {}
+    models, to_load = {}, {}
     for name, members in by_model.items():
         spec, repeats = config.models[members[0].entry], {}
+        if name in config.explored:
+            spec = _as_explored(config, name, members[0].entry)
         for member in members:
             output = name
             if len(members) > 1:
@@ -67,12 +71,23 @@ def _roster(config: Config, by_model: Mapping[str, list[Member]], skipped: list[
                 while output in by_model or output in named:
                     output += "'"
                 repeats[member.variant.repeat] = output
-            named[output] = member
+            named[output], to_load[output] = member, _loading_config(spec, member)
         run_ids = [member.run_id for member in members if member.run_id]
         sweep = members[0].entry if spec.is_sweep else None
         models[name] = LoadedModel(_model_config(spec, members[0]), sweep, repeats, run_ids)
-    to_load = {name: _loading_config(config.models[member.entry], member) for name, member in named.items()}
     return Roster(config.model_copy(update={"models": to_load}), named, models, skipped)
+
+
+def _as_explored(config: Config, name: str, entry: str) -> ModelConfig:
+    """Returns the model's entry with its explored rule, which has to be one that the entry itself could freeze."""
+    rule, spec = config.explored[name], config.models[entry]
+    groups, frozen = rule.threshold_by, rule.applied_to(spec)
+    if groups and not (groups.thresholds and spec.threshold_by and spec.threshold_by.column == groups.column):
+        raise Error(f"explored.{name}.threshold_by: give the column of the model's `threshold_by`, and `thresholds`.")
+    for at, problem in problems(config.model_copy(update={"models": config.models | {entry: frozen}}), config.datasets):
+        if at[:2] == ("models", entry):
+            raise Error(f"{'.'.join(map(str, ('explored', name, *at[2:])))}: {problem}")
+    return frozen
 
 
 def _in_files(config: Config, entry: str, inputs: Inputs) -> list[Member]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from cmx_report.report.wording.terms import named
 from cmx_report.report.wording.vocabulary import Vocabulary
-from cmx_report.result import Model, RuleSetting
+from cmx_report.result import Model
 from cmx_report.rules import DecisionRule
 from cmx_report.support import text
 
@@ -31,6 +31,17 @@ class Instruction(NamedTuple):
     detail: str = ""
 
 
+class Slider(NamedTuple):
+    """One of a rule's thresholds, as the explorer offers it."""
+
+    label: str
+    value: float
+    # The nested keys under which `config_keys` holds the value.
+    path: tuple[str, ...] = ("threshold",)
+    # The name of the `RulePart` that it decides.
+    part: str | None = None
+
+
 @dataclass(frozen=True)
 class RuleDisplay(ABC, Generic[Rule]):
     """Shows one model's rule. The kind's module in this package lists the subclass in its `DISPLAYS`."""
@@ -40,8 +51,6 @@ class RuleDisplay(ABC, Generic[Rule]):
 
     # What the `rule` column of metrics.csv calls this kind, if not by the record's own `rule`.
     csv_name: ClassVar[str | None] = None
-    # Set if no slider may be moved past the next.
-    has_ordered_sliders: ClassVar[bool] = False
 
     @abstractmethod
     def full(self) -> str:
@@ -63,17 +72,13 @@ class RuleDisplay(ABC, Generic[Rule]):
         """The thresholds that get rows in metrics.csv, whose `threshold` column has room for only one."""
         return {key: value for key, value in self.rule.named_thresholds.items() if key != "threshold"}
 
-    def slider_label(self, setting: RuleSetting, words: Vocabulary) -> str:
-        """A kind whose tuner gives sliders has to override it."""
-        raise NotImplementedError(f"{type(self).__name__} has no label for its sliders.")
+    def sliders(self, words: Vocabulary) -> list[Slider]:
+        """The explorer's sliders. Those of one part are in the order of `DecisionRule.thresholds`."""
+        return []
 
     def config_keys(self) -> dict[str, Any]:
         """The keys of a model's entry in the config that would freeze this rule."""
         return self.rule.named_thresholds
-
-    def slider_path(self, setting: RuleSetting) -> list[str | None]:
-        """The nested keys under which `config_keys` holds a slider's value."""
-        return [setting.kind]
 
     # Phrases that the kinds share.
 

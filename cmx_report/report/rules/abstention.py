@@ -2,9 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from cmx_report.report.rules import Instruction, RuleDisplay, class_scores
+from cmx_report.report.rules import Instruction, RuleDisplay, Slider, class_scores
 from cmx_report.report.wording.vocabulary import Vocabulary
-from cmx_report.result import RuleSetting
 from cmx_report.rules.abstention import Abstention
 from cmx_report.support import text
 
@@ -34,8 +33,8 @@ class AbstentionDisplay(RuleDisplay[Abstention]):
     def sql(self, build: "SqlBuilder") -> None:
         build.add([(build.no_score_reaches(self.rule.threshold), build.review)], self._when_sure.named_class(build))
 
-    def slider_label(self, setting: RuleSetting, words: Vocabulary) -> str:
-        return "Review if the highest score is below"
+    def sliders(self, words: Vocabulary) -> list[Slider]:
+        return [Slider("Review if the highest score is below", self.rule.threshold)]
 
 
 DISPLAYS = {Abstention: AbstentionDisplay}

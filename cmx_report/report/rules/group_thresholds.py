@@ -2,10 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from cmx_report.report.rules import Instruction, RuleDisplay, listed_thresholds
+from cmx_report.report.rules import Instruction, RuleDisplay, Slider, listed_thresholds
 from cmx_report.report.wording.terms import named, sentences
 from cmx_report.report.wording.vocabulary import Vocabulary
-from cmx_report.result import RuleSetting
 from cmx_report.rules.group_thresholds import GroupThresholds
 from cmx_report.support import text
 
@@ -46,15 +45,16 @@ class GroupThresholdsDisplay(RuleDisplay[GroupThresholds]):
     def csv_figures(self) -> dict[str, float]:
         return {f"threshold[{group}]": value for group, value in self.rule.groups}
 
-    def slider_label(self, setting: RuleSetting, words: Vocabulary) -> str:
-        return f"Threshold for {setting.name}"
+    def sliders(self, words: Vocabulary) -> list[Slider]:
+        own = [
+            Slider(f"Threshold for {group}", value, ("threshold_by", "thresholds", group), group)
+            for group, value in self.rule.groups
+        ]
+        return [*own, Slider(f"Threshold for any other {self.rule.column}", self.rule.fallback)]
 
     def config_keys(self) -> dict[str, Any]:
         groups = {"column": self.rule.column, "thresholds": dict(self.rule.groups)}
-        return {"threshold": self.rule.fallback, "threshold_by": groups}
-
-    def slider_path(self, setting: RuleSetting) -> list[str | None]:
-        return ["threshold_by", "thresholds", setting.name]
+        return {"threshold": self.rule.fallback} | ({"threshold_by": groups} if self.rule.groups else {})
 
 
 DISPLAYS = {GroupThresholds: GroupThresholdsDisplay}

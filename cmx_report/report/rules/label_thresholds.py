@@ -2,9 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from cmx_report.report.rules import Instruction, RuleDisplay, listed_thresholds
+from cmx_report.report.rules import Instruction, RuleDisplay, Slider, listed_thresholds
 from cmx_report.report.wording.vocabulary import Vocabulary
-from cmx_report.result import RuleSetting
 from cmx_report.rules.label_thresholds import LabelThresholds
 from cmx_report.support import text
 
@@ -31,15 +30,14 @@ class LabelThresholdsDisplay(RuleDisplay[LabelThresholds]):
         for column, (label, threshold) in zip(build.deployed.score_columns, self.rule.labels, strict=True):
             build.add_flag(label, column, threshold)
 
-    def slider_label(self, setting: RuleSetting, words: Vocabulary) -> str:
-        assert setting.name is not None
-        return f"Threshold for {words.class_name(setting.name)}"
+    def sliders(self, words: Vocabulary) -> list[Slider]:
+        return [
+            Slider(f"Threshold for {words.class_name(label)}", value, ("threshold", label), label)
+            for label, value in self.rule.labels
+        ]
 
     def config_keys(self) -> dict[str, Any]:
         return {"threshold": dict(self.rule.labels)}
-
-    def slider_path(self, setting: RuleSetting) -> list[str | None]:
-        return ["threshold", setting.name]
 
 
 DISPLAYS = {LabelThresholds: LabelThresholdsDisplay}

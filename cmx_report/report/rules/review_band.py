@@ -2,9 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from cmx_report.report.rules import Instruction, RuleDisplay
+from cmx_report.report.rules import Instruction, RuleDisplay, Slider
 from cmx_report.report.wording.vocabulary import Vocabulary
-from cmx_report.result import RuleSetting
 from cmx_report.rules.review_band import ReviewBand
 from cmx_report.support import text
 
@@ -14,7 +13,6 @@ if TYPE_CHECKING:
 
 class ReviewBandDisplay(RuleDisplay[ReviewBand]):
     csv_name = "review_band"
-    has_ordered_sliders = True
 
     def full(self) -> str:
         lower, upper = map(text.exact, self.rule.thresholds)
@@ -38,8 +36,11 @@ class ReviewBandDisplay(RuleDisplay[ReviewBand]):
         reviewed, flagged = map(build.reaches, self.rule.thresholds)
         build.add([(flagged, build.positive), (reviewed, build.review)], build.negative)
 
-    def slider_label(self, setting: RuleSetting, words: Vocabulary) -> str:
-        return "Review from" if setting.kind == "review_from" else "Flag from"
+    def sliders(self, words: Vocabulary) -> list[Slider]:
+        return [
+            Slider(f"Review if the score {self.reaches()}", self.rule.review_from, ("review_from",)),
+            Slider(f"Flag if the score {self.reaches()}", self.rule.threshold),
+        ]
 
 
 DISPLAYS = {ReviewBand: ReviewBandDisplay}

@@ -2,9 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from cmx_report.report.rules import Instruction, RuleDisplay
+from cmx_report.report.rules import Instruction, RuleDisplay, Slider
 from cmx_report.report.wording.vocabulary import Vocabulary
-from cmx_report.result import RuleSetting
 from cmx_report.rules.threshold import Threshold
 from cmx_report.support import text
 
@@ -25,8 +24,8 @@ class ThresholdDisplay(RuleDisplay[Threshold]):
     def sql(self, build: "SqlBuilder") -> None:
         build.add([(build.reaches(self.rule.value), build.positive)], build.negative)
 
-    def slider_label(self, setting: RuleSetting, words: Vocabulary) -> str:
-        return "Flag from"
+    def sliders(self, words: Vocabulary) -> list[Slider]:
+        return [Slider(f"Flag if the score {self.reaches()}", self.rule.value)]
 
 
 DISPLAYS = {Threshold: ThresholdDisplay}

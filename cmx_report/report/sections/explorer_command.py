@@ -3,21 +3,29 @@
 import json
 import re
 import shlex
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import getitem
 from pathlib import PurePath
 from typing import Any
 
+from cmx_report import metrics
+from cmx_report.config.checks import parse_check
+from cmx_report.config.values import one_or_many
+from cmx_report.facts.doubts import Explored
+from cmx_report.report.rules import RuleDisplay, display_of
 from cmx_report.report.sections.base import ReportPart
 from cmx_report.support import text
 from cmx_report.support.addresses import is_address
 from cmx_report.support.secret_variables import names_a_secret
 
-# Where the script puts each value in the command. No name in a config can hold these characters.
-_SLOTS = {"threshold": "\x01", "fn": "\x02", "fp": "\x03"}
-_COST_KEYS = {"fn": "false_negative", "fp": "false_positive"}
+COST_KEYS = {"fn": "false_negative", "fp": "false_positive", "tp": "true_positive", "review": "review"}
 _VARIABLE = re.compile(r"\$\{[A-Za-z_]\w*(:-[^}]*)?\}")
-_PLAIN = re.compile(r"(?!null$)\w[\w./-]*|\.\.?/[\w./-]+|[\x01-\x03]", re.ASCII | re.IGNORECASE)
+_PLAIN = re.compile(r"(?!null$)\w[\w./-]*|\.\.?/[\w./-]+", re.ASCII | re.IGNORECASE)
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+
+
+class _Slot(str):
+    """Names a value that the script fills in. It is written between two control characters, which no name can hold."""
 
 
 def _scalar(value: str) -> str:
@@ -32,6 +40,8 @@ def _yaml(value: Any) -> str:
         return "{" + ", ".join(f"{_scalar(key)}: {_yaml(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_yaml, value)) + "]"
+    if isinstance(value, _Slot):
+        return f"\x01{value}\x01"
     if isinstance(value, str):
         # A secret is recorded as its variable, which has to be expanded again.
         return _scalar(_VARIABLE.sub(lambda found: found[0] if names_a_secret(found[0]) else f"${found[0]}", value))
@@ -42,81 +52,93 @@ def _set(key: str, value: Any) -> str:
     return "--set " + shlex.quote(f"{key}={_yaml(value)}")
 
 
+def _quoted(value: Any) -> str:
+    """A value as it stands within the single quotes of a `--set`."""
+    return _yaml(value).replace("'", "'\"'\"'")
+
+
 class WhatIfCommand(ReportPart):
-    """The command's lines, with slots that explorer.js fills."""
+    """The command's lines, with slots that explorer.js fills. It repeats the review, with the rules as `explored`."""
 
     @cached_property
     def stated_costs(self) -> dict[str, Any]:
         """The first priority's costs as the config states them, or equal ones if it does not."""
         priority = self.result.config.get("priorities", {}).get(self.view.primary.name, {})
-        return priority.get("costs") or dict.fromkeys(_COST_KEYS.values(), 1.0)
+        equal = {} if self.result.task == "multiclass" else {"false_negative": 1.0, "false_positive": 1.0}
+        return priority.get("costs") or equal
 
     @property
     def common(self) -> dict[str, object]:
-        """The lines of the command that are the same for every model, and what fills their slots."""
-        result, report = self.result, self.result.config.get("report", {})
+        """The lines that are the same for every model, and what fills the slot of a cost that varies."""
+        result, config = self.result, self.result.config
         path = result.provenance.config_file
         folder = f"reports/{PurePath(path).stem}-what-if" if path else "reports/what-if"
         path = f"./{path}" if path and path.startswith("-") else path or "CONFIG.yaml"
         # A server stays, since the data may be read from it.
-        has_server = "tracking_uri" in (result.config.get("mlflow") or {})
-        dropped = ["gates", "history", *(("mlflow.experiment", "mlflow.run_id") if has_server else ("mlflow",))]
-        of_report = [f"report.{key}" for key in ("sign_off", "sections") if report.get(key)]
+        has_server = "tracking_uri" in (config.get("mlflow") or {})
+        dropped = ["history", *(("mlflow.experiment", "mlflow.run_id") if has_server else ("mlflow",))]
+        if config.get("drift_from") not in (None, *config["datasets"]):
+            dropped.append("drift_from")
+        if self.view.options.sign_off:
+            dropped.append("report.sign_off")
+        accepted = {code: reason for code, reason in config.get("accept", {}).items() if code != Explored.code}
         title = result.title if result.title.startswith("What if: ") else f"What if: {result.title}"
-        lines = [
-            _set("priorities", self._priorities),
-            *self._same_rows,
-            " ".join(_set(key, None) for key in dropped),
-            " ".join([_set("title", title), *(_set(key, None) for key in of_report)]),
-        ]
+        last = [_set("title", title), _set("accept", accepted or None), *(_set(key, None) for key in dropped)]
+        # A scheduled run often picks its rows by --set or by a variable. An address may have lost its secrets.
+        locations = [dataset.get("path") or dataset.get("glob") for dataset in config["datasets"].values()]
+        are_files = all(location and not is_address(location) for location in locations)
         return {
             "first": f"cmx-report run {shlex.quote(path)} --out {shlex.quote(folder)} --format html,csv",
-            "last": lines,
-            "folder": folder,
-            "slots": _SLOTS,
-            # These go inside single quotes.
-            "stated": {cell: _yaml(self.stated_costs[key]).replace("'", "'\"'\"'") for cell, key in _COST_KEYS.items()},
+            "explored": _set("explored", _Slot("rules")),
+            "priorities": _set("priorities", self._priorities),
+            "last": [*([_set("datasets", config["datasets"])] if are_files else []), " ".join(last)],
+            "stated": {cell: _quoted(self.stated_costs.get(key)) for cell, key in COST_KEYS.items()},
         }
 
-    def for_model(self, name: str) -> list[str]:
-        """The lines that make a model the candidate, and keep it and the baseline from being tuned again."""
-        baseline, models = self.result.baseline, self.result.config["models"]
-        # A model of a sweep has no entry of its own, so the whole sweep gets its threshold.
-        own_entry, base_entry = (self.view.models[model].sweep or model for model in (name, baseline))
-        point, thresholds = self.view.point(baseline), dict[str, object]({own_entry: _SLOTS["threshold"]})
-        if point and point.threshold is not None and self.view.models[baseline].frozen_threshold is None:
-            thresholds.setdefault(base_entry, point.threshold)
-        # The key of a --set ends at the first "=", reads "[1]" as an index, and prefers the longest name.
-        if any(re.search(r"=|\[\d+\]", model) or f"{model}.threshold" in models for model in thresholds):
-            changed = {model: models[model] | {"threshold": value} for model, value in thresholds.items()}
-            return [_set("candidate", name), _set("models", models | changed)]
-        frozen = [_set(f"models.{model}.threshold", value) for model, value in thresholds.items()]
-        return [" ".join([_set("candidate", name), *frozen])]
+    def for_model(self, name: str, display: RuleDisplay[Any] | None) -> dict[str, object]:
+        """The lines that make a model the candidate, and its entry of `explored` with a slot for each slider."""
+        if display is None:
+            rule = self.view.decision_rule(name)
+            keys = rule and display_of(rule, self.view.models[name]).config_keys()
+        else:
+            keys = display.config_keys()
+            for index, slider in enumerate(display.sliders(self.words)):
+                reduce(getitem, slider.path[:-1], keys)[slider.path[-1]] = _Slot(index)
+        return {
+            "lines": [_set("candidate", name), *self._gates_for(name)],
+            "entry": _quoted({name: keys})[1:-1],
+            "isTuned": self.view.point(name) is not None and self.view.recommendation(name).origin != "fixed",
+        }
+
+    def _gates_for(self, model: str) -> list[str]:
+        """Leaves out the gates that need the history, or that this model cannot be put to, and keeps their slices."""
+
+        def applies(gate: dict[str, Any]) -> bool:
+            check = parse_check(gate["check"])
+            if check.reference == "previous" or (check.reference == "baseline" and model == self.result.baseline):
+                return False
+            needs_probabilities = metrics.ALL[check.metric].needs_probabilities
+            return not needs_probabilities or self.view.value(model, check.key(self.result.classes)) is not None
+
+        gates, listed = self.result.config.get("gates", []), self.result.config.get("slices", [])
+        if all(map(applies, gates)):
+            return []
+        columns = dict.fromkeys(column for gate in gates for column in one_or_many(gate.get("in_each", [])))
+        added = [column for column in columns if all(spec.get("column") != column for spec in listed)]
+        return [_set("gates", list(filter(applies, gates))), *([_set("slices", [*listed, *added])] if added else [])]
 
     @property
     def _priorities(self) -> dict[str, object]:
-        """A priority with the costs on screen, and with no requirement that could refuse the threshold."""
-        config, prevalence = self.result.config, self.view.primary.prevalence
-        costs = self.stated_costs | {key: _SLOTS[cell] for cell, key in _COST_KEYS.items()}
-        found: dict[str, object] = {"what-if": {"costs": costs} | ({"prevalence": prevalence} if prevalence else {})}
+        """The priorities, with the costs on screen in the first."""
+        config, name = self.result.config, self.view.primary.name
+        cells = [] if self.result.task == "multiclass" else ["fn", "fp"]
+        if self.view.has_review or "review" in self.stated_costs:
+            cells.append("review")
+        found, costs = config.get("priorities", {}), self.stated_costs | {COST_KEYS[one]: _Slot(one) for one in cells}
+        priorities = found | {name if found else "what-if": found.get(name, {}) | {"costs": costs}}
         # A row that lacks an amount is dropped only while some priority reads that amount.
-        for name, priority in config.get("priorities", {}).items() if config.get("missing") == "drop" else ():
-            if any(isinstance(cost, dict) for cost in (priority.get("costs") or {}).values()):
-                found[f"{name} (as stated)"] = {"costs": priority["costs"]}
-        return found
-
-    @property
-    def _same_rows(self) -> list[str]:
-        """The lines that keep the datasets and the slices as they were in this run."""
-        config, lines = self.result.config, []
-        # A scheduled run often picks its rows by --set or by a variable. An address may have lost its secrets.
-        locations = [dataset.get("path") or dataset.get("glob") for dataset in config["datasets"].values()]
-        if all(location and not is_address(location) for location in locations):
-            lines.append(_set("datasets", config["datasets"]))
-        listed = config.get("slices", [])
-        gated = dict.fromkeys(
-            gate["in_each"] for gate in config.get("gates", []) if isinstance(gate.get("in_each"), str)
-        )
-        if added := [column for column in gated if all(spec.get("column") != column for spec in listed)]:
-            lines.append(_set("slices", [*listed, *added]))
-        return lines
+        if config.get("missing") == "drop" and any(
+            isinstance(self.stated_costs.get(COST_KEYS[one]), dict) for one in cells
+        ):
+            priorities[f"{name} (as stated)"] = {"costs": self.stated_costs}
+        return dict(priorities)

@@ -117,6 +117,17 @@ def _(doubt: doubts.TunedEarlier, review: ReviewFacts) -> DoubtWords:
 
 
 @doubt_words.register
+def _(doubt: doubts.Explored, review: ReviewFacts) -> DoubtWords:
+    cases = _cases_of(None, review)
+    return DoubtWords(
+        f"the rule was picked by looking at these {cases}",
+        _fresh_cases(review),
+        f"The figures for the dataset {named(doubt.dataset)} may look better than they should, because the rule was "
+        f"picked by looking at these same {cases}.",
+    )
+
+
+@doubt_words.register
 def _(doubt: doubts.FewClusters, review: ReviewFacts) -> DoubtWords:
     cases, effective = _cases_of(doubt.of_class, review), round(doubt.effective)
     clusters = next(dataset.clusters for dataset in review.result.datasets if dataset.name == doubt.dataset)

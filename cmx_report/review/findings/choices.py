@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cmx_report import metrics
 from cmx_report.config.checks import Check
-from cmx_report.facts.doubts import Exploratory, MostlyReviewed, ReversedGate
+from cmx_report.facts.doubts import Exploratory, Explored, MostlyReviewed, ReversedGate
 from cmx_report.facts.findings import AssumedCosts, Finding, TightGate
 from cmx_report.review.findings.inputs import CheckInputs
 
@@ -13,7 +13,9 @@ def exploratory(inputs: CheckInputs) -> Iterator[Finding]:
     """Said of the rows on page one, and of any others on which a gate is judged."""
     context, choice = inputs.context, inputs.choice
     tuning = context.data.tuning
-    if not any(inputs.chosen) or inputs.selection.rule(choice.model) is None:
+    if context.config.explored:
+        yield from (Explored(severity="serious", dataset=name) for name in context.watched)
+    if choice.model in context.config.explored or not any(inputs.chosen) or inputs.selection.rule(choice.model) is None:
         return
     is_gated = bool(context.config.gates) and tuning in context.judged and not context.folds
     if is_gated or (context.helped_choose(context.measured_on) and choice.status == "ok"):

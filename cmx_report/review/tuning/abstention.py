@@ -7,20 +7,18 @@ import numpy as np
 
 from cmx_report import metrics
 from cmx_report.config.checks import Check
-from cmx_report.result import RuleOrigin, RuleSetting
+from cmx_report.result import RuleOrigin, RulePart, Steps
 from cmx_report.review.context import Priority, ReviewContext
-from cmx_report.review.curves import round_values
-from cmx_report.review.evaluator import Evaluator
+from cmx_report.review.curves import as_steps
 from cmx_report.review.tuning.assess import assess_fixed_rule, at_rule
 from cmx_report.review.tuning.class_scores import class_rule
 from cmx_report.review.tuning.margins import Found, best_within_bounds, tightened, without_rule
 from cmx_report.review.tuning.result import TuningResult
-from cmx_report.review.tuning.sliders import slider
+from cmx_report.review.tuning.sliders import slider_stops
 from cmx_report.review.tuning.tuner import Tuner
 from cmx_report.rules import DecisionRule, TopScoreBins
 from cmx_report.rules.abstention import Abstention
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.costs import CostMatrix
 from cmx_report.stats.search.abstention import AbstentionSweep
 from cmx_report.stats.search.bands import AUTOMATIC_ACCURACY
 from cmx_report.stats.search.optimum import lowest
@@ -50,15 +48,24 @@ class AbstentionTuner(Tuner[Abstention]):
         values = AbstentionSearch(self.context, priority, self.model).values
         return values["review_rate"], values["cost"]
 
-    def sliders(self, rule: Abstention, rows: Evaluator, costs: CostMatrix) -> Iterator[RuleSetting]:
-        sample, n_classes = rows.sample, len(rows.class_cases)
-        ends = [sample.sorted_scores(ScoreKey(self.model, index)).extremes for index in range(n_classes)]
-        values = sorted({*round_values(float(np.min(ends)), float(np.max(ends))), rule.threshold})
-        bins = TopScoreBins(self.model, tuple(map(sample.scale(self.model).oriented, values)))
-        priced = costs if costs.matrix is not None else CostMatrix(np.zeros((n_classes, n_classes)))
-        found = AbstentionSweep.of(sample.table([rule.when_sure, bins], groups=1), priced)
-        totals = {"errors": found.errors, "reviewed": found.reviewed, "cost": found.along()["cost"]}
-        yield slider("threshold", None, rule.threshold, values, totals)
+    def sliders(self, rule: Abstention | None, dataset: str) -> Iterator[RulePart]:
+        context, sample = self.context, self.context.evaluators[dataset].sample
+        keys = [ScoreKey(self.model, index) for index in context.task.target_classes]
+        stops = sorted(slider_stops(context, keys) | ({rule.threshold} if rule else set()))
+        bins = TopScoreBins(self.model, tuple(map(sample.scale(self.model).oriented, stops)))
+        table = sample.table([class_rule(context, context.primary, self.model), bins], groups=1)
+        named, matrix = table.actions[0], context.primary.costs.matrix
+        prices = 1 - np.eye(table.n_classes) if matrix is None else matrix
+
+        def steps(values: Array) -> Steps:
+            return as_steps(np.bincount(table.actions[1], table.weight.total * values, len(stops) + 1)[::-1])
+
+        yield RulePart(
+            stops=stops[::-1],
+            positive=steps(named == table.actual),
+            negative=steps(named != table.actual),
+            varying_costs={"fp": steps(prices[table.actual, named]), "fn": steps(prices.diagonal()[table.actual])},
+        )
 
 
 TUNERS = {Abstention: AbstentionTuner}

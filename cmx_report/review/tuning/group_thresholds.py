@@ -8,19 +8,21 @@ import numpy as np
 from cmx_report.config.labels import EMPTY, loose, value_key
 from cmx_report.config.spellings import typed_spellings
 from cmx_report.data.slicing import OTHER, by_slice, pool_limit
-from cmx_report.result import RuleOrigin, RuleSetting
+from cmx_report.result import RuleOrigin, RulePart
 from cmx_report.review.context import Priority, ReviewContext
+from cmx_report.review.curves import rising_thresholds
 from cmx_report.review.evaluator import Evaluator
 from cmx_report.review.tuning.assess import assess_fixed_rule, assess_rule
 from cmx_report.review.tuning.result import TuningResult
 from cmx_report.review.tuning.search import ThresholdSearch
-from cmx_report.review.tuning.sliders import threshold_slider
+from cmx_report.review.tuning.sliders import binary_part, slider_stops
 from cmx_report.review.tuning.tuner import Tuner
+from cmx_report.rules import ThresholdBins
 from cmx_report.rules.group_thresholds import GroupThresholds
 from cmx_report.stats.costs import CostMatrix
+from cmx_report.stats.summaries.sample import by_slices
+from cmx_report.stats.summaries.sorted_scores import ScoreKey
 from cmx_report.support.errors import Error, quoted
-
-_MOST_SLIDERS = 60
 
 
 class GroupThresholdsTuner(Tuner[GroupThresholds]):
@@ -59,12 +61,26 @@ class GroupThresholdsTuner(Tuner[GroupThresholds]):
         )
         return replace(result, choice=replace(result.choice, n_candidates=len(listed) if listed else None))
 
-    def sliders(self, rule: GroupThresholds, rows: Evaluator, costs: CostMatrix) -> Iterator[RuleSetting]:
-        names, of_part = rows.sample.slice_values(rule.column), _costs_of_part(costs, rows)
-        values = by_slice(names, dict(rule.groups), np.nan)
-        own_groups = [(name, value) for name, value in zip(names, values, strict=True) if not np.isnan(value)]
-        for name, value in own_groups[:_MOST_SLIDERS]:
-            yield threshold_slider("group", name, rows.where(rule.column, name), self.model, value, of_part)
+    def sliders(self, rule: GroupThresholds | None, dataset: str) -> Iterator[RulePart]:
+        """Counts all the groups in one pass. Where that would show a pooled or a withheld group, there are no parts."""
+        context, sample = self.context, self.context.evaluators[dataset].sample
+        if rule is None or any(set(one.conditions) == {rule.column} for one in context.data.datasets[dataset].withheld):
+            return
+        indexes, present = {name: at for at, (name, _) in enumerate(rule.groups)}, sample.slice_values(rule.column)
+        has_pool = pool_limit(context.config, rule.column) and OTHER in present
+        if has_pool and set(indexes.values()) - set(by_slice(present, indexes, -1)):
+            return
+        owners = by_slice(sample.slice_names[rule.column], indexes, len(indexes))
+        shared, parts = slider_stops(context, [ScoreKey(self.model)]), [*rule.groups, (None, rule.fallback)]
+        every = sorted(shared.union(value for _, value in parts), key=sample.scale(self.model).oriented)
+        oriented = rising_thresholds(sample, self.model, every[::-1])
+        bins = ThresholdBins(self.model, tuple(oriented.tolist()))
+        table = sample.table([bins, *by_slices(sample, [rule.column])], groups=1)
+        places, owner = {stop: at for at, stop in enumerate(every)}, np.array(owners)[table.actions[1]]
+        for index, (name, value) in enumerate(parts):
+            amounts = {key: sums.total * (owner == index) for key, sums in table.amounts.items()}
+            rising = table.sweep(oriented, table.weight.total * (owner == index), amounts)
+            yield binary_part(context, name, rising, places, shared | {value})
 
 
 TUNERS = {GroupThresholds: GroupThresholdsTuner}

@@ -4,17 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from cmx_report import metrics
-from cmx_report.result import RuleOrigin, RuleSetting
+from cmx_report.result import RuleOrigin, RulePart
 from cmx_report.review.context import Priority
-from cmx_report.review.evaluator import Evaluator
+from cmx_report.review.curves import rising_thresholds
 from cmx_report.review.labels import label_context, label_priority
-from cmx_report.review.multilabel import MultilabelEvaluator
 from cmx_report.review.tuning.assess import assess_rule
 from cmx_report.review.tuning.result import Choice, TuningResult
-from cmx_report.review.tuning.sliders import threshold_slider
+from cmx_report.review.tuning.sliders import binary_part, slider_stops
 from cmx_report.review.tuning.tuner import Tuner
 from cmx_report.rules.label_thresholds import LabelThresholds
-from cmx_report.stats.costs import CostMatrix
+from cmx_report.stats.summaries.sorted_scores import ScoreKey
 
 
 class LabelThresholdsTuner(Tuner[LabelThresholds]):
@@ -53,11 +52,14 @@ class LabelThresholdsTuner(Tuner[LabelThresholds]):
         choice = replace(result.choice, requirements=requirements, labels=labels, n_candidates=listed)
         return replace(result, choice=choice)
 
-    def sliders(self, rule: LabelThresholds, rows: Evaluator, costs: CostMatrix) -> Iterator[RuleSetting]:
-        assert isinstance(rows, MultilabelEvaluator)
-        for index, (label, value) in enumerate(rule.labels):
-            own = costs.labels[index] if costs.labels else costs
-            yield threshold_slider("label", label, rows.labels[label], self.model, value, own)
+    def sliders(self, rule: LabelThresholds | None, dataset: str) -> Iterator[RulePart]:
+        for label in self.context.task.labels:
+            context = label_context(self.context, label)
+            rows, chosen = context.evaluators[dataset], {rule.part_thresholds[label]} if rule else set()
+            stops = slider_stops(context, [ScoreKey(self.model)]) | chosen
+            every = sorted(stops, key=rows.sample.scale(self.model).oriented)
+            rising = rows.sweep(self.model, rising_thresholds(rows.sample, self.model, every[::-1]))
+            yield binary_part(context, label, rising, {stop: at for at, stop in enumerate(every)}, stops)
 
     def _of_label(self, of_all: Priority, origin: RuleOrigin, alpha: float, label: str) -> Choice:
         """Tunes one label as a binary task."""

@@ -112,7 +112,7 @@ def _recommendation(
         undefined_reason=choice.undefined_reason,
         listed_thresholds=choice.n_candidates,
         best=is_best,
-        origin=choice.origin,
+        origin="exploratory" if choice.model in context.config.explored else choice.origin,
         dataset=context.data.tuning,
         value=choice.value,
         requirements=list(choice.requirements),

@@ -1,6 +1,6 @@
 """Chooses, freezes and tunes a `ReviewBand` rule."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -8,18 +8,15 @@ import numpy as np
 
 from cmx_report import metrics
 from cmx_report.config.checks import Check
-from cmx_report.result import RuleOrigin, RuleSetting
+from cmx_report.result import RuleOrigin
 from cmx_report.review.context import Priority, ReviewContext
-from cmx_report.review.evaluator import Evaluator
 from cmx_report.review.tuning.assess import assess_fixed_rule
 from cmx_report.review.tuning.margins import Found, best_within_bounds, tightened, without_rule
 from cmx_report.review.tuning.requirements import judge_requirement
 from cmx_report.review.tuning.result import TuningResult
-from cmx_report.review.tuning.sliders import slider, slider_sweep, sweep_totals
 from cmx_report.review.tuning.tuner import Tuner
 from cmx_report.rules.review_band import ReviewBand
 from cmx_report.stats.arrays import Array, thinned
-from cmx_report.stats.costs import CostMatrix
 from cmx_report.stats.intervals.combined import each_repeat
 from cmx_report.stats.search.bands import Bands, Limit
 from cmx_report.stats.search.ranges import Ranges
@@ -71,13 +68,6 @@ class ReviewBandTuner(Tuner[ReviewBand]):
         for limit in _limits({check: 0 for check in priority.config.require if check.metric != "review_rate"}):
             is_allowed &= limit.is_met(bands.along(limit.key, lower, upper))
         return bands.along("review_rate", lower, upper)[is_allowed], costs[is_allowed]
-
-    def sliders(self, rule: ReviewBand, rows: Evaluator, costs: CostMatrix) -> Iterator[RuleSetting]:
-        values, sweep = slider_sweep(rows, self.model, rule.thresholds)
-        bands, every = Bands(sweep, costs), np.arange(len(values))
-        lower, upper = (np.full(len(values), values.index(at)) for at in rule.thresholds)
-        yield slider("review_from", None, rule.review_from, values, sweep_totals(bands.counts(every, upper), costs))
-        yield slider("threshold", None, rule.threshold, values, sweep_totals(bands.counts(lower, every), costs))
 
 
 TUNERS = {ReviewBand: ReviewBandTuner}

@@ -1,21 +1,18 @@
 """Chooses, freezes and tunes a `Threshold` rule."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from cmx_report.result import Alternative, RuleOrigin, RuleSetting
+from cmx_report.result import Alternative, RuleOrigin
 from cmx_report.review.context import Priority
-from cmx_report.review.evaluator import Evaluator, finite
+from cmx_report.review.evaluator import finite
 from cmx_report.review.tuning import requirements
 from cmx_report.review.tuning.assess import assess_fixed_rule
 from cmx_report.review.tuning.result import Choice, TuningResult, sort_keys
 from cmx_report.review.tuning.search import BestThreshold, ThresholdSearch
-from cmx_report.review.tuning.sliders import threshold_slider
 from cmx_report.review.tuning.tuner import Tuner
 from cmx_report.rules.threshold import Threshold
-from cmx_report.stats.costs import CostMatrix
 
 
 class ThresholdTuner(Tuner[Threshold]):
@@ -52,9 +49,6 @@ class ThresholdTuner(Tuner[Threshold]):
             search.sweep.thresholds,
             search.smoother,
         )
-
-    def sliders(self, rule: Threshold, rows: Evaluator, costs: CostMatrix) -> Iterator[RuleSetting]:
-        yield threshold_slider("threshold", None, rows, self.model, rule.value, costs)
 
     def _assess(self, priority: Priority, rule: Threshold, alpha: float) -> TuningResult:
         """Assesses a fixed threshold. One that was listed and not frozen is also compared with the best of all."""

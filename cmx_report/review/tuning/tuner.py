@@ -10,14 +10,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from cmx_report.config.schema import ModelConfig
-from cmx_report.result import RuleOrigin, RuleSetting
+from cmx_report.result import RuleOrigin, RulePart
 from cmx_report.rules import KINDS, DecisionRule
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.costs import CostMatrix
 
 if TYPE_CHECKING:
     from cmx_report.review.context import Priority, ReviewContext
-    from cmx_report.review.evaluator import Evaluator
     from cmx_report.review.tuning.result import TuningResult
 
 Rule = TypeVar("Rule", bound=DecisionRule)
@@ -57,8 +55,8 @@ class Tuner(ABC, Generic[Rule]):
         """
         raise NotImplementedError(f"{type(self).__name__} has no review curve.")
 
-    def sliders(self, rule: Rule, rows: Evaluator, costs: CostMatrix) -> Iterable[RuleSetting]:
-        """The figures behind each of the rule explorer's sliders."""
+    def sliders(self, rule: Rule | None, dataset: str) -> Iterable[RulePart]:
+        """The explorer's counts for each part of the rule. Thresholds that apply to every case use the curve's."""
         return ()
 
     @property
