@@ -23,6 +23,7 @@ PLACES: dict[str, type[BaseModel]] = {
     "`models.NAME`": schema.ModelConfig,
     "`models.NAME.runs`": schema.RunsConfig,
     "`models.NAME.threshold_by`": schema.ThresholdByConfig,
+    "`explored.NAME`": schema.ExploredConfig,
     "`thresholds`, as a range": schema.ThresholdRange,
     "`priorities.NAME`": schema.PriorityConfig,
     "`priorities.NAME.costs`": schema.CostsConfig,

@@ -87,10 +87,13 @@ def assert_shows(page, result):
         return {key: value.removesuffix(".00").removesuffix(".0") for key, value in figures.items()}
 
     own, rows = page.run(FIGURES, "own"), chosen(page, "subset")
+    if any(model.repeats for model in result.models):
+        assert "precision can differ a little" in page.text("#explorer-panel")
+        del own["precision"]
     assert tidied(own) == tidied(reported(result, chosen(page, "model"), rows, own))
     if chosen(page, "other") != chosen(page, "model"):
         changes = page.run(FIGURES, "other")
-        other = {key: own[key] if change == "same" else change.partition("from ")[2] for key, change in changes.items()}
+        other = {key: own[key] if changes[key] == "same" else changes[key].partition("from ")[2] for key in own}
         assert tidied(other) == tidied(reported(result, chosen(page, "other"), rows, own))
 
 

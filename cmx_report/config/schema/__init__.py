@@ -35,6 +35,7 @@ __all__ = [
     "DatasetConfig",
     "Evidence",
     "ExceptionConfig",
+    "ExploredConfig",
     "FileFormat",
     "GateConfig",
     "LabelCostsConfig",

@@ -110,7 +110,8 @@ class ExplorerSection(Section):
             if is_pending
             else f"The counts are exact for these {words.case.many}, with no margin for chance.",
             any(dataset.weighted for dataset in result.datasets) and "They are sums of weights.",
-            any(model.repeats for model in self.view.models.values()) and "Repeats are averaged.",
+            any(model.repeats for model in self.view.models.values())
+            and "They are means over repeats, so a ratio such as precision can differ a little from the report’s.",
             result.fold_candidates is not None and "One rule decides every fold, unlike on page one.",
             self.data.can_review and f"A reviewed {words.case.one} counts as decided rightly.",
             primary.prevalence is not None
