@@ -381,6 +381,8 @@ class Recommendation(RuleRecord):
     status: ChoiceStatus
     best: bool
     origin: RuleOrigin
+    # Set if a person picked the rule by looking at the data, and nothing was searched. Its origin is then exploratory.
+    explored: bool | None = absent()
     dataset: str
     value: float | None
     reason: Prose = ""

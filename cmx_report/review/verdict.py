@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from cmx_report.config.schema import GateConfig
-from cmx_report.facts.doubts import Doubt
+from cmx_report.facts.doubts import Doubt, Explored
 from cmx_report.facts.findings import ExceptionExpired, ExceptionExpiring, ExceptionUnneeded, Finding, RequirementBroken
 from cmx_report.facts.gates import GateOutcome
 from cmx_report.result import ExceptionStatus, Gate, GateException, MoreCases, Recommendation, Status, VerdictCause
@@ -106,6 +106,9 @@ def verdict(context: ReviewContext, choice: Recommendation, gates: list[GateOutc
         return Verdict("fail", "gates_failed", failed)
     if broken := next((one for one in found if isinstance(one, RequirementBroken) and one.fails_review), None):
         return Verdict("fail", "requirement_broken", finding=broken)
+    if is_unmet and (explored := next((one for one in found if isinstance(one, Explored)), None)):
+        # More of the same rows could not earn a pass.
+        return Verdict("inconclusive", "requirements_unproven", finding=explored)
     if is_unmet:
         return Verdict("inconclusive", "requirements_unproven", more_cases=_more_for_requirements(context, choice))
     if open_gates := [gate for gate in binding if gate.status == "inconclusive" and not gate.is_excepted]:

@@ -16,7 +16,7 @@ def lone_threshold(choice: Recommendation) -> float | None:
 
 def choice_reason(result: ReviewContent, choice: Recommendation, config: PriorityConfig, words: Vocabulary) -> str:
     """Why a model runs with its rule under a priority, or has none."""
-    dataset, is_fixed = dataset_named(result, choice.dataset), choice.origin == "fixed"
+    dataset, is_fixed = dataset_named(result, choice.dataset), choice.origin == "fixed" or choice.explored
     words = words.of_label(choice.label) if choice.label else words
     key = label_objective(config.rule_objective) if choice.label else None
     objective = words.metric(key or config.objective)
@@ -50,7 +50,8 @@ def choice_reason(result: ReviewContent, choice: Recommendation, config: Priorit
             )
     outcome = f"its {objective.phrase} is {objective.show(choice.value, unit=config.unit)}"
     if is_fixed:
-        return f"Its rule was set beforehand. On {dataset}, {outcome}."
+        how = "picked by looking at the data" if choice.explored else "set beforehand"
+        return f"Its rule was {how}. On {dataset}, {outcome}."
     proviso = " that meet the requirements" if config.require else ""
     best = "this rule" if (threshold := lone_threshold(choice)) is None else text.exact(threshold)
     smoothed = " once the counts are smoothed" if config.search == "smooth" else ""

@@ -113,6 +113,7 @@ def _recommendation(
         listed_thresholds=choice.n_candidates,
         best=is_best,
         origin="exploratory" if choice.model in context.config.explored else choice.origin,
+        explored=choice.model in context.config.explored or None,
         dataset=context.data.tuning,
         value=choice.value,
         requirements=list(choice.requirements),

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import FROZEN, costs, counts, refusal, review, review_sweep, scored, sweep_scores
+from support import FROZEN, cells, costs, counts, refusal, review, review_sweep, scored, sweep_scores
 
 DATA = scored(3000, gaps={"s": 3, "t": 1}) | {"g": np.resize(["a", "b"], 3000)}
 GATES = ["recall >= 0.5", "auroc >= 0.6", {"check": "fpr <= 0.5", "evidence": "estimate", "in_each": "g"}]
@@ -14,7 +14,17 @@ def test_no_gate_passes_where_the_same_threshold_frozen_would(tune_on):
     explored = review(DATA, explored={"m": {"threshold": 0.5}}, gates=GATES, tune_on=tune_on)
     assert (frozen.verdict, explored.verdict) == ("pass", "inconclusive") and counts(frozen) == counts(explored)
     assert {(gate.status, *gate.doubts) for gate in explored.gates} == {("inconclusive", "tune-test-overlap")}
-    assert explored.recommendations[0].origin == "exploratory"
+    (record,) = explored.recommendations
+    assert (record.origin, record.explored) == ("exploratory", True)
+    assert record.reason.startswith("Its rule was picked by looking at the data.")
+
+
+def test_an_unproven_requirement_asks_for_fresh_cases_and_not_for_more():
+    result = review(
+        cells(19, 5, 1, 75), explored={"m": {"threshold": 0.5}}, priorities=costs(3, require="recall >= 0.9")
+    )
+    assert (result.verdict_cause, result.more_cases) == ("requirements_unproven", None)
+    assert result.headline.startswith("The rule was picked by looking") and "its rule cannot be shown" in result.grounds
 
 
 def test_a_gate_can_still_fail_and_an_exception_lets_nothing_through():
