@@ -44,7 +44,7 @@
     return fixed(value, decimals);
   }
 
-  const count = (value) => (Number.isInteger(value) ? fixed(value, 0) : number(value));
+  const count = (value) => (Math.abs(value - Math.round(value)) <= ROUNDING * value ? fixed(value, 0) : number(value));
 
   // A comma is a decimal mark, unless it could as well part thousands, as in 1,200.
   function parse(typed) {
