@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -52,6 +52,9 @@ from cmx_report.stats.arrays import Array
 from cmx_report.support.errors import Error, quoted
 from cmx_report.support.forking import refuse_inherited_polars
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 # What it takes to read the cases again. Holding the rows instead would keep them in memory with every result.
 _CaseSource = tuple[Loaded, Mapping[str, Any], RulesByDataset]
 
@@ -88,6 +91,19 @@ class Review(Result):
         """Give a Polars frame with a row for each dataset and model, its rule, and a column for each metric."""
         refuse_inherited_polars()
         return wide_table(self)
+
+    def plot(
+        self, name: str, ax: "Axes | None" = None, *, model: str | None = None, dataset: str | None = None
+    ) -> "Axes":
+        """Draw one of the report's charts on matplotlib's `ax`, or on a new figure, and return the axes.
+
+        Names include `confusion_matrix`, `roc`, `precision_recall`, `calibration` and `cost`. Any other raises `Error`,
+        which lists those that this result has. `model` keeps one model, and `dataset` chooses another dataset.
+        """
+        from cmx_report.report.figures import plot
+        from cmx_report.report.sections.base import Scope
+
+        return plot(self, name, ax, Scope(model, dataset))
 
     def predict(self, scores: Any) -> Array:
         """Apply the candidate's rule to its output, in any form that `compare` or `decide` takes.

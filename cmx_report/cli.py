@@ -11,13 +11,15 @@ import signal
 import sys
 import traceback
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, redirect_stdout
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cmx_report.report.formats import DEFAULT_FORMATS, FILES, parse_formats
+from cmx_report.report.formats import DEFAULT_FORMATS, FIGURES, FILES, FORMATS, parse_formats
 from cmx_report.support.addresses import without_credentials
 from cmx_report.support.errors import Error
 from cmx_report.support.secret_variables import without_secrets
@@ -38,7 +40,7 @@ app = typer.Typer(
 )
 
 ConfigPath = Annotated[Path, typer.Argument(metavar="CONFIG", help="The YAML config.")]
-Formats = Annotated[str, typer.Option("--format", help=f"Any of {','.join(FILES)}. results.json is always written.")]
+Formats = Annotated[str, typer.Option("--format", help=f"Any of {','.join(FORMATS)}. results.json is always written.")]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a config value, as in datasets.test=new.csv."),
@@ -85,7 +87,11 @@ def run(
     from cmx_report.report.writers import terminal
 
     with terminal.progress(quiet) as progress, _without_stdout():
-        result, folder = review(loaded, {}, progress), out or Path("reports", config.stem)
+        # Polars and NumPy let other threads run, so matplotlib can load while they read the data.
+        with ThreadPoolExecutor(1) as loader:
+            if {"html", "pdf", FIGURES} & set(wanted):
+                loader.submit(import_module, "cmx_report.report.charts.canvas")
+            result, folder = review(loaded, {}, progress), out or Path("reports", config.stem)
         progress("Drawing the report", None)
         written = publish_review(result, folder, wanted, recording(loaded, result))
     terminal.summarise(result, written, quiet)
@@ -245,6 +251,8 @@ def main() -> None:
     gc.set_threshold(1_000_000, 20, 20)
     # The work is split by model. BLAS's own threads would compete, and make sums depend on the number of cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A notebook passes on a backend that may not be installed here, which would keep matplotlib from loading.
+    os.environ.pop("MPLBACKEND", None)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -262,6 +270,10 @@ def main() -> None:
             print(without_secrets(without_credentials(traceback.format_exc())), file=sys.stderr)
         _print_error(f"error: {_message(error)}")
         sys.exit(COULD_NOT)
+    finally:
+        # Python would scan every object several times as it exits. One scan is enough to remove temporary files.
+        gc.collect()
+        gc.freeze()
 
 
 def _without_stdout() -> AbstractContextManager[object]:

@@ -168,10 +168,10 @@
   addEventListener("resize", place);
 })();
 
-// tables.css is for the screen only. On paper the headers are plain again, and the colours that carry meaning are kept.
+// tables.css is for the screen only. On paper the headers are plain again.
 document.head.append(
   Object.assign(document.createElement("style"), {
     media: "print",
-    textContent: "html { print-color-adjust: exact; } .sorter { all: unset; } #definition { display: none; }",
+    textContent: ".sorter { all: unset; } #definition { display: none; }",
   }),
 );

@@ -12,6 +12,7 @@ from typing import Any
 from cmx_report.config.schema import MLflowConfig
 from cmx_report.data.sources.mlflow_artifacts import Artifacts
 from cmx_report.data.sources.mlflow_runs import mlflow_client
+from cmx_report.report.formats import FIGURES
 from cmx_report.report.view import ResultView
 from cmx_report.result import Result, parse_result
 from cmx_report.support.errors import Error
@@ -41,7 +42,8 @@ def log_to_mlflow(result: Result, written: list[Path], target: MLflowConfig, tim
             for start in range(0, len(figures), _BATCH):
                 client.log_batch(run_id, metrics=figures[start : start + _BATCH])
             for path in written:
-                client.log_artifact(run_id, str(path), _FOLDER)
+                is_figure = path.suffix in (".svg", ".png")
+                client.log_artifact(run_id, str(path), f"{_FOLDER}/{FIGURES}" if is_figure else _FOLDER)
             # Last, so that a run with a verdict is a run that was logged whole.
             client.log_batch(run_id, tags=[RunTag(f"cmx.{key}", value[:5000]) for key, value in _tags(result).items()])
     except Error as error:

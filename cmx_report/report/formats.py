@@ -13,6 +13,9 @@ FILES = {
     "junit": "junit.xml",
     "rule": "rule.json",
 }
+# The format of this name writes a folder of this name.
+FIGURES = "figures"
+FORMATS = (*FILES, FIGURES)
 # The format `rule` writes this too.
 RULE_SQL = "rule.sql"
 # `case_list` writes these, whatever the formats.
@@ -24,6 +27,6 @@ def parse_formats(given: str | Iterable[str]) -> list[str]:
     """Validates a list of formats, which may be text with commas, and adds `json`."""
     names = [name.strip().lower() for name in (given.split(",") if isinstance(given, str) else given) if name.strip()]
     for name in names:
-        if name not in FILES:
-            raise Error(f"{quoted(name)} is not a format. {suggestion(name, FILES)}")
-    return [name for name in FILES if name in ("json", *names)]
+        if name not in FORMATS:
+            raise Error(f"{quoted(name)} is not a format. {suggestion(name, FORMATS)}")
+    return [name for name in FORMATS if name in ("json", *names)]

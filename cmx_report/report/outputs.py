@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cmx_report.facts.review import CaseRows
 from cmx_report.report.deployed import deployed_rule, rule_json
-from cmx_report.report.formats import CASE_FILES, FILES, RULE_SQL, parse_formats
+from cmx_report.report.formats import CASE_FILES, FIGURES, FILES, RULE_SQL, parse_formats
 from cmx_report.report.publish import NO_TRANSACTION, Transaction, publish
 from cmx_report.report.writers.junit import junit_xml
 from cmx_report.report.writers.markdown import summary_markdown
@@ -38,6 +38,10 @@ def write_outputs(
         from cmx_report.report.writers.cases import cases_csv, cases_html
 
         files |= dict(zip(CASE_FILES, (cases_csv(cases), cases_html(result, cases)), strict=True))
+    if FIGURES in wanted:
+        from cmx_report.report.figures import figure_files
+
+        files |= figure_files(result)
     if "html" in wanted or "pdf" in wanted:
         # These are slow to load, and the other formats do not need them.
         from cmx_report.report.report import Report

@@ -13,10 +13,10 @@ import signal
 import threading
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from cmx_report.report.formats import CASE_FILES, FILES, RULE_SQL
+from cmx_report.report.formats import CASE_FILES, FIGURES, FILES, RULE_SQL
 from cmx_report.support.errors import Error
 from cmx_report.support.locking import FOLDER_LOCK, locked
 
@@ -29,6 +29,8 @@ _OUTPUTS = (*FILES.values(), RULE_SQL, *CASE_FILES)
 _STAGING_PREFIX = ".cmx-report-"
 # This file of a staging folder lists the new files' digests, so that the next run knows what a killed one put in place.
 _DIGESTS = "sha256"
+# Its folders for the new files, and for the backups of those that they replace.
+_NEW, _OLD = "new", "old"
 _ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
@@ -91,7 +93,10 @@ def _of_killed_runs(folder: Path, abandoned: list[Path], files: Mapping[str, byt
 
 
 def _unreplaced(folder: Path, files: Mapping[str, bytes]) -> list[str]:
-    return [name for name in _OUTPUTS if name not in files and (folder / name).is_file()]
+    figures = sorted(
+        f"{FIGURES}/{path.name}" for ending in ("svg", "png") for path in folder.glob(f"{FIGURES}/*.{ending}")
+    )
+    return [name for name in (*_OUTPUTS, *figures) if name not in files and (folder / name).is_file()]
 
 
 @contextmanager
@@ -102,15 +107,17 @@ def _staged(folder: Path, files: Mapping[str, bytes], names: list[str]) -> Itera
     staging.mkdir()
     is_needed = False
     try:
+        for parent in {(staging / side / name).parent for side in (_NEW, _OLD) for name in names}:
+            parent.mkdir(parents=True, exist_ok=True)
         for name, content in files.items():
-            _write(staging / name, content)
+            _write(staging / _NEW / name, content)
         _write(staging / _DIGESTS, "".join(f"{_digest(files[name])}  {name}\n" for name in files).encode())
         for name in (name for name in names if (folder / name).is_file()):
             try:
-                os.link(folder / name, staging / f"old-{name}")
+                os.link(folder / name, staging / _OLD / name)
             # Not every drive has hard links.
             except OSError:
-                _write(staging / f"old-{name}", (folder / name).read_bytes())
+                _write(staging / _OLD / name, (folder / name).read_bytes())
         yield staging
     except _NotUndone:
         is_needed = True
@@ -134,13 +141,13 @@ def _swap(folder: Path, staging: Path, names: list[str], commit: Callable[[], No
     done: list[str] = []
     try:
         for name in names:
-            _replace_or_remove(staging / name, folder / name)
+            _replace_or_remove(staging / _NEW / name, folder / name)
             done.append(name)
         commit()
     except BaseException as failure:
         try:
             for name in reversed(done):
-                _replace_or_remove(staging / f"old-{name}", folder / name)
+                _replace_or_remove(staging / _OLD / name, folder / name)
         except OSError as error:
             raise _NotUndone(
                 f"{folder}: the run failed ({failure}), and the earlier report cannot be put back ({error.strerror}). "
@@ -151,9 +158,14 @@ def _swap(folder: Path, staging: Path, names: list[str], commit: Callable[[], No
 
 def _replace_or_remove(source: Path, target: Path) -> None:
     if os.path.lexists(source):
+        target.parent.mkdir(exist_ok=True)
         os.replace(source, target)
     else:
         target.unlink(missing_ok=True)
+        if source.parent.name == FIGURES:
+            # The folder goes with its last file.
+            with suppress(OSError):
+                target.parent.rmdir()
 
 
 def _write(path: Path, content: bytes) -> None:

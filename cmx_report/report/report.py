@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Collection
 from datetime import datetime
 from functools import cached_property
 from typing import cast
@@ -9,13 +10,15 @@ from typing import cast
 from markupsafe import Markup
 
 from cmx_report.config.schema.report import DEFAULT_SECTIONS, SECTIONS
+from cmx_report.report.charts.base import Chart
 from cmx_report.report.sections import BUILT_IN
 from cmx_report.report.sections.base import Section
 from cmx_report.report.sections.decision import DecisionSection
+from cmx_report.report.sections.gates import GatesSection
 from cmx_report.report.sections.matrices import MatricesSection
 from cmx_report.report.view import ResultView
 from cmx_report.report.wording.metrics import meaning
-from cmx_report.result import Evaluation, Point, Result
+from cmx_report.result import Evaluation, FindingRecord, Point, Result
 from cmx_report.support import text
 
 _LONG_WORD = 13
@@ -24,9 +27,11 @@ _LONG_WORD = 13
 class Report(ResultView):
     """A result with its sections. docs/templates.md lists the parts of it that themes can rely on."""
 
-    def __init__(self, result: Result, stored: bytes) -> None:
-        """`stored` is the results.json that this report stands for."""
+    def __init__(self, result: Result, stored: bytes, drawn: dict[str, Markup] | None = None) -> None:
+        """`stored` is the results.json that this report stands for. `drawn` has the charts of another report."""
         super().__init__(result)
+        # The SVG of each chart by all that describes it, so that one drawing serves the HTML, the PDF and its seal.
+        self.drawn = {} if drawn is None else drawn
         self.stored, self.results_sha256 = stored, hashlib.sha256(stored).hexdigest()
         self.created = datetime.fromisoformat(result.provenance.created)
         self.date, self.rule = text.long_date(self.created), self.rule_in_words(result.candidate)
@@ -50,12 +55,26 @@ class Report(ResultView):
         """A metric's title and its meaning, in the user's words."""
         return self.words.metric(key).title, meaning(key, self.words)
 
-    def evidence_for(self, code: str) -> str | None:
-        """The section that shows what a finding is about."""
-        return next((name for name, section in BUILT_IN.items() if code in section.finding_codes), None)
+    def evidence_for(self, finding: FindingRecord, sections: Collection[str]) -> str | None:
+        """The id of the row, the chart or the section that shows what a finding is about."""
+        name = next(
+            (name for name in sections if name in BUILT_IN and finding.code in BUILT_IN[name].finding_codes), None
+        )
+        return name and (self.section(name).row_of(finding) or name)
+
+    def listing_of(self, finding: FindingRecord, sections: Collection[str]) -> str | None:
+        """The id of a finding's own row, for one that no section has evidence of."""
+        return cast(GatesSection, self.section("gates")).finding_row(finding) if "gates" in sections else None
+
+    def svg(self, chart: Chart) -> Markup:
+        from cmx_report.report.charts.canvas import page_svg
+
+        if (key := repr(chart)) not in self.drawn:
+            self.drawn[key] = page_svg(chart)
+        return self.drawn[key]
 
     def heatmap(self, evaluation: Evaluation, point: Point) -> Markup:
-        return cast(MatricesSection, self.section("matrices")).heatmap(evaluation, point)
+        return self.svg(cast(MatricesSection, self.section("matrices")).matrix(evaluation, point))
 
     @cached_property
     def word_breaking(self) -> str:

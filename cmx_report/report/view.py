@@ -28,6 +28,8 @@ from cmx_report.result import (
 from cmx_report.rules import DecisionRule
 from cmx_report.tasks import task_named
 
+_MOST_HEADLINE_KEYS = 5
+
 
 class ResultView:
     """Unless a method is told otherwise, it answers for the primary priority on the dataset of page one."""
@@ -204,16 +206,19 @@ class ResultView:
 
     @cached_property
     def comparisons(self) -> dict[str, Comparison]:
-        """Each model's comparison with the baseline, if it has one."""
-        place = (self.result.measured_on, self.primary.name)
-        here = (
-            comparison for comparison in self.result.comparisons if (comparison.dataset, comparison.priority) == place
-        )
-        return {
-            comparison.model: self._without_invalid_tests(comparison)
-            for comparison in here
-            if comparison.differences and comparison.model in self.models
-        }
+        """Each shown model's comparison with the baseline, if it has one."""
+        found = self.comparisons_on(self.result.measured_on)
+        return {name: found[name] for name in self.models if name in found}
+
+    def comparisons_on(self, dataset: str) -> dict[str, Comparison]:
+        here = (one for one in self.result.comparisons if (one.dataset, one.priority) == (dataset, self.primary.name))
+        return {one.model: self._without_invalid_tests(one) for one in here if one.differences}
+
+    @property
+    def changes_on_page_one(self) -> Comparison | None:
+        """The comparison of page one's two models, which it draws where it has no conditions to draw."""
+        found = (self.comparisons.get(name) for name in self.candidate_and_rival if name != self.result.baseline)
+        return None if self.result.gates else next(found, None)
 
     def _without_invalid_tests(self, comparison: Comparison) -> Comparison:
         """Drops the interval and p-value of a difference between rules that were tuned on these same rows."""
@@ -231,6 +236,8 @@ class ResultView:
 
     def headline_keys(self) -> list[str]:
         """The few metrics that sum a model up."""
+        if self.options.metrics:
+            return self.metric_keys[:_MOST_HEADLINE_KEYS]
         keys = ["cost"] if self.primary.has_costs else []
         keys.append(self.primary.objective)
         if self.has_review:
@@ -238,11 +245,13 @@ class ResultView:
         keys += self.task.headline_metrics
         if any(model.kind != "prediction" for model in self.result.models):
             keys.append(self.task.ranking_metric)
-        return list(dict.fromkeys(keys))[:5]
+        return list(dict.fromkeys(keys))[:_MOST_HEADLINE_KEYS]
 
     @cached_property
     def metric_keys(self) -> list[str]:
-        """The metrics that some model has, apart from those of single classes."""
+        """The metrics that some model has, apart from those of single classes, or those that the config chooses."""
+        if self.options.metrics:
+            return list(dict.fromkeys(self.options.metrics))
         keys = [*self.task.metrics, *(metrics.OF_REVIEW if self.has_review else ())]
         keys = [key for key in keys if not metrics.ALL[key].is_specialist or key in self.asked_for]
         present = (key for key in keys if any(self.estimate(self.measured(name), key) for name in self.models))
@@ -261,8 +270,8 @@ class ResultView:
             *(("gini", "ks") if "gains" in (self.options.sections or ()) else ()),
         }
 
-    def shows_slices_of(self, dataset: str) -> bool:
-        """Whether a dataset's slices are shown. Those of the tuning side of a split are not."""
+    def is_shown(self, dataset: str) -> bool:
+        """Whether a dataset's matrices and slices are shown. Those of the rows that only tuned are not."""
         result = self.result
         return dataset != result.tuned_on or dataset == result.measured_on or "tune_on" not in result.config
 

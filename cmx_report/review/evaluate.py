@@ -100,7 +100,8 @@ def draft_evaluation(
 def _of_data(drift: DriftEvaluator, subset: Subset, model: str) -> tuple[dict[str, Statistic], result.Drift | None]:
     """The labelled share and the drift, where the config asks for them or they apply."""
     config, found, shift = drift.context.config, {}, None
-    asked = {*(gate.check.metric for gate in config.gates), *(config.report.slice_metrics or ())}
+    listed = [*(config.report.metrics or ()), *(config.report.slice_metrics or ())]
+    asked = {*(gate.check.metric for gate in config.gates), *listed}
     if config.has_pending_labels or "labelled" in asked:
         found["labelled"] = data_statistic(drift, subset, "labelled", model)
     if drift.applies(subset.dataset, model):

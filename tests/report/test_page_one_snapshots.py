@@ -20,7 +20,7 @@ def test_page_one_reads_as_its_snapshot(name, monkeypatch):
     enter_checkout()
     result = cmx_report.run(f"configs/{name}.yaml")
     page = "".join(f"{line}\n" for line in section_lines(result, "decision"))
-    page = page.replace(f" · Run {result.provenance.run_id}", "")
+    page = page.replace(result.provenance.run_id, "RUN")
     snapshot = SNAPSHOTS / f"{name}.txt"
     if os.environ.get("CMX_UPDATE_SNAPSHOTS") == "1":
         snapshot.write_text(page, "utf-8", newline="\n")

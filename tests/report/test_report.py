@@ -42,7 +42,7 @@ def test_page_one_states_the_decision_in_the_users_words():
         "Flag each case whose score s is 0.5 or more.",
         "One missed fraud costs as much as 10 blocked customers",
         "In every 10,000 cases: 1,500 missed frauds and 500 blocked customers.",
-        "they are as bad as 15,500 blocked customers",
+        "Its cost per case is 1.55 (",
     ):
         assert words in first
 

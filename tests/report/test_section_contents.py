@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from page_text import section_lines
-from support import FROZEN, ROOT, cells, costs, review, scored
+from support import FROZEN, ROOT, cells, costs, pdf_pages, refusal, review, scored
 
 import cmx_report
 
@@ -50,8 +50,15 @@ def test_slices_give_counts_cost_and_the_chosen_metrics_for_both_models():
 
 
 def test_a_small_slice_says_what_it_lacks():
-    rows = cells(10, 40, 5, 45) | {"r": ["a", "b"] * 50}
-    assert " ".join(section_lines(review(rows, models=FROZEN, slices=["r"]), "slices")).count("(too few positive") == 2
+    rows = cells(40, 40, 5, 45) | {"r": ["a"] * 9 + ["b"] * 71 + ["a"] + ["b"] * 4 + ["a", "b", "a"] * 15}
+    assert " ".join(section_lines(review(rows, models=FROZEN, slices=["r"]), "slices")).count("(too few positive") == 1
+
+
+def test_a_table_of_slices_that_are_all_too_small_is_left_out():
+    rows = cells(80, 40, 20, 60) | {"few": ["a", "b"] * 100, "many": list("cdefghijkl") * 20}
+    lines = section_lines(review(rows, models=FROZEN, slices=["few", "many"]), "slices")
+    assert [line.split()[1] for line in lines if line.startswith("By ")] == ["few"]
+    assert lines[2].startswith("Only metrics.csv has the slices by many")
 
 
 @pytest.mark.parametrize(
@@ -102,14 +109,14 @@ def test_the_winners_are_those_of_a_brute_force_search(thresholds, miss, alarm):
         assert (0 if shown == "no extra" else float(shown.removesuffix("% more").replace(",", ""))) == pytest.approx(
             100 * excess, abs=0.51
         )
-    assert any("Only thresholds that the config lists" in line for line in lines) == bool(thresholds)
+    assert any("among thresholds that are listed" in line for line in lines) == bool(thresholds)
 
 
 def test_provenance_names_the_config_and_each_models_file():
     lines = section_lines(cmx_report.run(ROOT / "configs/spam.yaml"), "data")
     assert "Config file | spam.yaml" in lines
     for model in ("keywords", "neural"):
-        assert f"{model} | Its scores come from ../examples/data/spam-{model}.csv, in the column score." in lines
+        assert f"{model} | Scores from ../examples/data/spam-{model}.csv, in the column score." in lines
 
 
 def test_a_failed_condition_shows_its_upper_bound_and_the_corrected_level():
@@ -119,7 +126,7 @@ def test_a_failed_condition_shows_its_upper_bound_and_the_corrected_level():
     )
     lines = section_lines(review(rows, models=FROZEN, gates=[{"check": "recall >= 0.8", "in_each": "r"}]), "gates")
     # The Clopper-Pearson bounds of 40 in 100 from above at 97.5%, and of 95 in 100 from below at 95%.
-    assert lines[2:5] == [
+    assert lines[1:4] == [
         "Status | Condition | Where | Measured | Allowing for chance | Required",
         "Fail | recall >= 0.8 | test, r = a | 40.0% | at most 50.3% 97.5% confidence | 80.0%",
         "Pass | recall >= 0.8 | test, r = b | 95.0% | at least 89.8% | 80.0%",
@@ -144,7 +151,56 @@ def test_the_glossary_is_in_alphabetical_order_and_has_no_bare_abbreviation():
 def test_the_glossary_leaves_out_metrics_that_no_section_shows():
     result = review(scored(300), gates=["f2 >= 0.1"], report={"sections": ["gates", "glossary"]})
     terms = {entry.split(". ")[0] for entry in section_lines(result, "glossary")[1:]}
-    assert {"Recall", "F2", "Out-of-bag cost"} <= terms and "Log loss" not in terms
+    assert {"Recall", "F2", "Doubt"} <= terms and not {"Log loss", "Baseline", "Slice", "Net benefit"} & terms
+
+
+@pytest.mark.parametrize("config", ["cancer", "digits", "loans", "sweep", "triage"])
+def test_the_pdfs_glossary_has_only_terms_that_its_pages_print(config):
+    result = cmx_report.run(ROOT / f"configs/{config}.yaml")
+    result.write(".", "pdf")
+    printed, _, glossary = " ".join(pdf_pages("report.pdf")).rpartition(" Glossary ")
+    terms = [entry.split(". ")[0] for entry in section_lines(result, "glossary")[1:]]
+    terms = [term for term in terms if f"{term}. " in glossary]
+    printed = re.sub(r"[\s\ufffe-]", "", printed).casefold()
+    assert len(terms) > 8 and [term for term in terms if re.sub(r"[\s-]", "", term).casefold() not in printed] == []
+
+
+def test_the_config_chooses_the_tables_metrics():
+    data, chosen = scored(500, gaps={"old": 1, "new": 2}), ["f2", "lr_positive", "auroc"]
+    result = review(data, models=TWO, report={"metrics": chosen})
+    titles = ["F2", "Positive likelihood ratio", "AUROC"]
+    assert section_lines(result, "models")[2].split(" | ")[2:5] == titles
+    assert [line.split(" | ")[0][:-2] for line in section_lines(result, "metrics")[3:-1]] == titles
+    assert "likelihood" not in " ".join(section_lines(review(data, models=TWO), "metrics"))
+    assert "report.metrics" in refusal(review, data, models=TWO, report={"metrics": ["macro_f1"]})
+
+
+@pytest.mark.parametrize("key", ["cases", "labelled", "psi", "cost", "gini"])
+def test_any_metric_can_be_chosen(key):
+    result = review(scored(500, gaps={"old": 1, "new": 2}), models=TWO, report={"metrics": key})
+    assert len(result.write(".", "html,md,figures")) > 3 and len(section_lines(result, "metrics")) >= 4
+
+
+def test_what_only_tuned_or_was_frozen_is_left_out():
+    data = scored(600, gaps={"old": 1, "new": 2})
+    assert 'id="priorities"' not in html_of(review(data, models=TWO, priorities=costs(3)))
+    tuned = review(data, models={"new": {"score": "new"}}, thresholds=[0.3, 0.5], tune_on=0.5, priorities=costs(3))
+    assert 'id="priorities"' in html_of(tuned) and "tuning" not in " ".join(section_lines(tuned, "matrices"))
+    assert tuned.plot("matrices", dataset=tuned.tuned_on).texts
+
+
+@pytest.mark.parametrize(
+    ("section", "link", "shown"),
+    [
+        ("decision", "Details", "recall &gt;= 0.75.*region = west"),
+        ("decision", "See the slice", "<bdi>west</bdi>"),
+        ("gates", "See the evidence", "<bdi>west × app</bdi>"),
+    ],
+)
+def test_a_link_names_the_row_that_shows_it(section, link, shown):
+    page = html_of(cmx_report.run(ROOT / "configs/fraud.yaml"))
+    target = re.search(rf'<section id="{section}".*?href="#([\w-]+)">{link}<', page, re.DOTALL)[1]
+    assert re.search(shown, re.search(rf'<(tr|tbody) id="{target}".*?</\1>', page, re.DOTALL)[0], re.DOTALL)
 
 
 def test_findings_of_one_kind_are_led_by_the_candidates_and_do_not_claim_the_same_figures():
@@ -154,7 +210,7 @@ def test_findings_of_one_kind_are_led_by_the_candidates_and_do_not_claim_the_sam
     (line,) = [
         one for one in section_lines(review(data, models=models, candidate="timid"), "gates") if "(miscal" in one
     ]
-    assert "the scores of timid are too timid" in line and "also found something for high," in line
+    assert "the scores of timid are too timid" in line and "also found for high." in line
 
 
 def test_dates_that_are_sliced_by_week_are_called_weeks():

@@ -1,7 +1,6 @@
 """The population stability index of the scores, and where its reference comes from."""
 
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -189,9 +188,7 @@ def test_steady_tied_scores_pass_in_any_precision_and_each_has_one_row(kinds):
     values, cases = [0, 0.35, 0.8], np.array([600, 250, 150])
     result = against(tied(values, cases, kinds[0]), tied(values, 3 * cases, kinds[1]), gates=["psi <= 0.02"])
     assert (result.gates[0].value, result.verdict) == (approx(0), "pass")
-    result.write("out", "html")
-    table = Path("out/report.html").read_text("utf-8").split("in each band of scores")[-1].split("</table>")[0]
-    assert re.findall(r'<th scope="row">(.*?)</th>', table) == ["0", "0.35", "0.8"]
+    assert [label.get_text() for label in result.plot("drift").get_yticklabels()] == ["0", "0.35", "0.8"]
 
 
 @pytest.mark.parametrize("stored", ["today's deciles", "no deciles", "the deciles of version 3"])

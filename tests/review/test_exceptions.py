@@ -122,7 +122,7 @@ def test_many_gates_run_on_and_lose_no_failure_or_exception():
     last = next(index for index, page in enumerate(pages) if "By signing" in page)
     decision = " ".join(pages[: last + 1])
     assert last > 0 and "Sorts claims." in pages[last] and pages[last].count("Signature") == 2
-    assert all(f"must be at least {limit}%" in decision for limit in range(85, 99))
+    assert all(f"≥ {limit}%" in decision for limit in range(85, 99))
     assert all(f"Why {limit}" in decision for limit in range(90, 99))
     assert verify(Path("report.pdf"), None).mismatches == []
 

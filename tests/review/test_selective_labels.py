@@ -29,7 +29,7 @@ def test_a_gate_that_holds_only_on_the_labelled_rows_does_not_pass():
     assert (result.findings[0].code, result.findings[0].severity) == ("selective-labels", "serious")
     assert gate.bound > 0.95 and gate.reweighted.estimate.low < truth < gate.reweighted.estimate.high < 0.9
     assert gate.status == "fail" and "reweighted to stand for all rows" in result.verdict_reason
-    assert "Where a condition has two lines" in result.write(".", "html")[1].read_text("utf-8")
+    assert "A second line is reweighted" in result.write(".", "html")[1].read_text("utf-8")
 
 
 def test_a_gate_that_fails_only_on_the_labelled_rows_neither_passes_nor_fails():

@@ -156,8 +156,9 @@ def _gates_on_data(config: Config) -> Problems:
 
 def _report(config: Config) -> Problems:
     words = config.report.words
-    for index, name in enumerate(config.report.slice_metrics or ()):
-        yield from metric_problems(config, ("report", "slice_metrics", index), name, None)
+    for key, names in (("metrics", config.report.metrics), ("slice_metrics", config.report.slice_metrics)):
+        for index, name in enumerate(names or ()):
+            yield from metric_problems(config, ("report", key, index), name, None)
     if config.task.positive is None:
         yield from class_problems(config, ("report", "words", "classes"), words.classes)
         for key in sorted(words.model_fields_set & {"positive", "negative"}):

@@ -16,6 +16,7 @@ from cmx_report.support import limits
 from cmx_report.support.errors import quoted, suggestion
 
 Statement = Annotated[Text, Field(max_length=limits.STATEMENT_CHARACTERS)]
+MetricName = Annotated[str, AfterValidator(metric_name)]
 NounForms = Annotated[
     list[Text],
     Field(min_length=1, max_length=2),
@@ -45,9 +46,9 @@ SECTIONS = (
     "notes",
     "leaderboard",
     "models",
+    "matrices",
     "priorities",
     "explorer",
-    "matrices",
     "labels",
     "curves",
     "gains",
@@ -81,13 +82,10 @@ class ReportConfig(ConfigSection):
     """What the rows of a confusion matrix are."""
     words: WordsConfig = Field(default_factory=WordsConfig)
     """Your own names for the cases, the classes and the two errors."""
+    metrics: Annotated[list[MetricName], Field(min_length=1, max_length=40), BeforeValidator(one_or_many)] | None = None
+    """The metrics of the appendix. The first five also head the other tables. Left out, the usual ones."""
     slice_metrics: (
-        Annotated[
-            list[Annotated[str, AfterValidator(metric_name)]],
-            Field(min_length=1, max_length=4),
-            BeforeValidator(one_or_many),
-        ]
-        | None
+        Annotated[list[MetricName], Field(min_length=1, max_length=4), BeforeValidator(one_or_many)] | None
     ) = None
     """The metrics shown for each slice. Left out, recall and the false positive rate, or accuracy and macro F1."""
     top: Annotated[int, Field(ge=1, le=limits.MODELS_IN_DETAIL)] | None = None

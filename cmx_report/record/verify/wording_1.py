@@ -17,7 +17,7 @@ def page_one_facts(result: Result) -> list[str]:
     if point := result.measured(result.candidate).chosen(result.priorities[0].name):
         facts.append(_rule(next(model for model in result.models if model.name == result.candidate), point))
         counts = point.counts
-        facts += map(_count, (counts.tp, counts.fp, counts.fn, counts.tn) if counts else ())
+        facts += map(count, (counts.tp, counts.fp, counts.fn, counts.tn) if counts else ())
     return facts
 
 
@@ -38,7 +38,7 @@ def _exact(value: float) -> str:
     return format(Decimal(repr(float(value) + 0.0)).normalize(), "f")
 
 
-def _count(value: float) -> str:
+def count(value: float) -> str:
     if value == round(value):
         return f"{value:,.0f}"
     if not 1e-6 <= value < 1e15:

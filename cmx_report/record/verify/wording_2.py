@@ -40,7 +40,7 @@ def _of_other_rules(result: Result, point: Point) -> list[str]:
     thresholds = [point.threshold, point.review_from, *(parts.values() if len(parts) <= 6 else ())]
     facts += [wording_1._exact(value) for value in thresholds if value is not None]
     if counts := point.counts:
-        facts += map(wording_1._count, (counts.fp, counts.fn, *(point.reviewed or (counts.tp, counts.tn))))
+        facts += map(wording_1.count, (counts.fp, counts.fn, *(point.reviewed or (counts.tp, counts.tn))))
     return facts
 
 

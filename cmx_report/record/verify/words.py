@@ -5,9 +5,10 @@ import re
 import warnings
 from collections.abc import Iterator
 
-from cmx_report.record.verify import wording_1, wording_2
+from cmx_report.record.verify import record_line, wording_1, wording_2
 from cmx_report.record.verify.audit import Audit
 from cmx_report.record.verify.report_pdf import Page, ReportPdf
+from cmx_report.report.record_line import RECORD
 from cmx_report.report.report import Report
 from cmx_report.report.writers.html import Pages
 from cmx_report.report.writers.pdf import PangoMissing, layout_of, needing_temporary_room, write_pdf
@@ -18,7 +19,7 @@ from cmx_report.support.errors import Error, quoted
 
 _CONTEXT_WORDS = 4
 # For each version of the wording, what page one says.
-PAGE_ONE_FACTS = {"1": wording_1.page_one_facts, "2": wording_2.page_one_facts}
+PAGE_ONE_FACTS = {"1": wording_1.page_one_facts, "2": wording_2.page_one_facts, "3": record_line.page_one_facts}
 
 
 @needing_temporary_room()
@@ -54,11 +55,12 @@ def _redrawn(pdf: ReportPdf, result: Result, stored: bytes) -> ReportPdf | None:
     """Draws the report again, unless other software drew it and would have used other words or line breaks."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            own, sealed = layout_of(stored), pdf.layout
+            report = Report(result, stored)
+            own, sealed = layout_of(stored, report.drawn), pdf.layout
             # Swapped results give other HTML too, and that must not earn the lesser check.
             if sealed is None or (sealed != own and sealed.results == own.results):
                 return None
-            return ReportPdf(write_pdf(Pages(Report(result, stored), None)), "the report as drawn again")
+            return ReportPdf(write_pdf(Pages(report, None)), "the report as drawn again")
     except PangoMissing:
         return None
 
@@ -88,6 +90,10 @@ def _absent_facts(pdf: ReportPdf, result: Result) -> Iterator[str]:
     """Yields what page one should hold and does not, in the wording that drew it."""
     shown = re.sub("[`“”]", "", "".join(word for index in range(pdf.decision_pages) for word in pdf.words(index)))
     for fact in PAGE_ONE_FACTS[pdf.wording](result):
+        due = "".join(fact.split()).replace("`", "")
         # Text in other scripts comes out of a PDF reordered or reshaped.
-        if fact.isascii() and "".join(fact.split()).replace("`", "") not in shown:
+        if fact.isascii() and due not in shown:
             yield f"Page one does not show {quoted(fact)}."
+        elif fact.startswith(RECORD):
+            # The other facts have to stand on the page itself, where people read them.
+            shown = shown.replace(due, " ")

@@ -1,204 +1,256 @@
-"""Draws confusion matrices.
+"""Charts of shaded cells: one heatmap, a grid of small confusion matrices, and a matrix too large to label."""
 
-A cell is shaded by its share of the actual class, so that the errors of a small class are as visible as those of a
-large one.
-"""
-
-import base64
-import io
+import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
-from markupsafe import Markup
-from PIL import Image
 
 from cmx_report.report.charts import palette
-from cmx_report.report.charts.axes import Axis
-from cmx_report.report.charts.svg import Drawing, fitting_size, path_through
-from cmx_report.report.charts.text_width import text_width
-from cmx_report.result import MatrixCounts
+from cmx_report.report.charts.base import CHARACTER, FONT_SIZE, FULL, Chart, all_shortened, length, one_line, shortened
 from cmx_report.support import text
 
-_SAID, _TRUE = "What the model says", "The truth"
-_CELL_NAMES = (("TP", "FN"), ("FP", "TN"))
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-
-def _fitted(name: str, size: float, room: float) -> str:
-    """Elides the middle of a name that is wider than `room`. Tables give it whole."""
-    name, kept = " ".join(name.split()), min(len(name), 80)
-    shown = name
-    while text_width(shown, size) > room and kept > 2:
-        kept -= 1
-        shown = f"{name[: (kept + 1) // 2]}…{name[len(name) - kept // 2 :]}"
-    return shown
-
-
-class _Canvas(Drawing):
-    """A drawing of shaded cells, with their text on top."""
-
-    def __init__(self, width: float, height: float, description: str) -> None:
-        super().__init__(width, height, description)
-        self._by_colour: tuple[dict[str, list[str]], ...] = ({}, {})
-
-    def cell(self, x: float, y: float, width: float, height: float, share: float, is_right: bool | None) -> str:
-        """Adds a shaded cell, and returns the colour for its text. Reviewed cases are neither right nor wrong."""
-        fill, ink = palette.REVIEW_COLOURS if is_right is None else palette.shade(share, is_right)
-        gap, (cells, folds) = min(1.0, width / 24), self._by_colour
-        right, bottom = x + width - gap, y + height - gap
-        cells.setdefault(fill, []).append(path_through([(x, y), (right, y), (right, bottom), (x, bottom)]))
-        if share and is_right is False:
-            # A folded corner marks an error where hue cannot, as in greyscale.
-            fold = min(7.0, height / 4)
-            corner = path_through([(right - fold, y), (right, y), (right, y + fold)])
-            folds.setdefault("white" if ink == "white" else palette.WRONG, []).append(corner)
-        return ink
-
-    def svg(self) -> Markup:
-        whole = Drawing(self.width, self.height, self.description)
-        for colour, shapes in (item for layer in self._by_colour for item in layer.items()):
-            whole.fill("z".join(shapes) + "z", colour)
-        whole.add("".join(self._parts))
-        return whole.svg()
-
-
-def binary_heatmap(counts: MatrixCounts, classes: list[str], actual_rows: bool, caption: str) -> Markup:
-    """Draws a two-by-two matrix, with each cell's count and its share of the actual class."""
-    cells, names = ((counts.tp, counts.fn), (counts.fp, counts.tn)), classes[::-1]
-    total = sum(map(sum, cells))
-    margin, width, height, size = 27, 104, 53, 7.5
-
-    spoken = ", ".join(f"{_CELL_NAMES[a][d]} {text.count(cells[a][d])}" for a, d in np.ndindex(2, 2))
-    canvas = _Canvas(margin + 2 * width, margin + 2 * height, f"Confusion matrix of {caption}: {spoken}")
-    across, down = ("Predicted", "Actual") if actual_rows else ("Actual", "Predicted")
-    canvas.write(margin + width, size, across, size, palette.MUTED)
-    canvas.write(size, margin + height, down, size, palette.MUTED, is_upright=True)
-    for index, name in enumerate(names):
-        canvas.write(margin + width * (index + 0.5), margin - size * 0.6, _fitted(name, size, width), size)
-        canvas.write(
-            margin - size * 0.6, margin + height * (index + 0.5), _fitted(name, size, height + 2), size, is_upright=True
-        )
-    for actual, decided in np.ndindex(2, 2):
-        count, of_class = cells[actual][decided], sum(cells[actual])
-        row, column = (actual, decided) if actual_rows else (decided, actual)
-        x, y = margin + column * width, margin + row * height
-        ink = canvas.cell(x, y, width, height, count / of_class if of_class else 0, actual == decided)
-        share, shown = text.percent(count / of_class) if of_class else "–", text.count(count)
-        canvas.write(x + size * 0.5, y + size * 1.3, _CELL_NAMES[actual][decided], size - 0.5, ink, anchor="start")
-        fitting = fitting_size(shown, width - 4, size * 2, is_bold=True)
-        canvas.write(x + width / 2, y + height * 0.48, shown, fitting, ink, is_bold=True)
-        in_words = f"{share} of its actual class" if of_class else "empty class"
-        canvas.write(x + width / 2, y + height * 0.69, in_words, 6.8, ink)
-        canvas.write(x + width / 2, y + height * 0.86, f"{text.percent(count / total)} of all", 6.8, ink)
-
-    return canvas.svg()
+_LINE = 9.5
+# The width of a digit, in ems.
+_DIGIT = 0.62
 
 
 @dataclass(frozen=True)
-class Matrix:
-    """A confusion matrix, with a row for each actual class and a column for each predicted class."""
+class Cell:
+    """A shaded cell. As many of its `details` are written under its figure as there is room for."""
 
-    classes: list[str]
-    counts: list[list[float]]
-    # The cases of each class that were reviewed. `counts` has them as decided rightly.
-    reviewed: Sequence[float] | None = None
+    fill: str
+    ink: str
+    figure: str = ""
+    # The figure in a few characters, for a narrow cell.
+    brief: str = ""
+    details: tuple[str, ...] = ()
+    is_error: bool = False
+    # The width of a frame around it.
+    frame: float = 0
 
-    def most_confused(self, most: int) -> list[int]:
-        """The indices of the classes with the largest errors, in the classes' own order."""
-        errors = np.array(self.counts) * (1 - np.eye(len(self.classes)))
-        pairs = np.column_stack(np.unravel_index(np.argsort(-errors, axis=None, kind="stable"), errors.shape))
-        return sorted(list(dict.fromkeys(pairs.ravel().tolist()))[:most])
+
+def counted_cell(count: float, share: float, is_right: bool | None, details: tuple[str, ...] = ()) -> Cell:
+    """A cell of a confusion matrix. It is shaded by its share of the actual class, so a small class's errors show.
+
+    Reviewed cases are neither right nor wrong.
+    """
+    fill, ink = palette.REVIEW_COLOURS if is_right is None else palette.shade(share, is_right)
+    return Cell(fill, ink, text.count(count), brief_count(count), details, is_error=is_right is False and count > 0)
 
 
-def _brief(count: float) -> str:
-    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+def brief_count(count: float) -> str:
+    for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
         if count >= size:
             return text.number(count / size, 2 if count < 10 * size else 1) + suffix
     return text.count(count) if count == round(count) else text.number(count, 2)
 
 
-def class_heatmap(
-    matrix: Matrix, shown: list[int], actual_rows: bool, caption: str, room: float, tallest: float
-) -> Markup:
-    """Draws the classes in `shown`, aiming at `room` points of width and `tallest` points of height."""
-    counts, size = np.array(matrix.counts), 7.5 if len(shown) <= 12 else 6.2
-    names, said = {index: _fitted(matrix.classes[index], size, room * 0.3) for index in shown}, shown
-    if matrix.reviewed:
-        counts, said = np.c_[counts - np.diag(matrix.reviewed), matrix.reviewed].clip(0), [*shown, len(counts)]
-        names[said[-1]] = "review"
-    rows, columns = (shown, said) if actual_rows else (said, shown)
-    left = 16 + max(text_width(names[index], size) for index in rows)
-    width, longest = min(70.0, (room - left) / len(columns)), max(text_width(names[index], size) for index in columns)
-    is_rotated = longest > width - 2
-    top = 16 + (longest if is_rotated else size)
-    height = max(size + 3, min(width, 46, (tallest - top) / len(rows)))
-
-    right = text.percent(float(np.trace(counts) / counts.sum()))
-    description = f"Confusion matrix of {caption}, with {right} on the diagonal"
-    canvas = _Canvas(left + width * len(columns), top + height * len(rows), description)
-    across, down = (_SAID, _TRUE) if actual_rows else (_TRUE, _SAID)
-    canvas.write(left + width * len(columns) / 2, 7.5, across, 7.5, palette.MUTED)
-    canvas.write(7.5, top + height * len(rows) / 2, down, 7.5, palette.MUTED, is_upright=True)
-    for place, index in enumerate(rows):
-        canvas.write(left - 4, top + height * (place + 0.5) + size / 3, names[index], size, anchor="end")
-    turned: dict[str, Any] = {"is_upright": True, "anchor": "start"} if is_rotated else {}
-    for place, index in enumerate(columns):
-        canvas.write(left + width * (place + 0.5) + size / 3 * is_rotated, top - 4, names[index], size, **turned)
-    for row, column in np.ndindex(len(rows), len(columns)):
-        actual, decided = (rows[row], columns[column]) if actual_rows else (columns[column], rows[row])
-        count, x, y = float(counts[actual, decided]), left + column * width, top + row * height
-        share = count / counts[actual].sum() if count else 0.0
-        ink = canvas.cell(x, y, width, height, share, None if decided == len(counts) else actual == decided)
-        if width >= 44 and height >= 34:
-            canvas.write(
-                x + width / 2,
-                y + height / 2 - 3,
-                text.count(count) if count < 1e6 else _brief(count),
-                9.5,
-                ink,
-                is_bold=True,
-            )
-            of_class = f"{text.percent(share)} of class" if counts[actual].any() else "empty class"
-            canvas.write(x + width / 2, y + height / 2 + 5.5, of_class, min(6.2, width / 8), ink)
-            canvas.write(
-                x + width / 2,
-                y + height / 2 + 12.5,
-                f"{text.percent(count / counts.sum())} of all",
-                min(6.2, width / 8),
-                ink,
-            )
-        elif count:
-            label = text.count(count) if text_width(text.count(count), size) < width - 2 else _brief(count)
-            canvas.write(x + width / 2, y + height / 2 + size / 3, label, fitting_size(label, width - 2, size), ink)
-
-    return canvas.svg()
+class _Placed(NamedTuple):
+    cell: Cell
+    left: float
+    top: float
 
 
-def overview_heatmap(matrix: Matrix, actual_rows: bool, caption: str) -> Markup:
-    """Draws every class without its name, for a matrix that is too large to label."""
-    counts = np.array(matrix.counts)
-    totals = counts.sum(axis=1, keepdims=True)
-    levels = np.ceil(63 * counts / np.where(totals > 0, totals, 1)).astype(int)
-    wrong, right = (
-        np.array([list(bytes.fromhex(palette.shade(level / 63, kind)[0][1:])) for level in range(64)], np.uint8)
-        for kind in (False, True)
-    )
-    pixels = np.where(np.eye(len(counts), dtype=bool)[..., None], right[levels], wrong[levels])
-    zoom, picture = max(1, 600 // len(counts)), io.BytesIO()
-    Image.fromarray((pixels if actual_rows else pixels.transpose(1, 0, 2)).repeat(zoom, 0).repeat(zoom, 1)).save(
-        picture, "PNG"
-    )
-    across, down = ("Predicted", "Actual") if actual_rows else ("Actual", "Predicted")
-    drawing = Drawing(260, 260, f"Confusion matrix of {caption} for all {len(counts)} classes")
-    left, top, side = 34, 8, 218
-    address = "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()
-    drawing.add(f'<image x="{left}" y="{top}" width="{side}" height="{side}" href="{address}"/>')
-    for number, label in Axis("", (1, len(counts))).ticks(5).items():
-        if 1 <= number <= len(counts) and number.is_integer():
-            along = side * (number - 0.5) / len(counts)
-            drawing.write(left + along, top + side + 10, label, colour=palette.MUTED)
-            drawing.write(left - 3.5, top + along + 2.7, label, colour=palette.MUTED, anchor="end")
-    drawing.write(left + side / 2, top + side + 23, f"{across} class, in the config’s order", colour=palette.MUTED)
-    drawing.write(9, top + side / 2, f"{down} class", colour=palette.MUTED, is_upright=True)
-    return drawing.svg()
+def _draw_cells(ax: "Axes", placed: list[_Placed], size: tuple[float, float], scale: tuple[float, float]) -> None:
+    """Draws cells of one size, on axes whose y runs downwards. `scale` is about how many points a unit of each has."""
+    from matplotlib.patches import PathPatch, Rectangle
+    from matplotlib.path import Path
+
+    (width, height), (across, down) = size, scale
+    fills: dict[str, list[Any]] = {}
+    folds: dict[str, list[Any]] = {}
+    longest = max(len(one.cell.figure) for one in placed)
+    for cell, left, top in placed:
+        right, bottom, fold = left + width - 1 / across, top + height - 1 / down, min(6, height * down / 4)
+        fills.setdefault(cell.fill, []).append([(left, top), (right, top), (right, bottom), (left, bottom)])
+        if cell.is_error:
+            # A folded corner marks an error where hue cannot, as in greyscale.
+            corner = [(right - fold / across, top), (right, top), (right, top + fold / down)]
+            folds.setdefault("white" if cell.ink == "white" else palette.WRONG, []).append(corner)
+        if cell.frame:
+            frame = Rectangle((left, top), right - left, bottom - top, fill=False, linewidth=cell.frame, zorder=2)
+            ax.add_artist(frame).set(edgecolor=palette.INK, clip_on=False)
+        _write_in(ax, cell, ((left + right) / 2, (top + bottom) / 2), (width * across, height * down), down, longest)
+    for colour, shapes in (*fills.items(), *folds.items()):
+        # One path for each colour keeps the SVG small.
+        outline = Path.make_compound_path_from_polys(np.array(shapes))
+        ax.add_artist(PathPatch(outline, facecolor=colour, linewidth=0, clip_on=False, in_layout=False))
+
+
+def _write_in(
+    ax: "Axes", cell: Cell, middle: tuple[float, float], room: tuple[float, float], down: float, longest: int
+) -> None:
+    """`longest` is the length of the longest figure among the cells, which all share one size of type."""
+    (x, y), (width, height) = middle, room
+    fitting = [one for one in cell.details if CHARACTER * len(one) <= width][: max(0, int((height - 16) // _LINE))]
+    tallest, widest = height - 5 - _LINE * len(fitting), (width - 4) / (_DIGIT * max(1, longest))
+    size = next((size for size in (12, 9.5) if size <= min(tallest, widest)), FONT_SIZE)
+    lines = [(cell.figure if _DIGIT * size * len(cell.figure) <= width - 2 else cell.brief or cell.figure, size)]
+    lines += [(one, FONT_SIZE) for one in fitting]
+    offset = -sum(size + 2 for _, size in lines) / 2
+    for words, size in lines:
+        offset += size + 2
+        if words:
+            look: dict[str, Any] = {"fontweight": "bold"} if size > FONT_SIZE else {}
+            baseline = y + (offset - 1 - 0.14 * size) / down
+            ax.text(x, baseline, words, fontsize=size, color=cell.ink, ha="center", in_layout=False, **look)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heatmap(Chart):
+    """Cells under named columns and beside named rows."""
+
+    cells: list[list[Cell]]
+    columns: list[str]
+    rows: list[str]
+    across: str
+    down: str
+
+    def draw(self, ax: "Axes") -> None:
+        (width, height), columns, rows = self.size, len(self.columns), len(self.rows)
+        names = all_shortened(self.rows, 0.26 * width)
+        cell_width = (width - 20 - CHARACTER * max(map(length, names))) / columns
+        is_upright = CHARACTER * max(map(length, self.columns)) > cell_width and cell_width < 50
+        headings = all_shortened(self.columns, 0.22 * height if is_upright else cell_width)
+        cell_height = (height - 20 - (CHARACTER * max(map(length, headings)) if is_upright else _LINE)) / rows
+
+        ax.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5), xlabel=self.across, ylabel=self.down)
+        turned: dict[str, Any] = {"rotation": 90, "rotation_mode": "anchor", "ha": "left", "va": "center"}
+        ax.xaxis.tick_top()
+        ax.xaxis.set_label_position("top")
+        ax.set_xticks(range(columns), headings, **turned if is_upright else {})
+        ax.set_yticks(range(rows), names)
+        ax.tick_params(top=False, left=False, labelcolor=palette.INK)
+        ax.spines[:].set_visible(False)
+        ax.grid(False)
+        placed = [_Placed(self.cells[row][at], at - 0.5, row - 0.5) for row, at in np.ndindex(rows, columns)]
+        _draw_cells(ax, placed, (1, 1), (cell_width, cell_height))
+
+
+@dataclass(frozen=True)
+class Tile:
+    """One small matrix of a grid. Neighbours with the same `heading` share it."""
+
+    heading: str
+    caption: str
+    cells: list[list[Cell]]
+    columns: list[str]
+    rows: list[str]
+    # Its metrics, by their titles.
+    figures: dict[str, str]
+    is_chosen: bool = False
+
+    @property
+    def spoken(self) -> str:
+        """What a screen reader says of it."""
+        counts = (
+            f"{cell.figure} {row.lower()} and {column.lower()}"
+            for row, cells in zip(self.rows, self.cells, strict=True)
+            for column, cell in zip(self.columns, cells, strict=True)
+        )
+        return f"{self.heading}, {self.caption}: {', '.join(counts)}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatrixGrid(Chart):
+    """Lines of small matrices that fill the width. Each line names its rows and its metrics once, at its left."""
+
+    lines: list[list[Tile]]
+    across: int
+
+    has_margins: ClassVar[bool] = False
+    _LEFT: ClassVar[float] = 63
+    _ABOVE: ClassVar[float] = 38
+    _CELL: ClassVar[float] = 33
+
+    @classmethod
+    def of(cls, title: str, lines: list[list[Tile]], across: int) -> "MatrixGrid":
+        spans = [len(list(own)) for line in lines for _, own in groupby(tile.heading for tile in line)]
+        # The headings are bold, and larger than the rest.
+        room = (FULL - cls._LEFT) / across * min(spans) / 1.3
+        headings = iter(all_shortened((tile.heading for line in lines for tile in line), room))
+        lines = [[replace(tile, heading=next(headings)) for tile in line] for line in lines]
+        return cls(title=title, lines=lines, across=across, size=(FULL, sum(map(cls._height, lines))))
+
+    def line_by_line(self) -> list["MatrixGrid"]:
+        """The grid in pieces, so that a page can break between them."""
+        return [self.of(" ".join(tile.spoken for tile in line), [line], self.across) for line in self.lines]
+
+    @classmethod
+    def _height(cls, line: Sequence[Tile]) -> float:
+        cells, figures = max(len(tile.rows) for tile in line), len(cls._metrics(line))
+        return cls._ABOVE + cls._CELL * cells + _LINE * figures + 6
+
+    @staticmethod
+    def _metrics(line: Sequence[Tile]) -> list[str]:
+        return list(dict.fromkeys(title for tile in line for title in tile.figures))
+
+    def draw(self, ax: "Axes") -> None:
+        ax.set(xlim=(0, self.size[0]), ylim=(self.size[1], 0), xticks=[], yticks=[])
+        ax.set_axis_off()
+        top = 0.0
+        for line in self.lines:
+            self._draw_line(ax, line, top)
+            top += self._height(line)
+
+    def _draw_line(self, ax: "Axes", line: Sequence[Tile], top: float) -> None:
+        from matplotlib.patches import Rectangle
+
+        def write(x: float, y: float, words: str, room: float, **look: Any) -> None:
+            ax.text(x, y, shortened(words, room), fontsize=FONT_SIZE, ha="center").set(**look)
+
+        step, rows = (self.size[0] - self._LEFT) / self.across, max((tile.rows for tile in line), key=len)
+        first_cell, width, titles = top + self._ABOVE, step - 7, self._metrics(line)
+        first_figure = first_cell + self._CELL * len(rows) + 8.5
+        beside = [(title, first_figure + _LINE * at) for at, title in enumerate(titles)]
+        for at, name in enumerate(rows):
+            first, *rest = textwrap.wrap(name, 14, break_long_words=False) or [""]
+            middle = first_cell + self._CELL * (at + 0.5) + 2
+            beside += [(first, middle - _LINE / 2), (" ".join(rest), middle + _LINE / 2)] if rest else [(first, middle)]
+        for name, y in beside:
+            write(self._LEFT - 2, y, name, self._LEFT - 2, ha="right", color=palette.MUTED)
+        for heading, sharing in groupby(range(len(line)), lambda place: line[place].heading):
+            place = next(sharing)
+            write(self._LEFT + step * place + 3, top + 11, heading, FULL, ha="left", fontsize=9, fontweight="bold")
+        for place, tile in enumerate(line):
+            left, cell_width = self._LEFT + step * place + 4, width / len(tile.columns)
+            write(left + width / 2, top + 24, tile.caption, 1.15 * width, weight="bold" if tile.is_chosen else "normal")
+            for at, name in enumerate(tile.columns):
+                write(left + cell_width * (at + 0.5), first_cell - 3, name, 1.25 * cell_width, color=palette.MUTED)
+            placed = [
+                _Placed(cell, left + cell_width * at, first_cell + self._CELL * rows.index(name))
+                for name, cells in zip(tile.rows, tile.cells, strict=True)
+                for at, cell in enumerate(cells)
+            ]
+            _draw_cells(ax, placed, (cell_width, self._CELL), (1, 1))
+            for title, figure in tile.figures.items():
+                write(left + width / 2, first_figure + _LINE * titles.index(title), figure, width)
+            if tile.is_chosen:
+                size = width + 4, self._height(line) - 17
+                ax.add_artist(Rectangle((left - 2.5, top + 15), *size, fill=False, color=palette.INK, clip_on=False))
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnlabelledMatrix(Chart):
+    """Every class of a confusion matrix as one pixel. `shares` has each cell's share of its actual class."""
+
+    shares: list[list[float]]
+    across: str
+    down: str
+
+    def draw(self, ax: "Axes") -> None:
+        levels, classes = np.ceil(63 * np.array(self.shares)).astype(int).clip(0, 63), len(self.shares)
+        wrong, right = (
+            np.array([list(bytes.fromhex(palette.shade(level / 63, kind)[0][1:])) for level in range(64)], np.uint8)
+            for kind in (False, True)
+        )
+        pixels = np.where(np.eye(classes, dtype=bool)[..., None], right[levels], wrong[levels])
+        ax.imshow(pixels, interpolation="none", extent=(0.5, classes + 0.5, classes + 0.5, 0.5))
+        ax.set(xlabel=one_line(self.across), ylabel=one_line(self.down))
+        ax.locator_params(integer=True, nbins=5)

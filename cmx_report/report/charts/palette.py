@@ -8,27 +8,23 @@ RULE = "#d5dae1"
 GRID = "#eceff3"
 RIGHT = "#1d5fa5"
 WRONG = "#b4500f"
+OF_STATUS = {"pass": "#17603a", "fail": "#a32020", "inconclusive": "#8a5d00", "skipped": MUTED}
 
 
 class Look(NamedTuple):
-    """The colour, dash pattern and marker of a line."""
+    """The colour, dash pattern and marker of a line, as matplotlib takes them."""
 
     colour: str
     dashes: tuple[float, ...]
     marker: str
 
-    @property
-    def dash_array(self) -> str:
-        """The dashes as SVG's `stroke-dasharray`."""
-        return " ".join(f"{length * 1.5:g}" for length in self.dashes) or "none"
-
 
 _COLOURS: tuple[str, ...] = ("#4d5663", "#0b7fab", "#c2477f", "#2e8b57", "#c98a00", "#6a4fb3")
 _COLOURS += ("#8c3b1e", "#00a3a3", "#232d7a", "#7d8a1f", "#d9572b", "#96799e")
 _DASHES = ((4, 1.6), (), (1.2, 1.2), (5, 1.2, 1.2, 1.2), (2.4, 2))
-_MARKERS = ("square", "circle", "diamond", "up", "down", "plus", "cross")
+_MARKERS = ("s", "o", "D", "^", "v", "P", "X")
 # For a model that is named in passing, and is in no chart.
-UNFEATURED = Look(RULE, (), "circle")
+UNFEATURED = Look(RULE, (), "o")
 
 
 def look(index: int) -> Look:

@@ -1,42 +1,76 @@
-"""Draws line charts and histograms. Legends are left to the page, where they cannot cover a line."""
+"""Line charts, histograms and bar charts."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from typing import TYPE_CHECKING, Any
 
-from markupsafe import Markup
+import numpy as np
 
 from cmx_report.report.charts import palette
-from cmx_report.report.charts.axes import Axes, Axis
+from cmx_report.report.charts.base import HALF, Chart, all_shortened, shortened
 from cmx_report.report.charts.palette import Look
-from cmx_report.report.charts.svg import Drawing, Point, path_through
 from cmx_report.result import Distribution
+from cmx_report.support import text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Values = Sequence[float | None]
-GUIDE = Look("#9aa3af", (1, 2), "")
-# A point that is nearer than this to the one before it could not be seen, and is left out.
-_RESOLUTION = 0.35
+GUIDE = Look("#8a93a0", (1, 2), "")
+LIMIT = Look(palette.WRONG, (3, 1.5), "")
+# Beyond this, the span of an axis would overflow.
+_LARGEST = 1e290
 
 
-def _polygon(corners: int, turn: float = 0, radii: Sequence[float] = (1.2,)) -> list[Point]:
-    angles = (math.tau * (index + turn) / corners for index in range(corners))
-    return [
-        (radii[at % len(radii)] * math.sin(angle), -radii[at % len(radii)] * math.cos(angle))
-        for at, angle in enumerate(angles)
-    ]
+@dataclass(frozen=True)
+class Axis:
+    """An axis's title, range and tick format. `names` puts labels at fixed places instead."""
+
+    title: str
+    limits: tuple[float, float]
+    is_percent: bool = False
+    names: dict[float, str] | None = None
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The limits with a margin, so that a line on one of them stays whole."""
+        low, high = map(float, np.clip(self.limits, -_LARGEST, _LARGEST))
+        margin = max(0.02 * (high - low), 1e-9 * abs(low)) if high > low else 0.02 * abs(low) or 0.5
+        return low - margin, high + margin
+
+    def near(self, values: Values) -> Any:
+        """The values as an array, in which a missing one is NaN and none is so far off that drawing it overflows."""
+        low, high = self.ends
+        return np.array(values, dtype=float).clip(low - 1000 * (high - low), high + 1000 * (high - low))
+
+    def label(self, value: float, _position: float = 0) -> str:
+        low, high = self.ends
+        value = 0.0 if abs(value) < 1e-9 * (high - low) else float(f"{value:.9g}")
+        is_plain = value == 0 or 1e-5 <= abs(value) < 1e7
+        plain = text.typed(value) if is_plain else text.number(value, 2 if abs(value) < 1 else 3)
+        return text.level(value) if self.is_percent else plain if len(plain) < 10 else f"{value:.3g}"
+
+    def set_up(self, ax: "Axes", which: str, room: float) -> None:
+        """Gives the x or the y axis of `ax` its range, title and ticks. `room` is its length."""
+        from matplotlib.ticker import MaxNLocator
+
+        axis = ax.xaxis if which == "x" else ax.yaxis
+        (ax.set_xlim if which == "x" else ax.set_ylim)(self.ends)
+        axis.set_label_text(shortened(self.title, room))
+        if self.names is None:
+            parts = 6 if room > (200 if which == "x" else 120) else 4
+            axis.set_major_locator(MaxNLocator(parts, steps=[1, 2, 2.5, 5, 10]))
+            axis.set_major_formatter(self.label)
+        else:
+            each = (0.9 * room / max(1, len(self.names))) if which == "x" else 60
+            axis.set_ticks(list(self.names), all_shortened(self.names.values(), each))
 
 
-# The outline of each marker, for a size of 2.
-_MARKERS = {
-    "square": _polygon(4, 0.5, [1.35]),
-    "circle": _polygon(12, radii=[1.05]),
-    "diamond": _polygon(4, radii=[1.4]),
-    "up": _polygon(3, radii=[1.4]),
-    "down": _polygon(3, 0.5, [1.4]),
-    "plus": _polygon(8, radii=[1.5, 0.65]),
-    "cross": _polygon(8, 1, [1.5, 0.65]),
-}
+def _frame(ax: "Axes", x: Axis, y: Axis, size: tuple[float, float]) -> None:
+    x.set_up(ax, "x", size[0])
+    y.set_up(ax, "y", size[1])
+    ax.grid(color=palette.GRID, linewidth=0.6)
+    ax.set_axisbelow(True)
 
 
 @dataclass(frozen=True)
@@ -46,6 +80,8 @@ class Line:
     look: Look
     x: Values
     y: Values
+    # The legend shows it if it has one.
+    label: str = ""
     marked: Sequence[tuple[float | None, float | None]] = ()
     # Each as x, low and high.
     whiskers: Sequence[tuple[float, float | None, float | None]] = ()
@@ -53,79 +89,97 @@ class Line:
     is_stepped: bool = False
 
 
-@dataclass(frozen=True)
-class Chart:
-    """A line chart. `size` is in points."""
-
-    description: str
+@dataclass(frozen=True, kw_only=True)
+class LineChart(Chart):
     x: Axis
     y: Axis
     lines: list[Line]
-    size: tuple[float, float] = (240, 168)
     vertical_lines: Sequence[float] = ()
+    size: tuple[float, float] = (HALF, 150)
 
+    @property
+    def legend(self) -> list[str]:
+        named = sorted((line for line in self.lines if line.label), key=lambda line: not line.look.marker)
+        return list(dict.fromkeys(line.label for line in named))
 
-def line_chart(chart: Chart) -> Markup:
-    axes = Axes(drawing := Drawing(*chart.size, chart.description), chart.x, chart.y)
-    with axes.clipped():
-        for x, _ in (axes.at(place, 0) for place in chart.vertical_lines):
-            drawing.stroke(path_through([(x, axes.top), (x, axes.bottom)]), palette.MUTED, 0.7, (2, 2))
-        for line in chart.lines:
-            if path := _path(axes, line):
-                drawing.stroke(path, line.look.colour, 1.3 if line.look.marker else 0.9, line.look.dashes)
-            bars = [
-                (axes.at(x, low), axes.at(x, high))
-                for x, low, high in line.whiskers
-                if low is not None and high is not None
-            ]
-            if bars:
-                drawing.stroke("".join(map(path_through, bars)), line.look.colour, 0.8, opacity=0.6)
-    for line in chart.lines:
-        _mark(axes, line)
-    return drawing.svg()
+    def draw(self, ax: "Axes") -> None:
+        _frame(ax, self.x, self.y, self.size)
+        for place in self.vertical_lines:
+            ax.axvline(place, color=palette.MUTED, linewidth=0.7, dashes=(3, 3))
+        for line in self.lines:
+            self._draw_line(ax, line)
 
-
-def _path(axes: Axes, line: Line) -> str:
-    """A line's SVG path data, with a gap wherever a value is missing."""
-    places = (None if x is None or y is None else axes.at(x, y) for x, y in zip(line.x, line.y, strict=True))
-    stretches = (_visible([*filter(None, stretch)]) for _, stretch in groupby(places, bool))
-    if line.is_stepped:
-        stretches = (
-            [*own[:1], *(at for (x, _), end in pairwise(own) for at in ((x, end[1]), end))] for own in stretches
-        )
-    return "".join(path_through(stretch) for stretch in stretches if len(stretch) > 1)
-
-
-def _visible(points: list[Point]) -> list[Point]:
-    kept = points[:1]
-    for point in points[1:-1]:
-        if math.dist(point, kept[-1]) >= _RESOLUTION:
-            kept.append(point)
-    return kept + points[1:][-1:]
-
-
-def _mark(axes: Axes, line: Line) -> None:
-    radius, outlines = 2.75 if len(line.marked) == 1 else 1.9, []
-    for x, y in (axes.at(x, y) for x, y in line.marked if x is not None and y is not None):
-        if axes.left <= x <= axes.right and axes.top <= y <= axes.bottom:
-            outlines.append(
-                path_through((x + radius * dx, y + radius * dy) for dx, dy in _MARKERS[line.look.marker]) + "z"
+    def _draw_line(self, ax: "Axes", line: Line) -> None:
+        look, across, up = line.look, self.x.near, self.y.near
+        marker: dict[str, Any] = {"marker": look.marker, "markeredgecolor": "white", "markeredgewidth": 0.6}
+        if line.x:
+            ax.plot(
+                across(line.x),
+                up(line.y),
+                color=look.colour,
+                linewidth=1.3 if look.marker else 0.9,
+                linestyle=(0, look.dashes) if look.dashes else "solid",
+                drawstyle="steps-pre" if line.is_stepped else "default",
+                label=line.label or None,
             )
-    if outlines:
-        axes.drawing.add(f'<path d="{"".join(outlines)}" fill="{line.look.colour}" stroke="white" stroke-width="0.6"/>')
+        if line.whiskers:
+            places, low, high = zip(*line.whiskers, strict=True)
+            ax.vlines(across(places), up(low), up(high), color=look.colour, linewidth=0.8, alpha=0.6)
+        if line.marked or (line.label and not line.x):
+            x, y = ([point[side] for point in line.marked] for side in (0, 1))
+            size, label = 6 if len(line.marked) == 1 else 4.5, None if line.x else line.label or None
+            ax.plot(across(x), up(y), linestyle="", color=look.colour, markersize=size, zorder=3, label=label, **marker)
 
 
-def distribution_chart(distribution: Distribution, thresholds: Sequence[float], model: str) -> Markup:
-    """Draws histograms of the scores, with positives above the axis and negatives below it."""
-    edges = distribution.edges
-    drawing = Drawing(160, 104, f"The distribution of the scores of {model}, by actual class")
-    y = Axis("", (-max(distribution.negative), max(distribution.positive)))
-    axes = Axes(drawing, Axis("Score", (edges[0], edges[-1])), y)
-    for shares, side, colour in ((distribution.positive, 1, "#3d454f"), (distribution.negative, -1, "#a9b2be")):
-        tops = (
-            axes.at(edge, side * share) for ends, share in zip(pairwise(edges), shares, strict=True) for edge in ends
-        )
-        drawing.fill(path_through([axes.at(edges[0], 0), *tops, axes.at(edges[-1], 0)]) + "z", colour)
-    for x, _ in (axes.at(threshold, 0) for threshold in thresholds if edges[0] <= threshold <= edges[-1]):
-        drawing.stroke(path_through([(x, axes.top), (x, axes.bottom)]), palette.WRONG, 1, (3, 1.5))
-    return drawing.svg()
+@dataclass(frozen=True, kw_only=True)
+class ScoreHistogram(Chart):
+    """The scores of the positives above the axis, and those of the negatives below it."""
+
+    distribution: Distribution
+    # The positives' and then the negatives'.
+    names: tuple[str, str]
+    thresholds: Sequence[float]
+
+    @property
+    def _marked(self) -> list[float]:
+        edges = self.distribution.edges
+        return [threshold for threshold in self.thresholds if edges[0] <= threshold <= edges[-1]]
+
+    @property
+    def legend(self) -> list[str]:
+        return [*self.names, "Threshold"] if self._marked else list(self.names)
+
+    def draw(self, ax: "Axes") -> None:
+        found = self.distribution
+        x = Axis("Score", (found.edges[0], found.edges[-1]))
+        _frame(ax, x, Axis("Share", (-max(found.negative), max(found.positive)), names={}), self.size)
+        sides = (np.array(found.positive), "#3d454f"), (-np.array(found.negative), "#a9b2be")
+        for name, (shares, colour) in zip(self.names, sides, strict=True):
+            ax.stairs(shares, x.near(found.edges), fill=True, color=colour, linewidth=0, label=name)
+        for threshold in x.near(self._marked):
+            ax.axvline(threshold, color=LIMIT.colour, linewidth=1, dashes=LIMIT.dashes, label="Threshold")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairedBars(Chart):
+    """Two shares side by side in each of some named bands."""
+
+    bands: list[str]
+    band_title: str
+    share_title: str
+    # Each as its label, its colour and its shares.
+    series: list[tuple[str, str, list[float]]]
+
+    @property
+    def legend(self) -> list[str]:
+        return [label for label, _, _ in self.series]
+
+    def draw(self, ax: "Axes") -> None:
+        places = np.arange(len(self.bands))
+        top = max(share for _, _, shares in self.series for share in shares)
+        Axis(self.share_title, (0, 1.1 * top), True).set_up(ax, "x", self.size[0])
+        ax.set_yticks(places, all_shortened(self.bands, self.size[0] / 2))
+        ax.set(ylim=(len(places) - 0.5, -0.5), ylabel=self.band_title, xlim=(0, 1.1 * top))
+        for offset, (label, colour, shares) in zip((-0.22, 0.22), self.series, strict=True):
+            bars = ax.barh(places + offset, shares, 0.42, color=colour, label=label)
+            ax.bar_label(bars, list(map(text.percent, shares)), padding=3)

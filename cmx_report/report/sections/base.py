@@ -1,16 +1,52 @@
 """The base classes of the sections."""
 
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 from cmx_report import metrics
 from cmx_report.metrics import Metric
+from cmx_report.report.charts.base import Chart
 from cmx_report.report.rules import short_rule
 from cmx_report.report.view import ResultView
 from cmx_report.report.wording.costs import counted_in
-from cmx_report.report.wording.metrics import meaning
 from cmx_report.report.wording.terms import named
-from cmx_report.result import Point, PriorityRecord
+from cmx_report.result import Evaluation, FindingRecord, Point, PriorityRecord
 from cmx_report.support import text
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The one model and the one dataset that charts are asked for. Left out, each is as the report has it."""
+
+    model: str | None = None
+    dataset: str | None = None
+
+
+def with_variants(name: str, charts: Mapping[str, Chart | None]) -> dict[str, Chart]:
+    """Gives the first chart this name, and each other one the name with its key, as in "scores-old"."""
+    named = dict[str, Chart]()
+    for key, chart in charts.items():
+        if chart is None:
+            continue
+        own = f"{name}-{file_name(key)}" if named else name
+        while own in named:
+            own += f"-{len(named) + 1}"
+        named[own] = chart
+    return named
+
+
+def file_name(words: str) -> str:
+    """The user's name for something, in the characters that every file system takes and tells apart."""
+    return re.sub(r"[^a-z0-9]+", "_", words.casefold()).strip("_")[:40] or "other"
+
+
+def row_id(*keys: object) -> str:
+    """The HTML id of the row that these keys identify, for links."""
+    return "row-" + hashlib.sha256(ascii(keys).encode()).hexdigest()[:10]
 
 
 class ReportPart:
@@ -23,20 +59,18 @@ class ReportPart:
     def metric(self, key: str) -> Metric:
         return self.words.metric(key)
 
-    def meaning(self, key: str) -> str:
-        return meaning(key, self.words)
-
     @property
     def measured_on(self) -> str:
         return f"the dataset “{self.result.measured_on}”"
 
-    def range_note(self, where: str) -> str:
+    @property
+    def range_note(self) -> str:
         """Explains the intervals. On rows that also chose the rule, their coverage is below the stated level."""
         if self.view.has_chosen_here:
-            return f"For each figure, {where} is too hopeful, since these {self.words.case.many} also made the choice."
+            return f"The intervals are too hopeful, since these {self.words.case.many} also made the choice."
         if self.view.has_rough_intervals:
-            return f"For each figure, {where} allows for chance, but only roughly."
-        return f"With {self.confidence} confidence, each true figure lies in {where}."
+            return "The intervals allow for chance only roughly."
+        return f"The ranges are {self.confidence} intervals."
 
     @property
     def failure(self) -> str | None:
@@ -61,6 +95,12 @@ class ReportPart:
         )
         return scale and f"Costs are {scale}."
 
+    def in_scope(self, scope: Scope, dataset: str | None = None) -> list[Evaluation]:
+        """The scope's evaluations. `dataset` stands in where it names none, and else that of page one does."""
+        dataset = scope.dataset or dataset or self.result.measured_on
+        found = (self.result.evaluation(dataset, name) for name in ([scope.model] if scope.model else self.view.models))
+        return [evaluation for evaluation in found if evaluation]
+
     def filter(self, dataset: str) -> str:
         """The dataset's `where` as a clause, such as "split is “test”"."""
 
@@ -76,8 +116,11 @@ class ReportPart:
         """A value, with the unit if it is a cost."""
         return metrics.lookup(key).show(value, unit=self.view.primary.unit)
 
+    def rule_name(self, evaluation: Evaluation, point: Point) -> str:
+        return "by fold" if point.folds else self.short_rule(evaluation.model, point)
+
     def short_rule(self, model: str, point: Point | None) -> str:
-        return short_rule(point.decision_rule(model) if point else None, self.view.models[model])
+        return short_rule(point.decision_rule(model) if point else None, self.view.every_model[model])
 
 
 class Section(ReportPart):
@@ -95,3 +138,15 @@ class Section(ReportPart):
     def applies(self, medium: str) -> bool:
         """Whether the section has something to show in this medium, which is "html" or "pdf"."""
         return True
+
+    def named_charts(self, scope: Scope) -> dict[str, Chart]:
+        """The section's charts, by the names that `plot` takes and the figures' files have."""
+        return {}
+
+    @cached_property
+    def own_charts(self) -> dict[str, Chart]:
+        return self.named_charts(Scope())
+
+    def row_of(self, finding: FindingRecord) -> str | None:
+        """The id of the row or the chart that shows what a finding is about, if the section has one."""
+        return None

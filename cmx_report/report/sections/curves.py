@@ -1,31 +1,29 @@
 """The section on the scores themselves: ranking, calibration and net benefit."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
-from markupsafe import Markup
-
 from cmx_report import metrics
-from cmx_report.report.charts.axes import Axis
-from cmx_report.report.charts.plots import GUIDE, Chart, Line, distribution_chart, line_chart
-from cmx_report.report.sections.base import Section
-from cmx_report.report.wording.terms import all_named, named, sentences
-from cmx_report.result import Evaluation
+from cmx_report.report.charts import palette
+from cmx_report.report.charts.base import FULL, HALF, THIRD, Chart
+from cmx_report.report.charts.palette import Look
+from cmx_report.report.charts.plots import GUIDE, Axis, Line, LineChart, ScoreHistogram
+from cmx_report.report.sections.base import Scope, Section, with_variants
+from cmx_report.report.wording.terms import named, sentences
+from cmx_report.result import Evaluation, FindingRecord
 from cmx_report.support import text
 
 _UNIT = (0.0, 1.0)
+_DIAGONAL = Line(GUIDE, _UNIT, _UNIT, "Guessing")
 _MOST_CALIBRATED = 4
+# With more models, labels that gave the area would make the legend taller than the chart.
+_MOST_WITH_AREAS = 3
 _MOST_CLASS_PANELS = 6
-_FOR_ANALYSTS = "This section is for analysts."
-
-
-@dataclass(frozen=True)
-class Panel:
-    """A chart with its title and the note under it."""
-
-    title: str
-    chart: Markup
-    note: str
+_CAPTIONS = {
+    "roc": "ROC curve",
+    "precision_recall": "Precision against recall",
+    "calibration": "Calibration",
+    "net_benefit": "Decision curve",
+}
 
 
 class CurvesSection(Section):
@@ -44,157 +42,174 @@ class CurvesSection(Section):
     def applies(self, medium: str) -> bool:
         return bool(self.aurocs or self.class_panels)
 
+    def named_charts(self, scope: Scope) -> dict[str, Chart]:
+        evaluations = self.in_scope(scope)
+        if leader := self._leader(evaluations):
+            return {"roc": self._roc_of_classes(leader), **with_variants("class_roc", self._class_panels(evaluations))}
+        scored = [one for one in evaluations if one.curve and one.metrics["auroc"].value is not None]
+        if not scored:
+            return {}
+        charts = {
+            "roc": self._roc(scored, evaluations),
+            "precision_recall": self._precision_recall(scored, evaluations),
+            "calibration": self._calibration(scored),
+            "net_benefit": self._net_benefit(scored),
+        }
+        scored.sort(key=lambda one: one.model != self.result.candidate)
+        histograms = with_variants("scores", {one.model: self._histogram(one, HALF) for one in scored})
+        return {name: chart for name, chart in charts.items() if chart} | histograms
+
+    def row_of(self, finding: FindingRecord) -> str | None:
+        return "calibration" if finding.code == "miscalibrated" and "calibration" in self.own_charts else None
+
     @property
-    def _scored(self) -> list[Evaluation]:
-        return [evaluation for evaluation in map(self.view.measured, self.view.models) if evaluation.curve]
+    def panels(self) -> list[tuple[str, str, Chart]]:
+        """The name, the caption and the chart of each curve."""
+        return [(name, said, self.own_charts[name]) for name, said in _CAPTIONS.items() if name in self.own_charts]
+
+    @property
+    def histograms(self) -> dict[str, Chart]:
+        scored = [one for one in self.in_scope(Scope()) if one.curve]
+        width = {1: FULL, 2: HALF, 4: HALF}.get(len(scored), THIRD)
+        return {one.model: chart for one in scored if (chart := self._histogram(one, width))}
+
+    @cached_property
+    def class_panels(self) -> dict[str, Chart]:
+        return self._class_panels(self.in_scope(Scope()))
 
     @property
     def aurocs(self) -> dict[str, float]:
         """The AUROC of each model that has one."""
-        values = {evaluation.model: evaluation.metrics["auroc"].value for evaluation in self._scored}
+        values = {one.model: one.metrics["auroc"].value for one in self.in_scope(Scope()) if one.curve}
         return {name: value for name, value in values.items() if value is not None}
-
-    @cached_property
-    def panels(self) -> list[Panel]:
-        return [*self._ranking(), *self._calibration(), *self._net_benefit()]
-
-    @cached_property
-    def class_panels(self) -> list[tuple[str, Markup]]:
-        """One-vs-rest ROC curves for the weakest classes of the candidate or, if it has no scores, of another model."""
-        view, panels = self.view, []
-        scored = {name: curves for name in view.models if (curves := view.measured(name).class_curves)}
-        leader = self.result.candidate if self.result.candidate in scored else next(iter(scored), None)
-        for of_class in list(scored[leader])[:_MOST_CLASS_PANELS] if leader else ():
-            lines = [
-                Line(view.look(name), curves[of_class].fpr, curves[of_class].recall)
-                for name, curves in scored.items()
-                if of_class in curves
-            ]
-            name = self.words.class_name(of_class)
-            auroc = view.value(leader or "", metrics.class_key("auroc", of_class))
-            axes = Axis("Others wrongly included", _UNIT, True), Axis("Found", _UNIT, True)
-            chart = Chart(
-                f"The ROC curve of {name} against the rest", *axes, [Line(GUIDE, _UNIT, _UNIT), *lines], (160, 120)
-            )
-            panels.append((f"{name}: AUROC {metrics.ALL['auroc'].show(auroc)}", line_chart(chart)))
-        return panels
-
-    @cached_property
-    def distributions(self) -> list[tuple[str, Markup]]:
-        """Each scoring model's name, with the histogram of its scores."""
-        charts = []
-        for evaluation in self._scored:
-            name, rule = evaluation.model, self.view.decision_rule(evaluation.model)
-            if evaluation.distribution:
-                charts.append(
-                    (name, distribution_chart(evaluation.distribution, rule.thresholds if rule else (), name))
-                )
-        return charts
-
-    @property
-    def class_curves_lead(self) -> str:
-        drawn, total = len(self.class_panels), len(self.result.classes)
-        which = (
-            f"These are the {drawn} of the {total} classes with the lowest AUROC."
-            if drawn < total
-            else "The class with the lowest AUROC comes first."
-        )
-        return (
-            f"{_FOR_ANALYSTS} Each chart sets one class against all the others, and its AUROC says how well the scores "
-            f"tell them apart. {which} Nearer the top left is better."
-        )
 
     @property
     def lead(self) -> str:
-        aurocs, words = self.aurocs, self.words
+        if self.class_panels:
+            drawn, total = len(self.class_panels), len(self.result.classes)
+            which = f"These are the {drawn} of the {total} classes" if drawn < total else "The class"
+            ending = "with the lowest AUROC." if drawn < total else "with the lowest AUROC comes first."
+            return f"Each chart sets one class against the rest. {which} {ending}"
+        aurocs = self.aurocs
         name = max(aurocs, key=aurocs.__getitem__)
         is_best = len(aurocs) > 1 and list(aurocs.values()).count(aurocs[name]) == 1
-        off = dict.fromkeys(finding.model or "" for finding in self.result.findings if finding.code == "miscalibrated")
         return sentences(
-            _FOR_ANALYSTS,
-            f"Its charts judge the scores at every threshold, on {self.measured_on}.",
-            is_best and f"{named(name)} ranks the {words.case.many} best.",
-            f"Given one {words.positive.one} and one {words.negative.one} at random, "
-            f"{'it' if is_best else named(name)} "
-            f"puts them in the right order {text.percent(aurocs[name])} of the time.",
-            bool(off) and f"The scores of {all_named(off)} should not be read as probabilities.",
+            f"On {self.measured_on}, {named(name)} has {'the highest' if is_best else 'an'} "
+            f"AUROC{',' if is_best else ' of'} {metrics.ALL['auroc'].show(aurocs[name])}.",
+            any(self._mark(one, "fpr", "recall") for one in self.in_scope(Scope())) and "A mark is a chosen rule.",
         )
 
-    @property
-    def distributions_note(self) -> str:
-        return (
-            f"The dark bars above the line are the {self.words.positive.many}, and the pale bars below it are the "
-            f"{self.words.negative.many}. Both have the same total area. A dashed line is a threshold."
-        )
+    def _mark(self, evaluation: Evaluation, x: str, y: str) -> list[tuple[float | None, float | None]]:
+        point = evaluation.chosen(self.view.primary.name)
+        return [(point.metrics[x].value, point.metrics[y].value)] if point and point.reviewed is None else []
 
-    def _ranking(self) -> list[Panel]:
-        dataset, curve = self.result.measured_on, self._scored[0].curve
-        assert curve
-        prevalence = (curve.tp[0] + curve.fn[0]) / (curve.tp[0] + curve.fn[0] + curve.fp[0] + curve.tn[0])
-        recall, fpr, precision = (Axis(metrics.ALL[key].title, _UNIT, True) for key in ("recall", "fpr", "precision"))
-        roc = Chart(
-            f"ROC curves on {dataset}", fpr, recall, [Line(GUIDE, _UNIT, _UNIT), *self._against("fpr", "recall")]
-        )
-        chance = Line(GUIDE, _UNIT, (prevalence, prevalence))
-        by_recall = Chart(
-            f"Precision-recall curves on {dataset}",
-            recall,
-            precision,
-            [chance, *self._against("recall", "precision", is_stepped=True)],
-        )
-        reading = "is better, and the thin grey line is guessing."
-        return [
-            Panel(
-                "ROC curve", line_chart(roc), f"Each point of a line is one threshold. Nearer the top left {reading}"
-            ),
-            Panel("Precision against recall", line_chart(by_recall), f"Nearer the top right {reading}"),
-        ]
-
-    def _against(self, x: str, y: str, is_stepped: bool = False) -> list[Line]:
-        """Each model's curve of the metric `y` against the metric `x`, with its chosen point marked."""
+    def _against(self, evaluations: list[Evaluation], x: str, y: str, area: str) -> list[Line]:
+        """Each model's curve of the metric `y` against the metric `x`, with the area under it in its label."""
         lines = []
-        for evaluation in map(self.view.measured, self.view.models):
-            point = evaluation.chosen(self.view.primary.name)
-            marked = [(point.metrics[x].value, point.metrics[y].value)] if point and point.reviewed is None else []
-            across, up = (getattr(evaluation.curve, x), getattr(evaluation.curve, y)) if evaluation.curve else ([], [])
-            lines.append(Line(self.view.look(evaluation.model), across, up, marked, is_stepped=is_stepped))
+        for one in evaluations:
+            across, up = (getattr(one.curve, x), getattr(one.curve, y)) if one.curve else ([], [])
+            value = one.metrics[area].value if one.curve and len(evaluations) <= _MOST_WITH_AREAS else None
+            short = "AUROC" if area == "auroc" else "AP"
+            label = one.model if value is None else f"{one.model} ({short} {metrics.ALL[area].show(value)})"
+            if (marked := self._mark(one, x, y)) or across:
+                lines.append(Line(self.view.look(one.model), across, up, label, marked, is_stepped=y == "precision"))
         return lines
 
-    def _calibration(self) -> list[Panel]:
-        calibrated = sorted(
-            (evaluation for evaluation in self._scored if evaluation.calibration),
-            key=lambda evaluation: not self.view.role(evaluation.model),
+    def _roc(self, scored: list[Evaluation], evaluations: list[Evaluation]) -> Chart:
+        lines = [_DIAGONAL, *self._against(evaluations, "fpr", "recall", "auroc")]
+        return LineChart(title=f"ROC curves on {scored[0].dataset}", x=_rate("fpr"), y=_rate("recall"), lines=lines)
+
+    def _precision_recall(self, scored: list[Evaluation], evaluations: list[Evaluation]) -> Chart:
+        curve = scored[0].curve
+        assert curve
+        prevalence = (curve.tp[0] + curve.fn[0]) / (curve.tp[0] + curve.fn[0] + curve.fp[0] + curve.tn[0])
+        lines = self._against(evaluations, "recall", "precision", "average_precision")
+        return LineChart(
+            title=f"Precision against recall on {scored[0].dataset}",
+            x=_rate("recall"),
+            y=_rate("precision"),
+            lines=[Line(GUIDE, _UNIT, (prevalence, prevalence), "Guessing"), *lines],
         )
+
+    def _calibration(self, scored: list[Evaluation]) -> Chart | None:
+        calibrated = sorted((one for one in scored if one.calibration), key=lambda one: not self.view.role(one.model))
         lines = []
-        for evaluation in calibrated[:_MOST_CALIBRATED]:
-            bins = evaluation.calibration or []
+        for one in calibrated[:_MOST_CALIBRATED]:
+            bins = one.calibration or []
             x, y = [score_bin.predicted for score_bin in bins], [score_bin.observed.value for score_bin in bins]
             whiskers = [(score_bin.predicted, score_bin.observed.low, score_bin.observed.high) for score_bin in bins]
-            lines.append(Line(self.view.look(evaluation.model), x, y, list(zip(x, y, strict=True)), whiskers))
+            lines.append(Line(self.view.look(one.model), x, y, one.model, list(zip(x, y, strict=True)), whiskers))
         if not lines:
-            return []
+            return None
         top = min(1.0, 1.1 * max(value or 0 for line in lines for whisker in line.whiskers for value in whisker))
-        axes = Axis("Score", (0, top), True), Axis("Share that really is positive", (0, top), True)
-        chart = Chart(f"Calibration on {self.result.measured_on}", *axes, [Line(GUIDE, _UNIT, _UNIT), *lines])
-        note = sentences(
-            "On the thin grey line, a score of 20% means that 20% of such "
-            f"{self.words.case.many} are {self.words.positive.many}.",
-            len(lines) < len(calibrated) and f"Only {len(lines)} models are drawn.",
+        return LineChart(
+            title=f"Calibration on {scored[0].dataset}",
+            x=Axis("Score", (0, top), True),
+            y=Axis("Share that is positive", (0, top), True),
+            lines=[Line(GUIDE, _UNIT, _UNIT, "Perfect"), *lines],
         )
-        return [Panel("Calibration", line_chart(chart), note)]
 
-    def _net_benefit(self) -> list[Panel]:
-        curves = {evaluation.model: evaluation.net_benefit for evaluation in self._scored if evaluation.net_benefit}
+    def _net_benefit(self, scored: list[Evaluation]) -> Chart | None:
+        curves = {one.model: one.net_benefit for one in scored if one.net_benefit}
         if not curves:
-            return []
-        any_one = next(iter(curves.values()))
-        lines = [Line(GUIDE, any_one.risk, any_one.flag_all), Line(GUIDE, any_one.risk, [0] * len(any_one.risk))]
-        lines += [Line(self.view.look(name), curve.risk, curve.model) for name, curve in curves.items()]
-        top = any_one.flag_all[0]
-        axes = (
-            Axis("Probability at which acting is worth it", (0, any_one.risk[-1]), True),
-            Axis("Net benefit", (-0.1 * top, top)),
+            return None
+        risk, flag_all = next((curve.risk, curve.flag_all) for curve in curves.values())
+        lines = [Line(GUIDE, risk, flag_all, "Flag all"), Line(Look(GUIDE.colour, (), ""), risk, [0] * len(risk))]
+        lines += [Line(self.view.look(name), curve.risk, curve.model, name) for name, curve in curves.items()]
+        return LineChart(
+            title=f"Decision curves on {scored[0].dataset}",
+            x=Axis("Risk worth acting on", (0, risk[-1]), True),
+            y=Axis("Net benefit", (-0.1 * flag_all[0], flag_all[0])),
+            lines=lines,
         )
-        chart = Chart(f"Decision curves on {self.result.measured_on}", *axes, lines)
-        note = "Higher is better. The thin grey lines show flagging everything and flagging nothing."
-        return [Panel("Decision curve", line_chart(chart), note)]
+
+    def _histogram(self, evaluation: Evaluation, width: float) -> Chart | None:
+        if not evaluation.distribution:
+            return None
+        point = evaluation.chosen(self.view.primary.name)
+        negative, positive = map(text.capital, self.words.class_names)
+        return ScoreHistogram(
+            title=f"Scores of {evaluation.model} on {evaluation.dataset}, by true class",
+            size=(width, 105),
+            distribution=evaluation.distribution,
+            names=(positive, negative),
+            thresholds=point.decision_rule(evaluation.model).thresholds if point else (),
+        )
+
+    def _leader(self, evaluations: list[Evaluation]) -> Evaluation | None:
+        """The candidate or, if it has no curves for its classes, another model that has."""
+        scored = [one for one in evaluations if one.class_curves]
+        return min(scored, key=lambda one: one.model != self.result.candidate, default=None)
+
+    def _class_label(self, evaluation: Evaluation, of_class: str) -> str:
+        auroc = evaluation.metrics[metrics.class_key("auroc", of_class)].value
+        return f"{self.words.class_name(of_class)} (AUROC {metrics.ALL['auroc'].show(auroc)})"
+
+    def _roc_of_classes(self, leader: Evaluation) -> Chart:
+        curves = list((leader.class_curves or {}).items())[:_MOST_CLASS_PANELS]
+        lines = [
+            Line(palette.look(index + 1), curve.fpr, curve.recall, self._class_label(leader, of_class))
+            for index, (of_class, curve) in enumerate(curves)
+        ]
+        title = f"ROC curves of {leader.model} on {leader.dataset}, for its weakest classes against the rest"
+        return LineChart(title=title, x=_rate("fpr"), y=_rate("recall"), lines=[_DIAGONAL, *lines])
+
+    def _class_panels(self, evaluations: list[Evaluation]) -> dict[str, Chart]:
+        """For each of the weakest classes, every model's ROC curve of it against the rest."""
+        leader, panels = self._leader(evaluations), dict[str, Chart]()
+        for of_class in list(leader.class_curves or {})[:_MOST_CLASS_PANELS] if leader else ():
+            assert leader
+            curves = {one.model: one.class_curves.get(of_class) for one in evaluations if one.class_curves}
+            lines = [Line(self.view.look(name), own.fpr, own.recall, name) for name, own in curves.items() if own]
+            panels[of_class] = LineChart(
+                title=self._class_label(leader, of_class),
+                size=(THIRD, 115),
+                x=_rate("fpr"),
+                y=_rate("recall"),
+                lines=[Line(GUIDE, _UNIT, _UNIT), *lines],
+            )
+        return panels
+
+
+def _rate(key: str) -> Axis:
+    return Axis(metrics.ALL[key].title, _UNIT, True)

@@ -1,9 +1,9 @@
 """The section on the data and its provenance."""
 
 from cmx_report.report.rules import score_definition
-from cmx_report.report.sections.base import Section
+from cmx_report.report.sections.base import Section, row_id
 from cmx_report.report.wording.terms import all_named, named, sentences
-from cmx_report.result import Dataset, InputFile, Model
+from cmx_report.result import Dataset, FindingRecord, InputFile, Model
 from cmx_report.support import text
 
 _LEFT_OUT = {
@@ -37,9 +37,11 @@ class DataSection(Section):
             by_hash.setdefault(file.sha256, file)
         return list(by_hash.values())
 
-    lead = "Every row that was read was either used or is accounted for here."
-    config_covers = "This covers the settings as they were applied, without secrets. The PDF holds them as config.json."
-    results_covers = "This covers every byte of results.json, which the PDF also holds."
+    def row(self, dataset: str) -> str:
+        return row_id("dataset", dataset)
+
+    def row_of(self, finding: FindingRecord) -> str | None:
+        return next((self.row(one.name) for one in self.result.datasets if one.name == finding.dataset), None)
 
     def remarks(self, dataset: Dataset) -> str:
         where = self.filter(dataset.name)
@@ -64,14 +66,8 @@ class DataSection(Section):
         )
 
     def inputs_note(self, shown: int) -> str:
-        files = self.files
-        return sentences(
-            any(file.kind == "file" for file in files)
-            and "A file’s SHA-256 covers all of its bytes, including rows and columns that were not used.",
-            any(file.kind != "file" for file in files)
-            and "For an input that is not a file, it covers only the values that were read.",
-            shown < len(files) and f"These are {shown} of {len(files)} inputs, and results.json lists them all.",
-        )
+        total = len(self.files)
+        return f"These are {shown} of {total} inputs, and results.json lists them all." if shown < total else ""
 
     @property
     def classes(self) -> str:
@@ -81,10 +77,7 @@ class DataSection(Section):
                 f"The labels are one-hot, in the columns {all_named(columns.values(), 12)}. "
                 f"The class {named(positive)} marks the {self.words.positive.many}."
             )
-        return (
-            f"In the column {label}, {named(positive)} marks the {self.words.positive.many}, "
-            f"and {named(negative)} marks the rest."
-        )
+        return f"In the column {label}, {named(positive)} is the positive class and {named(negative)} the negative."
 
     def _confidence(self, model: Model) -> str | None:
         if not model.prediction_score:
@@ -116,8 +109,7 @@ class DataSection(Section):
         else:
             columns = f"the column {named(model.columns[0])}"
         return sentences(
-            f"Its {'decisions' if model.kind == 'prediction' else 'scores'} come "
-            f"from {all_named(files, 3)}, in {columns}.",
+            f"{'Decisions' if model.kind == 'prediction' else 'Scores'} from {all_named(files, 3)}, in {columns}.",
             self._confidence(model),
             bool(model.repeats) and f"Its repeats are {all_named(model.repeats or (), 10)}.",
             bool(model.run_ids) and f"In MLflow, it is {text.listed(model.run_ids or (), 10)}.",

@@ -3,10 +3,12 @@
 from functools import cached_property
 from itertools import pairwise
 
-from cmx_report.report.sections.base import Section
+from cmx_report.report.charts.base import FULL, Chart
+from cmx_report.report.charts.plots import PairedBars
+from cmx_report.report.sections.base import Scope, Section, row_id
 from cmx_report.report.wording.drift import alert_rate, reference_name, shift
 from cmx_report.report.wording.terms import sentences
-from cmx_report.result import Evaluation
+from cmx_report.result import Evaluation, FindingRecord
 from cmx_report.support import text
 
 _MOST_ROWS = 16
@@ -25,6 +27,29 @@ class DriftSection(Section):
         is_gated = any(gate.metric == "psi" for gate in result.gates)
         is_large = any(finding.code == "score-drift" for finding in result.findings)
         return (is_scheduled or is_gated or is_large) and bool(self._whole_datasets)
+
+    def named_charts(self, scope: Scope) -> dict[str, Chart]:
+        found = (one for one in self._whole_datasets if scope.model in (None, one.model))
+        main = next((one for one in found if scope.dataset in (None, one.dataset)), None)
+        if main is None or main.drift is None:
+            return {}
+        shares = zip(self.bands(main), main.drift.reference.deciles.shares, main.drift.shares, strict=True)
+        bands, before, now = map(list, zip(*(row for row in shares if row[1] or row[2]), strict=True))
+        chart = PairedBars(
+            title=f"Scores of {main.model} on {main.dataset}, by tenth of the earlier scores",
+            size=(FULL, 30 + 18 * len(bands)),
+            bands=bands,
+            band_title="Score",
+            share_title=f"Share of {self.words.case.many}",
+            series=[(self.reference(main), "#9aa3af", before), ("Now", self.view.options.accent, now)],
+        )
+        return {"drift": chart}
+
+    def row(self, place: Evaluation | FindingRecord) -> str:
+        return row_id("drift", place.dataset, place.model, place.slice)
+
+    def row_of(self, finding: FindingRecord) -> str | None:
+        return self.row(finding) if self.row(finding) in map(self.row, self.rows) else None
 
     @cached_property
     def _whole_datasets(self) -> list[Evaluation]:
@@ -79,16 +104,7 @@ class DriftSection(Section):
         inner = (start if start == end else f"{start} to {end}" for start, end in pairwise(edges))
         return [f"{first} {edges[0]}", *inner, f"{last} {edges[-1]}"]
 
-    bands_note = (
-        "The bands divide the earlier scores into tenths, as far as equal scores allow. "
-        "With no drift, the two bars of each band would be about as long."
-    )
-
     @property
     def table_note(self) -> str:
         shown, total = len(self.rows), len(self.measured)
-        return sentences(
-            self.meaning("psi"),
-            f"Under each figure is its {self.confidence} interval. None of this needs a label.",
-            shown < total and f"These are {shown} of {total} rows, and metrics.csv has them all.",
-        )
+        return f"These are {shown} of {total} rows, and metrics.csv has them all." if shown < total else ""

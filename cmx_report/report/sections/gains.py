@@ -44,11 +44,8 @@ class GainsSection(Section):
 
     @property
     def key(self) -> str:
-        words, dataset = self.words, self.view.dataset
+        dataset = self.view.dataset
         return sentences(
-            f"The {words.case.many} are sorted by score and cut into tenths. Equal scores stay together, which can "
-            f"make the bands uneven. The event rate is a band’s share of {words.positive.many}, and the lift is that "
-            f"divided by their share of all {words.case.many}. The cumulative gain is the share of all "
-            f"{words.positive.many} in this band and those above it.",
+            "Equal scores stay together, which can make the tenths uneven.",
             (dataset.weighted or dataset.labelled is not None) and "The counts are weighted.",
         )

@@ -7,9 +7,12 @@ from cmx_report import metrics
 from cmx_report.config.checks import parse_check
 from cmx_report.facts import findings
 from cmx_report.facts.gates import UNMET, WORST_FIRST
-from cmx_report.report.sections.base import Section
+from cmx_report.report.charts.base import FULL, Chart
+from cmx_report.report.charts.intervals import CONDITION_ROW, Condition, ConditionChart
+from cmx_report.report.condition_charts import condition
+from cmx_report.report.sections.base import Scope, Section, row_id
 from cmx_report.report.view import urgency
-from cmx_report.report.wording.terms import all_named, named, sentences
+from cmx_report.report.wording.terms import all_named, named, sentences, slice_name
 from cmx_report.result import FindingRecord, Gate, Reweighted
 from cmx_report.support import text
 
@@ -28,8 +31,37 @@ class GatesSection(Section):
     title = "Conditions and findings"
     finding_codes = ("exception-expiring", "reversed-gate")
 
+    @property
+    def heading(self) -> str:
+        return self.title if self.result.gates and self.result.findings else "Conditions" if self.gates else "Findings"
+
     def applies(self, medium: str) -> bool:
         return bool(self.result.gates or self.result.findings)
+
+    def named_charts(self, scope: Scope) -> dict[str, Chart]:
+        gates = [
+            gate for gate in self.gates if scope.model in (None, gate.model) and scope.dataset in (None, gate.dataset)
+        ]
+        has_several = len({gate.dataset for gate in gates}) > 1
+        rows = [
+            self.condition(
+                gate, ", ".join(filter(None, (gate.check, has_several * gate.dataset, slice_name(gate.slice))))
+            )
+            for gate in gates
+        ]
+        title, size = f"Conditions for {self.result.candidate}", (FULL, CONDITION_ROW * len(rows))
+        return {"conditions": ConditionChart(title=title, size=size, rows=rows)} if rows else {}
+
+    def condition(self, gate: Gate, name: str = "") -> Condition:
+        return condition(gate, name, shows_bound=not self.result.accepted)
+
+    def gate_row(self, gate: Gate) -> str | None:
+        """The id of a gate's row, if it is listed."""
+        return next((row_id("gate", place) for place, one in enumerate(self.gates) if one is gate), None)
+
+    def finding_row(self, finding: FindingRecord) -> str | None:
+        listed = (place for place, group in enumerate(self.findings) if any(one is finding for one in group))
+        return next((row_id("finding", place) for place in listed), None)
 
     @cached_property
     def gates(self) -> list[Gate]:
@@ -66,22 +98,6 @@ class GatesSection(Section):
     @property
     def findings(self) -> list[list[FindingRecord]]:
         return self.finding_groups[:_MOST_FINDINGS]
-
-    @property
-    def lead(self) -> str:
-        pressing = sum(finding.severity != "note" for finding in self.result.findings)
-        calls = (
-            f"{text.counted(pressing, 'finding needs', 'findings need')} attention."
-            if pressing
-            else "All the findings here are notes, the lowest level."
-        )
-        return sentences(
-            bool(self.result.gates)
-            and "A condition, called a gate in the config, is a limit that the model has to meet.",
-            bool(self.result.findings) and f"A finding comes from a check that runs unasked. {calls}",
-            any(finding.doubt for finding in self.result.findings)
-            and "A doubt is a finding that keeps a condition from passing, unless the config accepts it.",
-        )
 
     def figures(self, gate: Gate) -> list[str]:
         """The value, the bound and the limit, with enough digits to tell them apart."""
@@ -132,27 +148,19 @@ class GatesSection(Section):
     def gates_note(self) -> str:
         shown = self.gates
         total = len(self.result.gates) + sum(len(exception.checks) for exception in self.result.exceptions)
-        level = "" if self.view.has_rough_intervals else f", with {self.confidence} confidence,"
+        level = "" if self.view.has_rough_intervals else f", with {self.confidence} confidence"
         return sentences(
-            "The true figure may differ from the measured one by chance. A condition passes if the data shows"
-            f"{level} that the true figure is good enough. It fails if the data shows the opposite.",
-            f"This allows for chance on one side only. The {self.confidence} ranges elsewhere in the report allow for "
-            "it on both sides, so their figures differ a little.",
-            any(gate.bound is not None and parse_check(gate.check).reference for gate in shown)
-            and "A figure marked “by the gap” allows for chance in the gap between two models, runs or groups. "
-            "Read it against the required figure, and not as a bound on the model’s own.",
+            f"A pass or a fail has to be shown for the true figure{level}.",
+            "These bounds are one-sided, so they differ a little from the intervals elsewhere.",
             any(self._is_corrected(judged) for gate in shown for judged in (gate, gate.reweighted) if judged)
-            and f"A failure is held to the higher confidence shown, which is {self.confidence} corrected for the "
-            "number of groups or checks that were tested.",
+            and "A failure’s confidence is corrected for the number of tests.",
             any(gate.metric == "cost" for gate in shown) and self.costs_are(self.view.primary),
             any(gate.slice and gate.cases_needed for gate in shown)
             and f"For a slice, the {self.words.case.many} needed are those of that slice alone.",
             any(gate.reweighted for gate in shown)
-            and "Where a condition has two lines, the first is for the labelled rows, and the second is for those rows "
-            "reweighted to stand for all rows. It passes only if both do.",
+            and "A second line is reweighted to stand for all rows, labelled or not. Both lines have to pass.",
             any(gate.evidence == "estimate" for gate in shown)
-            and "A condition that is settled with no allowance for chance was judged by its value alone.",
-            any(gate.advisory for gate in shown) and "An advisory condition does not change the verdict.",
+            and "A condition with no bound was judged by its value alone.",
             len(shown) < total and f"{len(shown)} of {total} are listed, worst first, and results.json has them all.",
         )
 
@@ -167,8 +175,8 @@ class GatesSection(Section):
         )
         return sentences(
             first.message,
-            bool(has_several and first.model and first.dataset) and f"This is on the dataset {named(first.dataset)}.",
-            bool(places) and f"This check also found something {places}, which results.json describes.",
+            bool(has_several and first.model and first.dataset) and f"This is on {named(first.dataset)}.",
+            bool(places) and f"It was also found {places}.",
         )
 
     @property

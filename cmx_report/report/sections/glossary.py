@@ -1,59 +1,66 @@
 """The glossary."""
 
+import re
+
+from markupsafe import Markup
+
 from cmx_report import metrics
-from cmx_report.config.schema.report import DEFAULT_SECTIONS
 from cmx_report.report.sections.base import Section
+
+# What is never printed. A chart's title only repeats its caption for screen readers.
+_UNSEEN = re.compile(r"<(script|style|title)\b.*?</\1>", re.DOTALL)
 
 
 class GlossarySection(Section):
-    """Defines the report's own terms, and each metric that it shows."""
+    """Defines the terms and the metrics that the rest of the report prints."""
 
     title = "Glossary"
 
     @property
-    def _metric_keys(self) -> list[str]:
-        """The metrics that are shown and, for each average over classes, the metric that it averages."""
-        view = self.view
-        keys = view.metric_keys
-        if "metrics" not in (view.options.sections or DEFAULT_SECTIONS):
-            keys = [key for key in keys if key in {*view.headline_keys(), *view.asked_for}]
-        averages = (metrics.ALL[key].average for key in keys)
-        parts = (average.of.name for average in averages if average and average.of.needs_rule)
-        of_data = (key for key in metrics.OF_DATA if any(key in one.metrics for one in view.evaluations))
-        return list(dict.fromkeys([*keys, *parts, *of_data]))
+    def _metrics(self) -> dict[str, str]:
+        view, result = self.view, self.result
+        keys = [*view.task.metrics, *metrics.OF_REVIEW, *metrics.OF_DATA, *metrics.PER_CLASS]
+        # These titles are everyday words too, so finding one on a page proves nothing.
+        plain = {"cases", "labelled"} - {gate.metric for gate in result.gates} - set(view.slice_keys)
+        shown = [self.metric(key) for key in dict.fromkeys(keys) if key not in plain or key in view.metric_keys]
+        return {metric.title: metric.meaning for metric in shown if metric.name != "cases"}
 
     @property
     def _terms(self) -> dict[str, str]:
-        result, cases = self.result, self.words.case.many
-        terms = {
-            "Interval": f"A range that holds the true figure in {self.confidence} of samples like this one. It allows "
-            f"for chance, but not for wrong labels or for a change in the {cases}.",
-            "Threshold": self.view.task.has_threshold and f"The score from which a model flags {self.words.case.many}.",
-            "Baseline": len(result.models) > 1
-            and "The model that the others are compared with, usually the one in use.",
-            "Candidate": len(result.models) > 1 and "The model that the conditions judge.",
-            "Tuning": result.tuned_on != result.measured_on
-            and f"Choosing the model and its threshold. It uses other {cases} than those that judge the choice.",
-            "Positive": self.view.task.positive is not None
-            and f"One of the {self.words.positive.many}, which the model should flag. "
-            f"The {self.words.negative.many} are the negatives.",
-            "Review": self.view.has_review
-            and f"A person decides the {self.words.case.one}. It then counts as decided rightly, "
+        case = self.words.case
+        return {
+            "Interval": f"Holds the true figure in {self.confidence} of such samples. It allows only for chance.",
+            "AP": "Average precision.",
+            "Baseline": "The model that the others are compared with.",
+            "Candidate": "The model under review.",
+            "Newly right": "Right where the baseline is wrong. Newly wrong is the reverse.",
+            "Doubt": "A finding that keeps a condition from passing, unless the config accepts it.",
+            "Advisory": "Said of a condition that does not change the verdict.",
+            "By the gap": "Said of a bound that allows for chance in the gap to another model, run or slice. Read it "
+            "against the required figure, and not as a bound on the model’s own.",
+            "Reviewed": f"Left to a person. The {case.one} then counts as decided rightly, "
             "in every figure but the review rate, the alert rate and the automatic accuracy.",
-            "Slice": any(evaluation.slice for evaluation in result.evaluations)
-            and f"A group of {cases} that share a value in one column.",
-            "Fold": bool(result.fold_candidates)
-            and f"One of the parts into which the {cases} were divided. It is tested with choices made on the others.",
-            "Repeat": any(model.repeats for model in result.models)
-            and "One training of a model that was trained several times, such as with different seeds.",
-            "Out-of-bag cost": any(record.out_of_bag is not None for record in result.recommendations)
-            and f"The cost to expect on new {cases}. The model and the threshold are chosen again on random samples "
-            f"of the data, and tested each time on the {cases} that were left out.",
+            "Slice": f"The {case.many} that share a value in one column.",
+            "Fold": f"A part of the {case.many}, which is tested with choices made on the others.",
+            "Repeat": "One training of a model that was trained several times.",
+            "Out-of-bag cost": f"The cost to expect on new {case.many}, from choosing again on random samples.",
+            "Net benefit": "Positives caught, less false alarms weighed at the odds of that risk.",
+            "Lift": "A band’s event rate over that of all cases.",
+            "Event rate": "A band’s share of positives.",
+            "Cumulative gain": "The share of all positives in this band and those above it.",
+            "Demographic parity": "Every slice is flagged equally often.",
+            "Equal opportunity": "Positives are caught equally often in every slice.",
+            "Equalised odds": "Equal opportunity, with negatives also flagged equally often.",
+            "Predictive parity": "A flag is right equally often in every slice.",
         }
-        return {term: meaning for term, meaning in terms.items() if isinstance(meaning, str)}
 
-    @property
-    def entries(self) -> list[tuple[str, str]]:
-        """The report's terms and metrics, in alphabetical order."""
-        defined = {metrics.ALL[key].title: self.metric(key).meaning for key in self._metric_keys}
-        return sorted((self._terms | defined).items(), key=lambda entry: entry[0].casefold())
+    def entries(self, pages: str | None) -> list[tuple[str, str]]:
+        """The terms that occur in the HTML of the other sections, in alphabetical order. Without that, all do."""
+        printed = None if pages is None else Markup(_UNSEEN.sub(" ", pages).replace("<", " <")).striptags().casefold()
+        found = {}
+        # A term is struck out once it is found, so that "precision" is not found in "average precision".
+        for term, meaning in sorted((self._terms | self._metrics).items(), key=lambda entry: -len(entry[0])):
+            printed, count = re.subn(rf"(?<!\w){re.escape(term.casefold())}s?(?!\w)", "", printed or "")
+            if count or pages is None:
+                found[term] = meaning
+        return sorted(found.items(), key=lambda entry: entry[0].casefold())

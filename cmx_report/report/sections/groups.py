@@ -50,7 +50,7 @@ class GroupTable:
 class GroupsSection(Section):
     """Shows each group's rates as ratios to the reference group's, for the candidate and the baseline."""
 
-    title = "Differences between groups"
+    title = "Ratios between slices"
 
     def applies(self, medium: str) -> bool:
         return bool(self.tables)
@@ -61,9 +61,7 @@ class GroupsSection(Section):
         evaluations = {(one.dataset, one.model, *flat_slice(one.slice)): one for one in result.evaluations if one.slice}
         by_table: dict[tuple[str, str, str], dict[str, list[Disparity]]] = {}
         for model in dict.fromkeys([result.candidate, result.baseline]):
-            for found in (
-                one for one in result.disparities if one.model == model and view.shows_slices_of(one.dataset)
-            ):
+            for found in (one for one in result.disparities if one.model == model and view.is_shown(one.dataset)):
                 column, group = flat_slice(found.slice)
                 groups = by_table.setdefault((found.dataset, column or "", found.reference), {})
                 groups.setdefault(group or "", []).append(found)
@@ -97,7 +95,7 @@ class GroupsSection(Section):
     def lead(self) -> str:
         models = [evaluation.model for evaluation in self.tables[0].reference.evaluations]
         gaps = (self._clearest_gap(model) for model in models)
-        return sentences("Here each group is compared with a reference group.", *gaps)
+        return sentences(*gaps)
 
     def _clearest_gap(self, model: str) -> str:
         gaps = [
@@ -138,23 +136,10 @@ class GroupsSection(Section):
     @property
     def key(self) -> str:
         return (
-            "The reference group shows its own rates. Each other figure is the group’s rate divided by the reference "
-            f"group’s, so 1 means that they are the same. Under it is its {self.confidence} interval, and it is bold "
-            "if that leaves out 1. Among many ratios, about one in "
-            f"{text.typed(round(1 / (1 - self.result.confidence)))} is bold by chance alone."
-        )
-
-    @property
-    def criteria_note(self) -> str:
-        words = self.words
-        return sentences(
-            self.view.task.positive is not None
-            and "Demographic parity asks that every group is flagged equally often. Equal opportunity asks that "
-            f"{words.positive.many} are caught equally often, and equalised odds also that {words.negative.many} are "
-            "wrongly flagged equally often. Predictive parity asks that a flag is right equally often. Where "
-            f"{words.positive.many} are more common in one group than in another, these cannot all hold at once.",
-            "This report assumes no tolerance, such as four fifths. A condition can set one.",
+            f"Each figure is a rate over the reference’s, with its {self.confidence} interval. It is bold if that "
+            f"leaves out 1, as about one in {text.typed(round(1 / (1 - self.result.confidence)))} will by chance. "
+            "The criteria usually cannot all hold, and no tolerance is assumed."
         )
 
     def left_out_note(self, table: GroupTable) -> str:
-        return f"{table.left_out} smaller groups are left out. metrics.csv has them all."
+        return f"{table.left_out} smaller slices are left out. metrics.csv has them all."

@@ -1,16 +1,19 @@
 """The section on each label of a multilabel task."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from markupsafe import Markup
-
 from cmx_report.config.schema import CaseCost
-from cmx_report.report.charts.tiles import cell_order, tile
-from cmx_report.report.sections.base import Section
+from cmx_report.report.charts.base import Chart
+from cmx_report.report.charts.heatmaps import MatrixGrid, Tile
+from cmx_report.report.matrix_charts import binary_cells, oriented
+from cmx_report.report.sections.base import Scope, Section
 from cmx_report.report.wording.terms import named, sentences
 from cmx_report.result import Evaluation, Point
 from cmx_report.support import text
+
+_ACROSS = 5
 
 
 @dataclass(frozen=True)
@@ -59,20 +62,26 @@ class LabelsSection(Section):
         own = costs.of_label(label).by_outcome
         return " and ".join(text.typed(cost) for cell in ("fn", "fp") if not isinstance(cost := own[cell], CaseCost))
 
-    def tile(self, label: str, point: Point) -> Markup:
-        counts, words = point.counts, self.words
-        assert counts
-        description = (
-            f"{words.class_name(label)}: found {text.count(counts.tp)} times, {words.miss.counted(counts.fn)}, "
-            f"{words.false_alarm.counted(counts.fp)} and rightly left out {text.count(counts.tn)} times"
-        )
-        return tile(point, self.view.actual_rows, description)
+    def named_charts(self, scope: Scope) -> dict[str, Chart]:
+        model, dataset = scope.model or self.result.candidate, scope.dataset or self.result.measured_on
+        order = [row.label for row in self.rows] or self.view.task.labels
+        found = {label: self.result.evaluation(dataset, model, label=label) for label in order}
+        points = {label: one and one.chosen(self.view.primary.name) for label, one in found.items()}
+        tiles = [self._tile(model, label, point) for label, point in points.items() if point and point.counts]
+        if not tiles:
+            return {}
+        across = max(3, math.ceil(len(tiles) / math.ceil(len(tiles) / _ACROSS)))
+        lines = [tiles[start : start + across] for start in range(0, len(tiles), across)]
+        return {"confusion_matrix": MatrixGrid.of(f"The matrix of each label, for {model} on {dataset}", lines, across)}
+
+    def _tile(self, model: str, label: str, point: Point) -> Tile:
+        cells = oriented(self.view, binary_cells(point), ["Has it", "Lacks it"], ["Given", "Not given"])
+        return Tile(self.words.class_name(label), self.short_rule(model, point), *cells, {})
 
     @property
-    def key_cells(self) -> list[list[tuple[str, bool]]]:
-        """What each cell of a matrix counts, and whether that is an error."""
-        names = {"tp": "found", "fn": self.words.miss.many, "fp": self.words.false_alarm.many, "tn": "rightly left out"}
-        return [[(names[cell], cell in ("fn", "fp")) for cell in row] for row in cell_order(self.view.actual_rows)]
+    def lines(self) -> list[MatrixGrid]:
+        grid = self.own_charts.get("confusion_matrix")
+        return grid.line_by_line() if isinstance(grid, MatrixGrid) else []
 
     @property
     def costliest(self) -> str:
@@ -92,17 +101,8 @@ class LabelsSection(Section):
 
     @property
     def lead(self) -> str:
-        opening = f"Each of the {len(self.result.classes)} labels is a decision of its own, with its own threshold."
-        return sentences(opening, self.costliest)
+        return self.costliest or f"{named(self.result.candidate)} makes no error."
 
     @property
     def table_note(self) -> str:
-        order = "that costs most" if self.view.primary.has_costs else "with most errors"
-        return sentences(
-            f"The label {order} comes first.",
-            self.range_note("the range beside it"),
-            self.view.primary.has_costs and f"The labels’ costs add up to the {self.metric('cost').phrase}.",
-            self.costs_are(self.view.primary),
-            f"Recall is the share of the {self.words.case.many} with a label in which the model finds it.",
-            "Precision is how often the model is right when it gives that label.",
-        )
+        return sentences(self.range_note, self.costs_are(self.view.primary))

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from cmx_report.report.charts.base import Chart
 from cmx_report.report.charts.ruler import Ruler
-from cmx_report.report.sections.base import Section
+from cmx_report.report.parameter_charts import ParameterPoint, ParameterSeries, parameter_chart
+from cmx_report.report.sections.base import Scope, Section, file_name
 from cmx_report.report.wording.numbers import span, without_unit
 from cmx_report.report.wording.terms import all_named, named, sentences
 from cmx_report.result import Estimate, Parameter, ParameterEffect, Standing
@@ -14,26 +16,11 @@ from cmx_report.support import text
 _MOST_ROWS = {"pdf": 40, "html": 250}
 _MOST_NAMED = 3
 _MOST_PARAMETERS = 4
+_MOST_PANELS = 9
 
 # A trailing model is not ruled out, although each of its repeats is worse than the first model's whole interval. A few
 # repeats that differ widely have that effect. A barred model misses a requirement, or has no value.
 Place = Literal["first", "tied", "trailing", "behind", "barred"]
-
-
-class ParameterPoint(NamedTuple):
-    """One model's value of a parameter, and its objective. `number` is set if the parameter is numeric."""
-
-    model: str
-    value: str
-    number: float | None
-    estimate: Estimate
-
-
-class ParameterSeries(NamedTuple):
-    """What a chart of the objective against one parameter shows. The points are in the leaderboard's order."""
-
-    parameter: Parameter
-    points: list[ParameterPoint]
 
 
 class LeaderboardSection(Section):
@@ -46,6 +33,19 @@ class LeaderboardSection(Section):
         result = self.result
         is_experiment = any(model.sweep or model.repeats for model in result.models) or result.fold_candidates
         return bool(result.leaderboard and (is_experiment or result.featured))
+
+    def named_charts(self, scope: Scope) -> dict[str, Chart]:
+        charts = dict[str, Chart]()
+        for series in self.series if scope.model is None and scope.dataset in (None, self.result.tuned_on) else ():
+            name = f"parameter_{file_name(series.parameter.name)}"
+            charts[f"{name}_{len(charts) + 1}" if name in charts else name] = parameter_chart(self.view, series)
+        return charts
+
+    @property
+    def parameter_panels(self) -> list[Chart]:
+        """The charts that the report has room for, with the parameters that matter first."""
+        ordered = sorted(self.series, key=lambda one: not one.parameter.effect.startswith("matters"))
+        return [parameter_chart(self.view, one) for one in ordered[:_MOST_PANELS]]
 
     def rows(self, medium: str) -> list[Standing]:
         """The top models, and any other that the lead names or that the report shows in detail."""
@@ -186,7 +186,7 @@ class LeaderboardSection(Section):
                 and self.place(row) != "barred"
                 and (value := model.about.get(parameter.name)) is not None
             ]
-            found.append(ParameterSeries(parameter, points))
+            found += [ParameterSeries(parameter, points)] if points else []
         return found
 
     @cached_property

@@ -1,16 +1,16 @@
 """The appendix of every metric."""
 
-import re
+from functools import cached_property
+from string import ascii_lowercase
 
 from cmx_report import metrics
-from cmx_report.report.charts.text_width import text_width
 from cmx_report.report.sections.base import Section
 from cmx_report.report.wording.numbers import span
 from cmx_report.report.wording.terms import sentences
 from cmx_report.support import text
 
-# What a value and its interval may take up in the PDF's columns of set widths, in ems.
-_VALUE_ROOM, _INTERVAL_ROOM = 5.2, 9.2
+# What a value and its interval may take up in the PDF's columns of set widths, in characters.
+_VALUE_ROOM, _INTERVAL_ROOM = 8, 15
 
 # How the method of a mean of repeats ends. One sentence says that for all the metrics.
 _OVER_REPEATS = ", over repeats"
@@ -19,7 +19,7 @@ _OVER_REPEATS = ", over repeats"
 class MetricsSection(Section):
     """Shows every metric of each model, with its interval and the method that made it."""
 
-    title = "Appendix: every metric"
+    title = "Appendix: metrics"
 
     @property
     def metric_tables(self) -> list[tuple[list[str], list[str]]]:
@@ -34,14 +34,9 @@ class MetricsSection(Section):
     @property
     def has_short_figures(self) -> bool:
         """Whether columns of set widths hold every figure. WeasyPrint then need not measure each cell."""
-
-        def fits(words: str, room: float) -> bool:
-            # In a table, every digit is as wide as a 4.
-            return text_width(re.sub(r"\d", "4", words), 1) <= room
-
         view = self.view
         return all(
-            fits(metrics.lookup(key).show(estimate.value), _VALUE_ROOM) and fits(span(estimate, key), _INTERVAL_ROOM)
+            len(metrics.lookup(key).show(estimate.value)) <= _VALUE_ROOM and len(span(estimate, key)) <= _INTERVAL_ROOM
             for name in view.models
             for key in view.metric_keys
             if (estimate := view.estimate(view.measured(name), key)) and estimate.value is not None
@@ -49,30 +44,40 @@ class MetricsSection(Section):
 
     @property
     def lead(self) -> str:
-        return f"This appendix gives every metric on {self.measured_on}, each with its {self.confidence} interval."
+        return f"These are on {self.measured_on}, with {self.confidence} intervals."
 
     def _by(self, attribute: str) -> dict[str, list[str]]:
-        """Groups the metrics' names by their estimates' `reason` or `method`."""
+        """Groups the metrics' keys by their estimates' `reason` or `method`."""
         view, found = self.view, dict[str, dict[str, None]]()
         for key in view.metric_keys:
             for estimate in (view.estimate(view.measured(name), key) for name in view.models):
                 if estimate and (said := getattr(estimate, attribute)):
                     said = f"undefined where {said}" if estimate.value is None else said.removesuffix(_OVER_REPEATS)
-                    found.setdefault(said, {})[self.metric(key).phrase] = None
-        return {said: list(phrases) for said, phrases in found.items()}
+                    found.setdefault(said, {})[key] = None
+        return {said: list(keys) for said, keys in found.items()}
 
     @property
     def caveats(self) -> str:
         return " ".join(
-            f"{text.capital(text.listed(phrases, 6))}: {reason}." for reason, phrases in self._by("reason").items()
+            f"{text.capital(text.listed((self.metric(key).phrase for key in keys), 6))}: {reason}."
+            for reason, keys in self._by("reason").items()
+        )
+
+    @cached_property
+    def _methods(self) -> dict[str, list[str]]:
+        return self._by("method")
+
+    def marks(self, key: str) -> str:
+        """The letters by which the list of methods names those of a metric's intervals."""
+        return " ".join(
+            letter for letter, keys in zip(ascii_lowercase, self._methods.values(), strict=False) if key in keys
         )
 
     @property
     def methods(self) -> str:
-        has_repeats = any(model.repeats for model in self.view.result.models if model.name in self.view.models)
+        has_repeats = any(model.repeats for model in self.view.models.values())
+        listed = (f"({letter}) {method}" for letter, method in zip(ascii_lowercase, self._methods, strict=False))
         return sentences(
-            *(f"{text.capital(method)}: {text.listed(phrases, 30)}." for method, phrases in self._by("method").items()),
-            has_repeats and "The interval of a model with repeats is widened by how much they differ.",
-            "A change in a rate has McNemar’s exact test where cases are independent and unweighted. Any other p-value "
-            "is the level at which the change’s interval just reaches 0.",
+            bool(self._methods) and f"Intervals: {'; '.join(listed)}.",
+            has_repeats and "Repeats widen them by how much they differ.",
         )

@@ -5,12 +5,12 @@ from functools import cached_property
 from graphlib import TopologicalSorter
 
 from cmx_report import metrics
+from cmx_report.report.charts.palette import shade
 from cmx_report.report.charts.ruler import Ruler
-from cmx_report.report.charts.tiles import cell_colours
 from cmx_report.report.confusions import confusions
-from cmx_report.report.sections.base import Section
-from cmx_report.report.wording.terms import named, sentences
-from cmx_report.result import Evaluation, flat_slice
+from cmx_report.report.sections.base import Section, row_id
+from cmx_report.report.wording.terms import all_named, named, sentences
+from cmx_report.result import Evaluation, FindingRecord, Gate, flat_slice
 
 _SMALL_CASES = 30
 _MOST_ROWS = 60
@@ -107,7 +107,7 @@ class SlicesSection(Section):
                 column is not None
                 and value is not None
                 and model == result.candidate
-                and view.shows_slices_of(dataset)
+                and view.is_shown(dataset)
                 and own.points
             ):
                 base = by_place[dataset, result.baseline, (column, value)] if model != result.baseline else None
@@ -132,6 +132,18 @@ class SlicesSection(Section):
                 )
         return sorted(tables, key=lambda table: not table.is_found)
 
+    @property
+    def shown_tables(self) -> list[SliceTable]:
+        """Leaves out each table in which every slice is too small to show much, and none is weak."""
+        return [table for table in self.tables if any(row.is_weak or not row.is_small for row in table.every_row)]
+
+    def row(self, place: Evaluation | FindingRecord | Gate) -> str:
+        return row_id("slice", place.dataset, sorted((place.slice or {}).items()))
+
+    def row_of(self, finding: FindingRecord | Gate) -> str | None:
+        listed = (self.row(row.own) for table in self.shown_tables for row in table.rows)
+        return self.row(finding) if self.row(finding) in listed else None
+
     def rulers(self, table: SliceTable) -> dict[str, Ruler]:
         """The scale of each metric's plot."""
         evaluations = [evaluation for row in table.rows for evaluation in (row.own, row.base)]
@@ -151,7 +163,7 @@ class SlicesSection(Section):
         bounds = {name: own.high if metric.better == "higher" else own.low for name, own in estimates.items() if own}
         gaps = {name: metric.sign * (bound - whole.value) for name, bound in bounds.items() if bound is not None}
         widest = max([*gaps.values(), 0.25 if metric.is_percent else abs(whole.value) / 2, 1e-12])
-        return {name: cell_colours("fn", 0.55 * gap / widest)[0] for name, gap in gaps.items() if gap > 0}
+        return {name: shade(0.55 * gap / widest, False)[0] for name, gap in gaps.items() if gap > 0}
 
     @property
     def count_names(self) -> list[str]:
@@ -174,37 +186,35 @@ class SlicesSection(Section):
     @property
     def lead(self) -> str:
         name, rows = named(self.result.candidate), [row for table in self.tables for row in table.every_row]
-        opening = f"Here the {self.words.case.many} are split into groups, called slices, to look for weak spots."
         if weak := list(dict.fromkeys(self.words.slice_clause(row.own.slice) for row in rows if row.is_weak)):
             # A sentence each, since a crossed slice has an "and" of its own.
             return sentences(
-                f"{opening} Where {weak[0]}, {name} falls short by more than chance explains.",
+                f"Where {weak[0]}, {name} falls short by more than chance explains.",
                 len(weak) > 1 and f"It also falls short where {weak[1]}.",
                 len(weak) > 2 and "The tables mark more weak slices.",
             )
         small = sum(row.is_small for row in rows)
         slices = "slices listed" if any(table.left_out for table in self.tables) else "slices"
         return sentences(
-            f"{opening} No slice is shown to be weak for {name}.",
+            f"No slice is shown to be weak for {name}.",
             small > 0
             and f"But {small} of the {len(rows)} {slices} {'is' if small == 1 else 'are'} too small to show much.",
         )
 
     @property
     def key(self) -> str:
-        words = self.words
-        counted = (
-            words.case.many if self.view.task.positive is None else f"{words.positive.many} or {words.negative.many}"
-        )
+        shown, tables = self.shown_tables, self.tables
+        small = dict.fromkeys(self.words.slice_unit(table.column) for table in tables if table not in shown)
         return sentences(
-            "No rule is tuned again for a slice.",
-            f"Under a figure is its {self.confidence} interval, which the bar draws on one scale for the whole column.",
-            f"The upright line marks {named(self.result.candidate)} on the whole dataset.",
-            f"Fewer than {_SMALL_CASES} {counted} are too few to show much.",
+            bool(small) and f"Only metrics.csv has the slices by {all_named(small)}, since all are too small.",
+            any(table.rows for table in shown) and self.range_note,
+            any(table.rows for table in shown)
+            and len(self.view.slice_keys) <= 2
+            and f"The upright line is {named(self.result.candidate)} on the whole dataset.",
             self.view.dataset.labelled is not None
-            and "A slice’s size by class counts only its labelled rows, and its errors are estimated for all of them. "
-            "Each slice is estimated on its own, so they need not add up to the whole.",
-            self.costs_are(self.view.primary),
+            and bool(shown)
+            and "Sizes by class count only labelled rows. Errors are estimates, which need not add up to the whole.",
+            bool(shown and self.view.primary.unit) and self.costs_are(self.view.primary),
         )
 
     def too_few(self, row: SliceRow) -> str:
@@ -217,17 +227,15 @@ class SlicesSection(Section):
 
     def found_note(self, table: SliceTable) -> str:
         return (
-            "The config does not ask for this breakdown. A search of the slices’ columns, two at a time, found that "
-            f"{'this group explains' if len(table.rows) == 1 else 'these groups explain'} a loss."
+            "The config does not ask for this breakdown. A search found "
+            f"{'this slice' if len(table.rows) == 1 else 'these slices'}."
         )
 
     def grid_note(self, table: SliceTable) -> str:
         candidate, baseline = self.result.candidate, self.result.baseline
-        beside = f", with that for {named(baseline)} in brackets" if baseline != candidate else ""
         return sentences(
-            f"Each cell gives the figure for {named(candidate)}{beside}, "
-            f"and the number of {self.words.case.many} that it rests on.",
-            "A cell is shaded if its whole interval is worse than the figure for the whole dataset.",
+            baseline != candidate and f"The figures in brackets are for {named(baseline)}.",
+            "A shaded cell is clearly worse than the whole dataset.",
             any(row.is_small for row in table.every_row) and "A figure that is not bold rests on too few to show much.",
         )
 
@@ -242,7 +250,7 @@ class SlicesSection(Section):
         if not any(flat_slice(conditions)[0] == table.column for conditions in dataset.withheld_slices or ()):
             return None
         return (
-            f"Some {self.words.case.many} are in groups too small to show, even when pooled. They count in the whole."
+            f"Some {self.words.case.many} are in slices too small to show, even when pooled. They count in the whole."
         )
 
     def left_out_note(self, table: SliceTable) -> str:

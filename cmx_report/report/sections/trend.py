@@ -3,23 +3,18 @@
 from functools import cached_property
 from itertools import pairwise
 
-from markupsafe import Markup
-
 from cmx_report.facts.trend import fixed_limits
-from cmx_report.report.charts import palette
-from cmx_report.report.charts.axes import Axis
-from cmx_report.report.charts.plots import Chart, Line, line_chart
+from cmx_report.report.charts.base import THIRD, Chart
+from cmx_report.report.charts.plots import LIMIT, Axis, Line, LineChart
 from cmx_report.report.charts.ruler import Ruler
-from cmx_report.report.sections.base import Section
+from cmx_report.report.sections.base import Scope, Section, file_name
 from cmx_report.report.wording.terms import named, sentences
 from cmx_report.report.wording.trend import TrendWording, period_noun, verdict_remarks
 from cmx_report.result import TrendPoint
 from cmx_report.support import text
 
-_LIMIT = palette.Look(palette.WRONG, (3, 1.5), "")
 _MOST_COLUMNS = 7
-
-_TITLE_CHARACTERS = 16
+_TITLE_CHARACTERS = 15
 
 
 class TrendSection(Section):
@@ -46,29 +41,30 @@ class TrendSection(Section):
     def columns(self) -> list[str]:
         return self.keys[:_MOST_COLUMNS]
 
-    @cached_property
-    def charts(self) -> list[tuple[str, Markup]]:
-        """A chart of each metric over the points, with its title."""
-        return [(self.metric(key).title, self._chart(key)) for key in self.keys]
+    def named_charts(self, scope: Scope) -> dict[str, Chart]:
+        result, charts = self.result, dict[str, Chart]()
+        if scope.model in (None, result.candidate) and scope.dataset in (None, result.measured_on):
+            for key in self.keys:
+                name = f"trend_{file_name(key)}"
+                charts[f"{name}_{len(charts) + 1}" if name in charts else name] = self.chart(key)
+        return charts
 
-    def _chart(self, key: str) -> Markup:
+    def chart(self, key: str) -> Chart:
         points = self.points
         breaks = [index for index, point in enumerate(points) if index and point.changed]
-        ticks = {index: self.tick(points[index]) for index in self._labelled()}
-        margin = (0.2 if any("\n" in tick for tick in ticks.values()) else 0.12) * len(points)
+        ticks = {float(index): self.tick(points[index]) for index in self._labelled()}
+        margin = 0.15 * len(points)
         ends, limits = (-margin, len(points) - 1 + margin), fixed_limits(self.result, key)
         ruler = Ruler.around((point.metrics.get(key) for point in points), *limits)
         # No line joins runs that cannot be compared.
         lines = [self._line(key, range(start, end)) for start, end in pairwise([0, *breaks, len(points)])]
-        return line_chart(
-            Chart(
-                self.description(key),
-                Axis(self.axis, ends, names=ticks),
-                Axis(" ", (ruler.low, ruler.high), self.metric(key).is_percent),
-                [*(Line(_LIMIT, ends, (limit, limit)) for limit in limits), *lines],
-                size=(160, 112),
-                vertical_lines=[index - 0.5 for index in breaks],
-            )
+        return LineChart(
+            title=self.description(key),
+            size=(THIRD, 108),
+            x=Axis(text.capital(self.step), ends, names=ticks),
+            y=Axis("", (ruler.low, ruler.high), self.metric(key).is_percent),
+            lines=[*(Line(LIMIT, ends, (limit, limit)) for limit in limits), *lines],
+            vertical_lines=[index - 0.5 for index in breaks],
         )
 
     def _labelled(self) -> list[int]:
@@ -85,8 +81,8 @@ class TrendSection(Section):
             self.view.look(self.result.candidate)._replace(dashes=()),
             list(indexes),
             [known[index].value if index in known else None for index in indexes],
-            [(index, estimate.value) for index, estimate in known.items()],
-            [(index, estimate.low, estimate.high) for index, estimate in known.items()],
+            marked=[(index, estimate.value) for index, estimate in known.items()],
+            whiskers=[(index, estimate.low, estimate.high) for index, estimate in known.items()],
         )
 
     @property
@@ -118,14 +114,9 @@ class TrendSection(Section):
         if point.period or not point.title:
             return self.label(point)
         is_long = len(point.title) > _TITLE_CHARACTERS
-        return f"{'…' + point.title[1 - _TITLE_CHARACTERS :] if is_long else point.title}\n{point.created[:10]}"
+        return "…" + point.title[1 - _TITLE_CHARACTERS :] if is_long else point.title
 
     remarks = staticmethod(verdict_remarks)
-
-    @property
-    def axis(self) -> str:
-        """The title of the horizontal axis. Ticks of two lines leave no room for one."""
-        return "" if any("\n" in self.tick(point) for point in self.points) else text.capital(self.step)
 
     def description(self, key: str) -> str:
         """What a screen reader says of a chart."""
@@ -138,15 +129,10 @@ class TrendSection(Section):
 
     @property
     def key(self) -> str:
-        keys = self.points[-1].metrics
         return sentences(
             self.column and f"The {self.words.case.many} are divided by the date in the column {named(self.column)}.",
-            f"Each dot is one {self.step}.",
-            self.range_note("the bar through it")
-            if self.view.has_rough_intervals
-            else f"With {self.confidence} confidence, the true figure lies on the bar through it.",
-            any(map(self.limit_note, keys)) and "A dashed orange line is the limit that a condition sets.",
+            self.range_note if self.view.has_rough_intervals else f"The bars are {self.confidence} intervals.",
             any(point.changed for point in self.points) and "An upright line marks a change, which the table names.",
             any(estimate.value is None for point in self.points for estimate in point.metrics.values())
-            and "There is no dot where a figure is not known, as when the labels are not in yet.",
+            and "There is no dot where a figure is not known.",
         )

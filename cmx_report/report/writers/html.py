@@ -14,6 +14,7 @@ from markupsafe import Markup, escape
 from pydantic import BaseModel
 
 from cmx_report import metrics
+from cmx_report.report.charts.base import all_shortened
 from cmx_report.report.charts.ruler import Ruler
 from cmx_report.report.report import Report
 from cmx_report.report.wording.numbers import change, span
@@ -34,10 +35,10 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     """This Jinja environment keeps templates from calling the methods that read or write files."""
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
-        # A result can write files and read the data, and pydantic's own methods can read files.
+        # A result can write files and read the data. So can the figures, frames and arrays that it gives, and pydantic.
         if isinstance(obj, BaseModel) and hasattr(BaseModel, attr):
             return False
-        if isinstance(obj, Result) and attr in ("write", "cases"):
+        if isinstance(obj, Result) and attr in ("write", "cases", "plot", "table", "to_frame", "predict", "decide"):
             return False
         return super().is_safe_attribute(obj, attr, value)
 
@@ -89,7 +90,7 @@ def _environment(theme: Path | None) -> jinja2.Environment:
     environment.filters.update(
         percent=text.percent, number=text.number, cases=text.count, exact=text.exact, p_value=text.p_value,
         counted=text.counted, listed=text.listed, capital=text.capital, level=text.level, slice_name=slice_name,
-        prose=_prose, typed=text.typed,
+        prose=_prose, all_shortened=all_shortened, typed=text.typed,
     )  # fmt: skip
     environment.globals.update(
         metric=metrics.lookup, span=span, change=change, ruler=Ruler.around,
@@ -105,7 +106,7 @@ class Pages:
         self.report, self._environment = report, environment_for(theme)
         self.is_themed = theme is not None
 
-    def html(self, medium: str, page_one_scale: float = 1, only_page_one: bool = False) -> str:
+    def html(self, medium: str, page_one_scale: float = 1, only_page_one: bool = False, runs_on: bool = False) -> str:
         """Renders the report as HTML for a medium, which is "html" for a browser or "pdf" for WeasyPrint."""
         report = self.report
         sections = report.sections(medium, self.is_themed)
@@ -118,6 +119,7 @@ class Pages:
                 view=report,
                 scale=page_one_scale,
                 only_page_one=only_page_one,
+                runs_on=runs_on,
             )
         except jinja2.TemplateNotFound as error:
             raise Error(f"there is no template {error.name}. Add it under `report.templates`.") from None

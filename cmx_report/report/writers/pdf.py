@@ -4,7 +4,6 @@ import bisect
 import errno
 import json
 import logging
-import os
 import re
 import tempfile
 import threading
@@ -14,6 +13,9 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any
 
+from markupsafe import Markup
+
+from cmx_report.report.drawing_lock import DRAWING
 from cmx_report.report.report import Report
 from cmx_report.report.writers.html import Pages, environment_for
 from cmx_report.report.writers.seal import THEMED, SealedLayout, add_seal, digest
@@ -21,20 +23,15 @@ from cmx_report.report.writers.signature_fields import add_signature_fields
 from cmx_report.result import parse_result
 from cmx_report.support.errors import Error
 
-# The sizes of type that page one is tried at, as multiples of the usual one.
-_SCALES = (1.14, 1.06, 1, 0.92, 0.84, 0.76, 0.7)
-# Smaller type would be unreadable, so a page one that fits at none of them runs on, at this scale.
-_OVERFLOWING = 0.92
+# The sizes of type that page one is tried at, as multiples of the usual one. The last gives 7.5 points.
+_SCALES = (1.18, 1.08, 1, 0.93, 0.855)
+# A page one that fits at none of them runs on at this scale, and the next section follows on the same page.
+_OVERFLOWING = 0.95
 # For each of the first scales, the lines of text from which page one is unlikely to fit at it.
 _LINES_TOO_MANY = (26, 29, 40)
 # When only a closing space overflows a line, WeasyPrint breaks that line after its first word.
 _TRAILING_SPACE = re.compile(r"(?<![ \n])[ \n]+(?=</(?:p|td|th|figcaption)>)")
 _MISSING_GLYPH = re.compile(r"\.notdef glyph.*\(U\+([0-9A-F]+)\)", re.DOTALL)
-
-# WeasyPrint is not safe for threads, so they take turns. A fork waits too, or its child would find the lock taken.
-_ONE_PDF = threading.Lock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_ONE_PDF.acquire, after_in_parent=_ONE_PDF.release, after_in_child=_ONE_PDF.release)
 
 
 class PangoMissing(Error):
@@ -126,7 +123,7 @@ def _weasyprint() -> Any:
 def write_pdf(pages: Pages) -> bytes:
     """Returns the report as tagged PDF/A-3a, with its results and config attached and its seal added."""
     problems = _LoggedProblems()
-    with _ONE_PDF, problems.collecting():
+    with DRAWING, problems.collecting():
         content = _drawn(_weasyprint(), pages)
     problems.warn()
     return content
@@ -163,7 +160,7 @@ def _finish(document: Any, pdf: Any, pages: Pages) -> None:
     for pdf_object in pdf.objects:
         getattr(pdf_object, "extra", {}).pop("Interpolate", None)
     fields = add_signature_fields(document, pdf, pages.report.options.sign_off)
-    layout = THEMED if pages.is_themed else str(layout_of(pages.report.stored))
+    layout = THEMED if pages.is_themed else str(layout_of(pages.report.stored, pages.report.drawn))
     add_seal(pdf, pages.report.results_sha256, layout, _decision_pages(document), fields)
 
 
@@ -171,13 +168,14 @@ def _decision_pages(document: Any) -> int:
     return next((number for number, page in enumerate(document.pages, 1) if "end-of-page-one" in page.anchors), 1)
 
 
-def layout_of(stored: bytes) -> SealedLayout:
+def layout_of(stored: bytes, charts: dict[str, Markup]) -> SealedLayout:
     """Identifies what the built-in templates draw from a results.json here. Equal layouts give the same words.
 
     It reads `stored` afresh, as `verify` does. If pages drawn from other figures sealed the digest of their own HTML,
-    they would pass for the work of another version, and get the lesser check.
+    they would pass for the work of another version, and get the lesser check. `charts` has those that are drawn
+    already, and gains the rest.
     """
-    pages = Pages(Report(parse_result(stored, "results.json"), stored), None)
+    pages = Pages(Report(parse_result(stored, "results.json"), stored, charts), None)
     # The font and the scales decide where lines and pages break.
     drawn = [_source(pages, _likely_scale(pages)), _font_faces(), _SCALES, _OVERFLOWING]
     _weasyprint()
@@ -214,7 +212,7 @@ def _likely_scale(pages: Pages) -> float:
 
 
 def _source(pages: Pages, scale: float, only_page_one: bool = False) -> str:
-    return _TRAILING_SPACE.sub("", pages.html("pdf", scale, only_page_one))
+    return _TRAILING_SPACE.sub("", pages.html("pdf", scale, only_page_one, runs_on=scale == _OVERFLOWING))
 
 
 def _font_faces() -> str:

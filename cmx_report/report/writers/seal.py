@@ -21,8 +21,8 @@ DIGEST_KEY = "CmxDigest"
 THEMED = "theme"
 # Sets a `SealedLayout` apart from the digest of their source code that earlier releases sealed.
 _LAYOUT_TAG = "html"
-# Rises when page one states the verdict, the rule or the counts in other words. `verify` keeps a copy of each version.
-WORDING = "2"
+# What `verify` looks for on page one. From 3 on it is the record line, whose form is fixed whatever the wording.
+WORDING = "3"
 # The entries of a page that decide what part of it is shown or printed, how large and which way up.
 GEOMETRY_KEYS = ("MediaBox", "CropBox", "BleedBox", "TrimBox", "ArtBox", "Rotate", "UserUnit")
 

@@ -58,7 +58,7 @@ def summarise(result: Result, written: list[Path], quiet: bool) -> None:
             _say(f"{finding.severity} [{finding.code}]: {finding.message}", to_stderr=True)
     if quiet:
         return
-    # The sections load the charts' libraries, which a command that prints no verdict should not wait for.
+    # A command that prints no verdict should not wait for the sections to load.
     from cmx_report.report.sections.decision import DecisionSection
 
     decision = DecisionSection(ResultView(result))
@@ -73,4 +73,5 @@ def summarise(result: Result, written: list[Path], quiet: bool) -> None:
         _say(f"  {gate.status:<12} {gate.check}{gate.scope and f' ({gate.scope})'}: {gate.in_full}")
     for doubt in decision.accepted:
         _say(f"  {'accepted':<12} {doubt.code}: {doubt.reason}")
-    _say(f"Wrote {', '.join(map(str, written))}", to_stderr=True)
+    places = dict.fromkeys(str(path.parent if path.suffix in (".svg", ".png") else path) for path in written)
+    _say(f"Wrote {', '.join(places)}", to_stderr=True)

@@ -50,13 +50,13 @@ def test_changed_comments_and_a_sentence_that_is_not_shown_keep_the_full_check(s
     comments = {".py": "# A comment.\n", ".j2": "{# A comment. #}", ".css": ""}
     for path in sources:
         path.write_text(comments[path.suffix] + path.read_text("utf-8"), "utf-8")
-    reword(sources, "This appendix gives every metric", "This appendix lists every metric")
+    reword(sources, "Repeats widen them", "Repeats stretch them")
     printed = verified_by_the_copy()
     assert FULL in printed and LESSER not in printed
 
 
 def test_a_changed_sentence_gets_the_lesser_check_and_says_so(sources):
-    reword(sources, "Every row that was read", "Each row that was read")
+    reword(sources, "is the positive class and", "is the class to detect and")
     printed = verified_by_the_copy()
     assert LESSER in printed and "Page one has the run id" in printed and FULL not in printed
 

@@ -23,6 +23,9 @@ from cmx_report.record.provenance import config_digest
 from cmx_report.record.verify import verify
 from cmx_report.record.verify.report_pdf import ReportPdf
 from cmx_report.report.report import Report
+from cmx_report.report.rules import Instruction
+from cmx_report.report.rules.threshold import ThresholdDisplay
+from cmx_report.report.writers import seal
 from cmx_report.report.writers.html import Pages
 from cmx_report.report.writers.pdf import write_pdf
 from cmx_report.result import parse_result
@@ -128,8 +131,8 @@ def test_a_changed_number_under_a_new_seal(report):
     tree = stored_tree()
     tree["gates"][0]["bound"] = 0.957
     draw_pdf(tree, Path("results.json").read_bytes())
-    (mismatch,) = verify(PDF, None).mismatches
-    assert "Page 2" in mismatch and "'95.7%'" in mismatch
+    mismatches = verify(PDF, None).mismatches
+    assert [one[:6] for one in mismatches] == ["Page 1", "Page 2"] and all("'95.7%'" in one for one in mismatches)
 
 
 def test_swapped_results_under_a_new_digest_do_not_pass_for_another_version(report):
@@ -195,13 +198,15 @@ def as_another_layout(writer):
 @pytest.mark.parametrize(
     ("positive_when", "words"), [(">=", "0.5 or more"), (">", "above 0.5"), ("<=", "0.5 or less"), ("<", "below 0.5")]
 )
-def test_wording_2_is_found_on_page_one_under_another_layout(positive_when, words):
+@pytest.mark.parametrize("wording", ["2", "3"])
+def test_the_decision_is_found_on_page_one_under_another_layout(positive_when, words, wording, monkeypatch):
+    monkeypatch.setattr(seal, "WORDING", wording)
     models = {"the “new” one": FROZEN["m"] | {"positive_when": positive_when}}
     cmx_report.run(write_config(DATA, **CONFIG | {"models": models, "report": {"sections": ["data"]}})).write(
         ".", "pdf"
     )
     assert f"Flag each case whose score s is {words}." in pdf_pages(PDF)[0]
-    assert ReportPdf(PDF.read_bytes(), "report").wording == "2"
+    assert ReportPdf(PDF.read_bytes(), "report").wording == wording
     assert not edited(as_another_layout)
     assert "Page one has the run id, verdict, rule and counts of the results." in verify(PDF, None).confirmed
 
@@ -210,7 +215,22 @@ def test_another_layout_excuses_no_other_rule_on_page_one(report):
     tree = stored_tree()
     tree["evaluations"][0]["points"][0]["threshold"] = 0.55
     draw_pdf(tree, Path("results.json").read_bytes())
-    assert "Page one does not show 'whose score s is 0.5 or more.'" in edited(as_another_layout)
+    assert "Page one does not show 'Record: " in edited(as_another_layout)
+
+
+def test_the_record_line_keeps_its_form(report):
+    tree, (tp, fp, fn, tn) = stored_tree(), stored_tree()["evaluations"][0]["points"][0]["counts"].values()
+    line = f"Record: {tree['provenance']['run_id']}; Pass; rule 0.5; TP {tp} FN {fn} FP {fp} TN {tn}."
+    assert line in pdf_pages(PDF)[0]
+
+
+@pytest.mark.parametrize(("words", "is_caught"), [("Act on any score from 0.5 up.", False), ("Act from 0.7 up.", True)])
+def test_page_one_can_be_reworded_but_a_true_record_line_excuses_no_other_rule(report, monkeypatch, words, is_caught):
+    with monkeypatch.context() as patch:
+        patch.setattr(ThresholdDisplay, "instruction", lambda *_: Instruction(words))
+        draw_pdf(stored_tree(), Path("results.json").read_bytes())
+    assert words in pdf_pages(PDF)[0]
+    assert verify(PDF, None).mismatches == ["Page one does not show '0.5'."] * is_caught
 
 
 @pytest.mark.parametrize("name", ["../p.csv", "link.csv", "absolute"])

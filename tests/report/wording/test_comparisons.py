@@ -29,8 +29,8 @@ def models_lead(result):
 @pytest.mark.parametrize(
     ("objective", "candidate", "rival", "worth", "word", "size"),
     [
-        ("cost", "strong", "weak", "that is as good as avoiding 3,500 false alarms", "gain", 3500),
-        ("cost", "weak", "strong", "that is as bad as adding 3,500 false alarms", "loss", 3500),
+        ("cost", "strong", "weak", "Its cost per case is 0.350 (88%) lower", "gain", 0.35),
+        ("cost", "weak", "strong", "Its cost per case is 0.350 (700%) higher", "loss", 0.35),
         ("accuracy", "strong", "weak", "Its accuracy is 35.0 points higher", "gain", 35),
         ("accuracy", "weak", "strong", "Its accuracy is 35.0 points lower", "loss", 35),
     ],
@@ -40,27 +40,29 @@ def test_page_one_says_whether_the_candidate_is_better_or_worse(
 ):
     baseline = candidate if baseline_is == "candidate" else rival
     effect = page_one_row(compared(objective, [candidate, rival], candidate=candidate, baseline=baseline), "Effect")
-    way, verbs = ("fewer", "avoiding|gaining") if word == "gain" else ("more", "adding|losing")
+    way = "fewer" if word == "gain" else "more"
     assert f": 1,750 {way} misses and 1,750 {way} false alarms, compared with {rival}. " in effect
-    assert f"{worth}. The {word} is more than chance explains" in effect
-    ends = re.search(rf"(?:{verbs}) between ([\d.,]+) and ([\d.,]+) ", effect).groups()
-    low, high = (float(end.replace(",", "")) for end in ends)
+    assert f"{worth}. With 95% confidence, the true {word} is between" in effect
+    ends = re.search(r"between ([\d.]+) and ([\d.]+\d)", effect).groups()
+    low, high = map(float, ends)
     assert size / 2 < low < size < high < size * 1.5
 
 
 @pytest.mark.parametrize("objective", PRIORITIES)
 def test_a_candidate_that_is_the_baseline_is_set_against_the_best_of_the_others(objective):
     result = compared(objective, ["middling", "weak", "strong"], candidate="middling", baseline="middling")
-    assert re.search(r"compared with strong\. .* The loss is more than chance", page_one_row(result, "Effect"))
+    assert re.search(r"compared with strong\. .* the true loss is between", page_one_row(result, "Effect"))
 
 
 @pytest.mark.parametrize("objective", PRIORITIES)
 def test_a_gap_within_chance_is_called_neither_better_nor_worse(objective):
     result = compared(objective, ["similar", "middling"], baseline="similar")
-    doubt = r"This could be chance: .* between (?:adding|losing) ([\d.]+) and (?:avoiding|gaining) ([\d.]+) "
+    doubt = r"That could be chance: .* a loss of ([\d.]+) to a gain of ([\d.]+\d)"
     loss, gain = map(float, re.search(doubt, page_one_row(result, "Effect")).groups())
     assert loss < gain
-    assert models_lead(result).endswith("No model differs from similar by more than chance explains.")
+    assert models_lead(result).endswith(
+        f"No model clearly differs from similar in {objective.replace('cost', 'cost per case')}."
+    )
 
 
 @pytest.mark.parametrize(
@@ -69,6 +71,6 @@ def test_a_gap_within_chance_is_called_neither_better_nor_worse(objective):
 def test_the_models_section_names_the_best_and_those_on_either_side_of_the_baseline(objective, best):
     result = compared(objective, ["middling", "weak", "strong", "similar"], baseline="middling")
     assert models_lead(result) == (
-        f"On the dataset test, strong has the {best}. strong is better than middling by more than chance explains. "
-        "weak is worse than middling by more than chance explains."
+        f"On the dataset test, strong has the {best}, which is clearly better than middling. "
+        f"On {best.partition(' ')[2].partition(',')[0]}, weak is clearly worse than middling."
     )

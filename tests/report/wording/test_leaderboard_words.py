@@ -40,11 +40,11 @@ def test_the_luckiest_of_equal_models_claims_no_gain_over_an_equal_baseline():
     result = review_sweep(y, scores, {"old": scores.pop(worst)}, models=old, priorities=BY_AUROC)
     (paired,) = (one for one in result.comparisons if one.model == result.candidate)
     assert paired.differences["auroc"].low > 0
-    assert "This could be chance, since these same cases picked it from 41 models." in page_one_row(result, "Effect")
+    assert "That could be chance, since these same cases picked it from 41 models." in page_one_row(result, "Effect")
 
 
 def test_the_appendix_names_each_method_once_where_only_some_models_have_repeats():
     y, scores = sweep_scores(600, {("new", 1): 2, ("new", 2): 2.1, "old": 1})
     result = review_sweep(y, scores, {"old": scores.pop("old")}, models={"old": {"score": "old", "threshold": 0.5}})
-    (note,) = (line for line in section_lines(result, "metrics") if line.startswith("Methods"))
-    assert note.count("DeLong") == note.count("with repeats is widened") == 1
+    (note,) = (line for line in section_lines(result, "metrics") if line.startswith("Intervals"))
+    assert note.count("DeLong") == note.count("Repeats widen them") == 1

@@ -109,10 +109,10 @@ def test_the_grounds_of_a_failure_give_the_fact(gates, grounds):
     ("priorities", "is_reversed", "worth"),
     [
         # 30 fewer misses and 60 more alarms in 1,000 cases.
-        (costs(10), False, "Counting each miss as 10 alarms, that is as good as avoiding 2,400 alarms."),
-        (costs(50, 5), False, "Counting each miss as 10 alarms, that is as good as avoiding 2,400 alarms."),
-        (costs(10), True, "Counting each miss as 10 alarms, that is as bad as adding 2,400 alarms."),
-        (costs(1, 4), False, "Counting each alarm as 4 misses, that is as bad as adding 2,100 misses."),
+        (costs(10), False, "Its cost per case is 0.240 (44%) lower."),
+        (costs(50, 5), False, "Its cost per case is 1.20 (44%) lower."),
+        (costs(10), True, "Its cost per case is 0.240 (80%) higher."),
+        (costs(1, 4), False, "Its cost per case is 0.210 (100%) higher."),
         ({"p": {"costs": {"false_negative": 50, "false_positive": 5, "unit": "EUR"}}}, False, "That saves 12,000 EUR."),
         (
             {"p": {"costs": {"false_negative": {"column": "amount"}, "false_positive": 5, "unit": "EUR"}}},
@@ -132,16 +132,17 @@ def test_the_effect_is_the_change_in_every_10000_cases(priorities, is_reversed, 
 def test_a_failed_candidates_gain_is_not_advice_to_use_it():
     result = paired(priorities=costs(10), gates=["recall >= 0.99"])
     assert page_one_row(result, "Effect").startswith("It is cheaper overall, but it failed a condition. ")
-    assert section_lines(result, "models")[1].endswith("new failed a condition, so it has not passed this review.")
-    assert section_lines(result, "priorities")[1].endswith("new comes first here, but it failed a condition.")
+    assert section_lines(result, "models")[1].endswith("Even so, new failed a condition.")
+    listed = paired(priorities=costs(10), gates=["recall >= 0.99"], report={"sections": ["priorities"]})
+    assert section_lines(listed, "priorities")[1].endswith("But it failed a condition.")
 
 
 @pytest.mark.parametrize(
     ("new", "ending"),
     [
         ((10, 10), "on this data."),
-        ((49, 40), "It is not shown to be better than old."),
-        ((50, 200), "But its cost per case is worse than that of old."),
+        ((49, 40), "Its cost per case is not shown to be lower than that of old."),
+        ((50, 200), "But its cost per case is higher than that of old."),
     ],
 )
 def test_a_pass_says_when_it_shows_no_gain(new, ending):
@@ -161,8 +162,7 @@ def test_a_third_model_that_does_better_on_the_measured_rows_is_named():
         return cmx_report.run(config, data={"tuning": frame((10, 10), (30, 30)), "test": frame((20, 20), third)})
 
     assert page_one_row(reviewed((15, 10)), "Also tried") == (
-        "On these cases, third does better than new: it saves the cost of 600 alarms in every 10,000 cases. "
-        "The two were not tested against each other, so that may be chance. new was chosen beforehand, on other cases."
+        "Here third is 0.0600 better in cost per case, which may be chance. new was chosen beforehand."
     )
     assert not any(line.startswith("Also tried") for line in page(reviewed((25, 20))))
 
@@ -197,16 +197,21 @@ def test_a_filter_that_narrowed_the_data_is_stated():
     rows = pl.DataFrame(ROWS | {"site": ["x", "y", "z", "z"] * 50})
     result = review_file(rows.write_csv(), options={"where": {"site": ["x", "y"]}})
     assert "100 cases" in page_one_row(result, "Data")
-    assert "Only the rows where site is x or y were used." in page_one_row(result, "Data")
+    assert "test, where site is x or y, including" in page_one_row(result, "Data")
 
 
 def test_a_requirement_stands_apart_from_the_costs_with_the_rows_that_it_applied_to():
     result = review(scored(2000), tune_on=0.5, priorities=costs(5, require=["recall >= 0.8"]))
     assert "80%" in result.priorities[0].statement and "80%" not in page_one_row(result, "Costs")
     assert page_one_row(result, "Choice") == (
-        "In choosing the threshold, on the dataset test (tuning), its recall had to be at least 80%, "
-        "with 95% confidence. That was met there."
+        "On the dataset test (tuning), its recall had to be at least 80%, with 95% confidence. That held."
     )
+
+
+def test_a_rule_that_was_explored_is_not_said_to_be_set_or_tuned_beforehand():
+    result = review(scored(2000), tune_on=0.5, explored={"m": {"threshold": 0.3}}, gates=["recall >= 0.5"])
+    assert page_one_row(result, "Data").endswith("The rule was picked by looking at them, so no condition can pass.")
+    assert result.verdict == "inconclusive" and "beforehand" not in " ".join(page(result))
 
 
 def test_the_same_data_as_last_time_is_said_once():

@@ -23,8 +23,8 @@ def matrix(result):
 def test_the_users_words_name_the_cases_the_classes_and_the_errors():
     result = review(ROWS, models=FROZEN, report={"words": WORDS})
     assert matrix(result) == [
-        "Cancer | 16 caught 34.8% of cancers | 30 missed cancers 65.2% of cancers",
-        "Benign lump | 10 needless referrals out 6.5% of benign lumps | 144 rightly left alone 93.5% of benign lumps",
+        "Cancer | 16 caught 34.8% | 30 missed cancers 65.2%",
+        "Benign lump | 10 needless referrals out 6.5% | 144 left alone 93.5%",
     ]
     assert page_one_row(result, "Rule") == "Flag each biopsy whose score s is 0.5 or more."
     assert "200 biopsies in the dataset test, including 46 cancers." in page_one_row(result, "Data")

@@ -242,8 +242,8 @@ def test_page_one_says_how_often_an_abstaining_model_is_right_on_what_it_decides
     y, scores, frame, models = classes(0, 600)
     result = review(frame, models={"m": models["m"] | {"threshold": 0.6}}, priorities={"p": {"costs": {"review": 0.3}}})
     is_sure = scores.max(axis=1) >= 0.6
-    said = re.search(r"right about (\S+) of the (\S+) that it decides", page_one_row(result, "Reviews")).groups()
-    assert said == (f"{np.mean((scores.argmax(axis=1) == y)[is_sure]):.1%}", f"{is_sure.mean():.1%}")
+    said = re.search(r"sends (\S+) of .* rest, it decides (\S+) rightly", page_one_row(result, "Reviews")).groups()
+    assert said == (f"{1 - is_sure.mean():.1%}", f"{np.mean((scores.argmax(axis=1) == y)[is_sure]):.1%}")
     assert page_one_row(result, "Rule").startswith("Send each case to review if its highest score is below 0.6.")
 
 

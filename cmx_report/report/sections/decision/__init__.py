@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cmx_report.facts.findings import Declining, GateLoosened
+from cmx_report.report.charts.base import Chart
+from cmx_report.report.record_line import record_line
 from cmx_report.report.rules import Instruction, instruction
 from cmx_report.report.sections.base import Section
 from cmx_report.report.sections.decision.effect import Effect
@@ -12,6 +14,7 @@ from cmx_report.report.sections.decision.gates import GateLine, gate_lines
 from cmx_report.report.sections.decision.matrices import PairOfMatrices
 from cmx_report.report.sections.drift import DriftSection
 from cmx_report.report.sections.leaderboard import LeaderboardSection
+from cmx_report.report.sections.models import ModelsSection
 from cmx_report.report.view import ResultView
 from cmx_report.report.wording.priorities import priority_statement
 from cmx_report.report.wording.terms import VERDICTS, named, sentences
@@ -63,6 +66,13 @@ class DecisionSection(Section):
         """How to apply the candidate's rule."""
         name = self.result.candidate
         return instruction(self.view.decision_rule(name), self.view.models[name], self.words, self.view.primary.name)
+
+    @property
+    def names_rule(self) -> bool:
+        """Whether to say whose the rule is, since the headline of an unjudged review may be about another model."""
+        result = self.result
+        is_first = self.view.recommended_model == result.candidate and result.tuned_on == result.measured_on
+        return result.verdict is None and len(result.models) > 1 and not is_first
 
     @property
     def measured_objective(self) -> str:
@@ -122,8 +132,24 @@ class DecisionSection(Section):
 
     @property
     def gates_note(self) -> str:
-        shown, total = len(self.shown_gates), len(self.gates)
-        return f"These are {shown} of the {total} conditions. No other condition fails or has an exception."
+        shown, total = self.shown_gates, len(self.gates)
+        bars = [row.bar for line in shown if line.chart for row in line.chart.rows if row.bar]
+        sure = "roughly" if self.view.has_rough_intervals else f"with {self.confidence} confidence"
+        return sentences(
+            any(bar.low < bar.high for bar in bars) and f"A bar allows for chance, {sure}.",
+            bool(bars) and "The shaded side fails.",
+            len(shown) < total
+            and f"These are {len(shown)} of the {total} conditions. No other condition fails or has an exception.",
+        )
+
+    @property
+    def changes(self) -> Chart | None:
+        found = self.view.changes_on_page_one
+        return ModelsSection(self.view).changes([found]) if found else None
+
+    @property
+    def record(self) -> str:
+        return record_line(self.result)
 
     @cached_property
     def accepted(self) -> list[AcceptedDoubt]:
@@ -170,20 +196,6 @@ class DecisionSection(Section):
         return [key for key in self.view.headline_keys() if key != "cost"]
 
     @property
-    def terms(self) -> str:
-        """Explains each metric that the page names, and why a gate's bound differs from the interval beside it."""
-        objective, glanced = self.view.primary.objective, self.glance_keys
-        required = [requirement.metric for requirement in self.view.recommendation(self.result.candidate).requirements]
-        keys = dict.fromkeys([*(line.metric for line in self.shown_gates), objective, *required, *glanced])
-        ranged = (*glanced, objective) if glanced else ()
-        return sentences(
-            *(self.meaning(key) for key in keys if key not in ("cost", "cases")),
-            any(gate.bound is not None and gate.metric in ranged for gate in self.result.gates)
-            and "A condition allows for chance in one direction only and a range in both, "
-            "so their figures differ a little.",
-        )
-
-    @property
     def signing(self) -> str:
         """What a signature means."""
         model, options = named(self.result.candidate), self.view.options
@@ -222,7 +234,6 @@ class DecisionSection(Section):
             self.aim,
             evidence.requirement,
             evidence.data,
-            self.terms,
             finding.message if finding else "",
             self.signing if self.view.options.sign_off else "",
             result.title * 2,
@@ -231,7 +242,8 @@ class DecisionSection(Section):
             *(doubt.in_full for doubt in self.accepted),
             *(loosened.message for loosened in self.loosened),
         ]
-        gates = sum(1.4 + len(line.in_full) // 78 for line in self.shown_gates)
+        gates = sum(max(2.6, 1 + len(line.brief + line.exception_note) // 45) for line in self.shown_gates)
+        gates += 9 * bool(self.changes) + 4 * (not self.view.task.has_threshold)
         return round(
             sum(1.3 + len(words) // 90 for words in prose if words) + gates + 2.5 * len(self.view.options.sign_off)
         )

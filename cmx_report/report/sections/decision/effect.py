@@ -7,7 +7,7 @@ from cmx_report.config.schema import CaseCost
 from cmx_report.report.confusions import confusions
 from cmx_report.report.sections.base import ReportPart
 from cmx_report.report.sections.labels import LabelsSection
-from cmx_report.report.wording.costs import ERROR, REVIEW, Yardstick, as_many, yardstick
+from cmx_report.report.wording.costs import ERROR, REVIEW
 from cmx_report.report.wording.metrics import in_counts, share_of
 from cmx_report.report.wording.numbers import size_of_change, without_unit
 from cmx_report.report.wording.terms import all_named, named, sentences
@@ -58,7 +58,10 @@ class Effect(ReportPart):
         changes = [self._changed(noun, rate - was) for (noun, rate), (_, was) in zip(own, other, strict=True)]
         said = f"{opening} {text.listed(changes)}, compared with {named(rival)}."
         gap = self._gap_to(rival)
-        return sentences(self._despite(gap), said, self._worth(gap), self._chance(gap)) if gap else said
+        if gap is None:
+            return said
+        is_total_said = self._is_total and view.primary.assumed and len(own) == 1
+        return sentences(self._despite(gap), said, not is_total_said and self._worth(gap), self._chance(gap))
 
     def _despite(self, gap: Gap) -> str | None:
         """Keeps a failed candidate's gain from reading as advice to use it."""
@@ -73,10 +76,11 @@ class Effect(ReportPart):
         result, gap = self.result, self._gap_to(self.view.rival)
         if result.verdict != "pass" or result.candidate == result.baseline or gap is None:
             return ""
+        metric, baseline = self.metric(self.view.primary.objective), named(result.baseline)
+        better, worse = ("lower", "higher")[:: metric.sign]
         if gap.could_be_chance:
-            return f"It is not shown to be better than {named(result.baseline)}."
-        phrase = self.metric(self.view.primary.objective).phrase
-        return "" if gap.is_better else f"But its {phrase} is worse than that of {named(result.baseline)}."
+            return f"Its {metric.phrase} is not shown to be {better} than that of {baseline}."
+        return "" if gap.is_better else f"But its {metric.phrase} is {worse} than that of {baseline}."
 
     @property
     def third_model(self) -> str:
@@ -89,24 +93,19 @@ class Effect(ReportPart):
         if name == view.recommended_model and not is_apart:
             # The dissent says the same.
             return ""
-        if key != "cost":
-            size = f"its {self.metric(key).phrase} is {self._amount(lead)} better"
+        metric, gap = self.metric(key), self._gap_to(name)
+        if self._is_total:
+            size = (
+                f"{'avoids' if view.primary.assumed else 'saves'} {self._amount(lead)} more in every {_PER:,} {cases}"
+            )
         else:
-            saving = f"the cost of {self._amount(lead)}" if self._yardstick else self._amount(lead)
-            size = f"it saves {saving} in every {_PER:,} {cases}"
-        if (gap := self._gap_to(name)) is None:
-            chance = "The two were not tested against each other, so that may be chance."
-        else:
-            chance = "That could be chance." if gap.could_be_chance else "That is more than chance explains."
-        if result.config.get("candidate"):
-            origin = f"{own} was named for review beforehand."
-        else:
-            origin = f"{own} was chosen beforehand, on other {cases}." if is_apart else ""
+            size = f"is {self._amount(lead)} better in {metric.phrase}"
+        is_prior = (is_apart or bool(result.config.get("candidate"))) and "explored" not in result.config
+        chance = "may be chance" if gap is None or gap.could_be_chance else "is more than chance explains"
         return sentences(
-            f"On these {cases}, {named(name)} does better than {own}: {size}.",
-            chance,
-            view.recommendation(name).status != "ok" and f"{named(name)} does not meet the requirements.",
-            origin,
+            f"Here {named(name)} {size}, which {chance}.",
+            view.recommendation(name).status != "ok" and "It does not meet the requirements.",
+            is_prior and f"{own} was {'named' if result.config.get('candidate') else 'chosen'} beforehand.",
         )
 
     @property
@@ -127,11 +126,9 @@ class Effect(ReportPart):
         rate, accuracy = rates.get(candidate) or 0.0, view.value(candidate, "automatic_accuracy")
         return sentences(
             f"It sends {text.percent(rate)} of {cases} to review." if rate else f"It sends no {cases} to review.",
-            accuracy is not None
-            and bool(rate)
-            and f"It is right about {text.percent(accuracy)} of the {text.percent(1 - rate)} that it decides itself.",
+            accuracy is not None and bool(rate) and f"Of the rest, it decides {text.percent(accuracy)} rightly.",
             *(f"{named(name)} sends {text.percent(own)}." for name, own in rates.items() if own and name != candidate),
-            any(rates.values()) and "The figures assume that a reviewer always decides rightly.",
+            any(rates.values()) and "The figures assume that a reviewer is always right.",
         )
 
     @property
@@ -222,98 +219,80 @@ class Effect(ReportPart):
         return f"{text.typed(size)} {'fewer' if change < 0 else 'more'} {noun.one if size == 1 else noun.many}"
 
     @property
-    def _yardstick(self) -> Yardstick | None:
-        return yardstick(self.view.primary_config.costs, self.words)
-
-    @property
-    def _counting(self) -> str:
-        """How the errors were put on one scale, as the opening of a sentence."""
-        costs, ratio, words = self.view.primary_config.costs, self.view.primary.cost_ratio, self.words
-        if costs is None or ratio is None or "tp" in costs.by_outcome or costs.review is not None or self._own_amounts:
-            return "At the stated costs"
-        if ratio == 1:
-            return "Counting both errors the same"
-        dearer, cheaper = (words.miss, words.false_alarm)[:: 1 if ratio > 1 else -1]
-        return f"Counting each {dearer.one} as {as_many(max(ratio, 1 / ratio), cheaper)}"
+    def _is_total(self) -> bool:
+        """Whether the objective adds up over 10,000 cases, as money or errors do. A cost with no unit does not."""
+        priority = self.view.primary
+        return priority.objective == "cost" and bool(priority.unit or priority.assumed)
 
     @property
     def _own_amounts(self) -> str:
         """A closing clause for a total of costs that vary by case."""
-        costs = self.view.primary_config.costs
+        costs = self.view.primary_config.costs if self.view.primary.objective == "cost" else None
         stated = costs.by_outcome.values() if costs and costs.matrix is None else ()
         columns = dict.fromkeys(cost.column for cost in stated if isinstance(cost, CaseCost))
         return f", using each {self.words.case.one}’s own {all_named(columns)}" if columns else ""
 
     def _size(self, value: float) -> str:
-        """The size of the objective, or of a change in it, without a sign or a unit. A cost is per 10,000 cases."""
-        if self.view.primary.objective != "cost":
-            return without_unit(self.view.primary.objective, abs(value))
-        price = self._yardstick.cost if self._yardstick else 1.0
-        return text.typed(float(f"{abs(value) * _PER / price:.3g}"))
+        """The size of the objective, or of a change in it, without a sign or a unit."""
+        if self._is_total:
+            return text.typed(float(f"{abs(value) * _PER:.3g}"))
+        return without_unit(self.view.primary.objective, abs(value))
 
     def _amount(self, value: float) -> str:
         """`_size` with its unit."""
-        priority = self.view.primary
-        if priority.objective != "cost":
+        priority, size = self.view.primary, self._size(value)
+        if not self._is_total:
             return size_of_change(priority.objective, value)
-        size, noun = self._size(value), self._yardstick and self._yardstick.noun
-        return f"{size} {noun.one if size == '1' else noun.many}" if noun else sentences(size, priority.unit)
+        return f"{size} {priority.unit or (ERROR.one if size == '1' else ERROR.many)}"
 
     @property
     def _alone(self) -> str:
         """States the objective and its interval, for a candidate without a rival."""
-        view, key = self.view, self.view.primary.objective
-        found = view.estimate(view.measured(self.result.candidate), key)
+        view, metric = self.view, self.metric(self.view.primary.objective)
+        found = view.estimate(view.measured(self.result.candidate), metric.name)
         if found is None or found.value is None:
             return ""
-        show = self._amount if key == "cost" else self.metric(key).show
-        if key != "cost":
-            opening = f"Its {self.metric(key).phrase} is {show(found.value)}."
+        show = self._amount if self._is_total else metric.show
+        if not self._is_total:
+            opening = f"Its {metric.phrase} is {show(found.value)}{self._own_amounts}"
         elif view.primary.assumed:
-            opening = f"That is {show(found.value)} in all."
+            opening = f"That is {show(found.value)} in all"
         else:
-            verb = f"{self._counting}, they are as bad as" if self._yardstick else "Together they cost"
-            opening = f"{verb} {show(found.value)}{self._own_amounts}."
+            opening = f"Together they cost {show(found.value)}{self._own_amounts}"
         if found.low is None or found.high is None or view.has_rough_intervals:
-            return opening
-        low = self._size(found.low) if key == "cost" else show(found.low)
-        return f"{opening} With {self.confidence} confidence, the true figure is between {low} and {show(found.high)}."
+            return f"{opening}."
+        low = self._size(found.low) if self._is_total else show(found.low)
+        return f"{opening} ({low} to {show(found.high)}, with {self.confidence} confidence)."
 
     def _worth(self, gap: Gap) -> str:
         priority, amount = self.view.primary, self._amount(gap.value)
+        phrase = self.metric(priority.objective).phrase
         if abs(gap.value) < 1e-15:
-            return f"The {self.metric(priority.objective).phrase} is the same."
-        if priority.objective != "cost":
-            return f"Its {self.metric(priority.objective).phrase} is {amount} {'higher' if gap.value > 0 else 'lower'}."
+            return f"The {phrase} is the same."
+        if not self._is_total:
+            # A cost with no unit says little by itself.
+            if priority.objective == "cost" and (theirs := self.view.value(self.view.rival or "", "cost") or 0) > 0:
+                amount += f" ({text.percent(abs(gap.value) / theirs, 0)})"
+            return f"Its {phrase} is {amount} {'higher' if gap.value > 0 else 'lower'}{self._own_amounts}."
         if priority.assumed:
             return f"In all, it {'avoids' if gap.is_better else 'adds'} {amount}."
-        if self._yardstick:
-            worth = "as good as avoiding" if gap.is_better else "as bad as adding"
-            return f"{self._counting}, that is {worth} {amount}{self._own_amounts}."
         return f"That {'saves' if gap.is_better else 'costs an extra'} {amount}{self._own_amounts}."
 
     def _chance(self, gap: Gap) -> str:
         if gap.interval is None:
-            return (
-                f"These {self.words.case.many} also chose a threshold, "
-                f"so they cannot show whether the difference is chance."
-            )
+            # The row on the data says why.
+            return f"These {self.words.case.many} cannot test that."
         if gap.is_luck_of_picking:
             return (
-                f"This could be chance, since these same {self.words.case.many} picked it "
+                f"That could be chance, since these same {self.words.case.many} picked it "
                 f"from {len(self.result.models):,} models."
             )
         sign = -self.metric(self.view.primary.objective).sign
         worst, best = sorted(sign * end for end in gap.interval)
         sure = "roughly" if self.view.has_rough_intervals else f"with {self.confidence} confidence"
-        if self.view.primary.objective != "cost":
-            lose, gain = "losing", "gaining"
-        else:
-            lose, gain = ("adding", "avoiding") if self._yardstick else ("losing", "saving")
         if gap.could_be_chance:
-            ends = f"{lose} {self._size(worst)} and {gain} {self._amount(best)}"
-            return f"This could be chance: {sure}, the truth lies between {ends}."
+            ends = f"a loss of {self._size(worst)} to a gain of {self._amount(best)}"
+            return f"That could be chance: {sure}, from {ends}."
         least, most = sorted((abs(worst), abs(best)))
-        kind, verb = ("gain", gain) if gap.is_better else ("loss", lose)
         ends = f"between {self._size(least)} and {self._amount(most)}"
-        return f"The {kind} is more than chance explains: {sure}, it amounts to {verb} {ends}."
+        return f"{text.capital(sure)}, the true {'gain' if gap.is_better else 'loss'} is {ends}."

@@ -21,8 +21,7 @@ class Evidence(ReportPart):
         )
         where = self.filter(dataset.name)
         return sentences(
-            f"The figures come from {size} in {self.measured_on}{among}.",
-            where and f"Only the rows where {where} were used.",
+            f"{size} in {self.measured_on}{where and f', where {where}'}{among}.",
             dataset.weighted and "They are weighted.",
             self.view.point(result.candidate) is not None and self._origin,
         )
@@ -30,18 +29,18 @@ class Evidence(ReportPart):
     @property
     def _origin(self) -> str:
         """Which rows chose the rule, if any did."""
-        result, case, origin = self.result, self.words.case, self.view.recommendation(self.result.candidate).origin
+        result, origin = self.result, self.view.recommendation(self.result.candidate).origin
+        if self.view.recommendation(result.candidate).explored:
+            return "The rule was picked by looking at them, so no condition can pass."
         if origin == "fixed":
             return "The rule was set beforehand."
         chosen = "rule" if self.view.is_compound(result.candidate) else "threshold"
         if result.tuned_on == result.measured_on:
-            return "" if result.fold_candidates else f"The same {case.many} also chose the {chosen}."
+            return "" if result.fold_candidates else f"They also chose the {chosen}."
         tuning = next(dataset for dataset in result.datasets if dataset.name == result.tuned_on)
         if origin == "exploratory":
             return f"The {chosen} was chosen on the dataset {named(tuning.name)}, which shares rows with it."
-        where = self.filter(tuning.name)
-        own_filter = f", where {where}" if where and where != self.filter(result.measured_on) else ""
-        return f"The {chosen} was chosen on {tuning.cases:,} other {case.many}{own_filter}."
+        return f"The {chosen} was chosen on {tuning.cases:,} others."
 
     @property
     def labels(self) -> str:
@@ -77,8 +76,9 @@ class Evidence(ReportPart):
         is_tuned = self.view.recommendation(result.candidate).origin != "fixed"
         chosen = text.listed(what for what, was_chosen in (("model", others), ("threshold", is_tuned)) if was_chosen)
         return sentences(
-            f"The {self.words.case.many} were divided into {len(folds)} parts, called folds.",
-            bool(chosen) and f"Each fold was tested with the {chosen} that did best on the rest.",
+            f"Each of {len(folds)} folds was tested with the {chosen} that did best on the rest."
+            if chosen
+            else f"The {self.words.case.many} were divided into {len(folds)} folds.",
             bool(others)
             and f"For {text.counted(len(others), 'fold')} that was another model, "
             f"{all_named(dict.fromkeys(others), 3)}, and the counts and the conditions include those decisions.",
@@ -90,8 +90,8 @@ class Evidence(ReportPart):
         if not (repeats := self.view.models[self.result.candidate].repeats):
             return ""
         return sentences(
-            f"The model was trained {len(repeats)} times, and the counts are the mean of these repeats.",
-            bool(self.result.gates) and "A condition has to hold for each.",
+            f"The model was trained {len(repeats)} times. The counts are the mean of these repeats.",
+            bool(self.result.gates) and "A condition has to hold for the worst.",
         )
 
     @property
@@ -101,19 +101,8 @@ class Evidence(ReportPart):
         # An earlier release's statement of the priority is printed whole, and has the requirements.
         if not config.require or self.view.primary.mean_costs is None:
             return ""
-        is_apart, dataset = result.tuned_on != result.measured_on, f"the dataset {named(result.tuned_on)}"
-        step = (
-            f"For the rule to be allowed, on {dataset}"
-            if record.origin == "fixed"
-            else f"In choosing the threshold, on {dataset}"
-        )
+        asked = requirements(config, result.confidence, self.words, "had to be")
         outcome = (
-            "was met" if record.status == "ok" else "could not be shown" if record.lacks_only_data else "was not met"
+            "held" if record.status == "ok" else "could not be shown" if record.lacks_only_data else "did not hold"
         )
-        return sentences(
-            f"{step}, {requirements(config, result.confidence, self.words, 'had to be')}.",
-            f"That {outcome} there." if is_apart else f"That {outcome}.",
-            is_apart
-            and bool(result.gates)
-            and f"The conditions above are a separate test, on other {self.words.case.many}.",
-        )
+        return f"On the dataset {named(result.tuned_on)}, {asked}. That {outcome}."

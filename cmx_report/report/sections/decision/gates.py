@@ -1,13 +1,16 @@
 """The gates as page one, the terminal and the summary list them."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 
 from cmx_report.config.checks import parse_check
 from cmx_report.facts.gates import UNMET, WORST_FIRST
+from cmx_report.report.charts.intervals import CONDITION_ROW, ConditionBars
+from cmx_report.report.condition_charts import condition
 from cmx_report.report.view import ResultView, urgency
 from cmx_report.report.wording.exceptions import exception_in_full, exception_in_words
-from cmx_report.report.wording.metrics import in_counts_or_share
+from cmx_report.report.wording.metrics import counts_reviews_as_right, in_counts_or_share, share_of
 from cmx_report.report.wording.terms import REFRESH_DATA, named, sentences
 from cmx_report.result import Gate, GateCause, GateException, GateStatus
 from cmx_report.support import text
@@ -23,7 +26,10 @@ class GateLine:
     cause: GateCause | None
     scope: str
     reason: str
-    is_by_slice: bool
+    # What page one says beside the chart.
+    brief: str
+    chart: ConditionBars | None
+    worst: Gate
     blocks: bool
     exception: GateException | None
 
@@ -59,15 +65,65 @@ def _line(view: ResultView, group: list[Gate], others: list[Gate]) -> GateLine:
     """`group` has the gate in each of its slices, and `others` has one gate of every other line."""
     worst = min(group, key=urgency)
     reason = sentences(worst.reason, worst.no_previous == "same_rows" and REFRESH_DATA)
+    brief = _brief(view, worst) or reason
     if worst.slice:
-        reason = sentences(_slices_summary(view, group, worst), reason, _baseline_in_slice(view, worst))
+        before, after = _slices_summary(view, group, worst), _baseline_in_slice(view, worst)
+        reason, brief = sentences(before, reason, after), sentences(before, brief, after)
     exception = next((one for one in view.result.exceptions if one.belongs_to(worst)), None)
     # An exception that is in use belongs to the line of the dataset that needs it.
     if exception and exception.checks and worst.status not in UNMET:
         exception = None
-    scope = _scope(view, worst, others)
-    return GateLine(
-        worst.check, worst.metric, worst.status, worst.cause, scope, reason, bool(worst.slice), worst.blocks, exception
+    # An accepted doubt leaves no mark on the gates that it touches, and their bounds cannot be vouched for.
+    row = condition(worst, shows_bound=not view.result.accepted)
+    chart = ConditionBars(title=worst.reason, size=(170, CONDITION_ROW), rows=[row]) if row.bar else None
+    judgement = worst.check, worst.metric, worst.status, worst.cause
+    return GateLine(*judgement, _scope(view, worst, others), reason, brief, chart, worst, worst.blocks, exception)
+
+
+def _brief(view: ResultView, gate: Gate) -> str | None:
+    """What the chart of a routine gate leaves unsaid. Any other gate needs its whole reason."""
+    result, check, metric = view.result, parse_check(gate.check), view.words.metric(gate.metric)
+    dataset = next(dataset for dataset in result.datasets if dataset.name == gate.dataset)
+    explained = {finding.code for finding in result.findings if finding.in_verdict} - {"rows-dropped"}
+    if (
+        gate.value is None
+        or gate.limit is None
+        or gate.cause not in ("bound", "value", "too_few_cases")
+        or not explained.issuperset(gate.doubts or ())
+        or result.accepted
+        or dataset.labelled is not None
+        or (gate.previous and gate.previous.model)
+    ):
+        return None
+    evaluation, priority = result.evaluation(gate.dataset, gate.model, gate.slice), view.primary
+    point = evaluation and evaluation.chosen(priority.name)
+    share = point and share_of(gate.metric, point)
+    # The gate may judge one repeat, or a figure that is restated for another prevalence.
+    is_counted = share and share[1] and math.isclose(share[0] / share[1], gate.value) and gate.repeat is None
+    clause = in_counts_or_share(gate.metric, point, dataset, view.words) if point and is_counted else None
+    said = f"It {clause}" if clause else f"It is {metric.show(gate.value, unit=priority.unit)}"
+    if gate.repeat is not None:
+        said += (
+            f" in its worst repeat ({sentences(view.every_model[gate.model].repeats_differ_in, named(gate.repeat))})"
+        )
+    if check.reference:
+        named_ones = (one.reference for one in result.disparities if one.slice == gate.slice)
+        others = {"previous": "in the previous run", "reference": f"in {next(map(named, named_ones), 'the reference')}"}
+        theirs = metric.show((gate.limit - check.offset) / check.factor)
+        said += f", against {theirs} {others.get(check.reference, f'for {named(result.baseline)}')}"
+    outcome, cases = "pass" if check.met_by(gate.value, gate.limit) else "fail", view.words.case.many
+    return sentences(
+        f"{said}.",
+        bool(point and counts_reviews_as_right(gate.metric, point)) and f"Reviewed {cases} count as right.",
+        check.reference
+        and (
+            "The chart shows the gap." if check.factor == 1 else f"The limit is {text.typed(check.factor)} times that."
+        ),
+        "It is in doubt."
+        if gate.doubts
+        else bool(gate.cases_needed)
+        and f"About {gate.cases_needed:,} {cases} {'there' if gate.slice else 'in all'} "
+        f"would likely settle it as a {outcome}.",
     )
 
 
@@ -82,7 +138,7 @@ def _scope(view: ResultView, gate: Gate, others: list[Gate]) -> str:
     elif any(other.slice for other in alike):
         scope.append("overall")
     if alike and (reference := parse_check(gate.check).reference):
-        names = {"previous": "the previous run", "reference": "the reference group"}
+        names = {"previous": "the previous run", "reference": "the reference slice"}
         scope.append(f"against {names.get(reference, view.result.baseline)}")
     if gate.evidence == "estimate":
         scope.append("by the value alone")
@@ -99,11 +155,11 @@ def _slices_summary(view: ResultView, group: list[Gate], worst: Gate) -> str:
     if total == 1:
         return f"This {verb} {place}."
     if count == 1:
-        return f"This {verb} {place}, which is 1 of the {total} groups."
+        return f"This {verb} {place}, which is 1 of the {total} slices."
     if count < total:
-        share = f"{count} of the {total} groups"
+        share = f"{count} of the {total} slices"
     else:
-        share = "both groups" if total == 2 else f"all {total} groups"
+        share = "both slices" if total == 2 else f"all {total} slices"
     return f"This {verb} in {share}. The {'closest' if worst.status == 'pass' else 'worst'} is {place}."
 
 
@@ -116,4 +172,4 @@ def _baseline_in_slice(view: ResultView, gate: Gate) -> str | None:
         return None
     dataset = next(dataset for dataset in result.datasets if dataset.name == gate.dataset)
     clause = in_counts_or_share(gate.metric, point, dataset, view.words)
-    return f"In the same group, {named(result.baseline)} {clause}." if clause else None
+    return f"In the same slice, {named(result.baseline)} {clause}." if clause else None

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from markupsafe import Markup
-
-from cmx_report.report.charts.heatmaps import class_heatmap
-from cmx_report.report.charts.tiles import cell_colours, class_rows
+from cmx_report.report.charts.base import HALF, Chart
 from cmx_report.report.confusions import cells_apart
+from cmx_report.report.matrix_charts import actions, binary_cells, class_rows, confusion_chart, most_confused
 from cmx_report.report.sections.base import ReportPart
 from cmx_report.report.sections.labels import LabelRow, LabelsSection
-from cmx_report.report.sections.matrices import MatricesSection, cell_names
+from cmx_report.report.sections.matrices import MatricesSection
 from cmx_report.report.wording.terms import sentences
 from cmx_report.result import Point
 from cmx_report.support import text
@@ -34,28 +32,31 @@ class PairOfMatrices(ReportPart):
     """A binary matrix is a table, a multiclass one is a heatmap, and a multilabel task has a row for each label."""
 
     def role(self, model: str) -> str:
-        roles = {"candidate": "the model under review", "baseline": "the model it is compared with"}
-        return "" if len(self.view.models) == 1 else roles.get(self.view.role(model), "the next best model")
+        """What follows a model's name: its role, and its rule unless the page states that."""
+        view, point = self.view, self.view.point(model)
+        role = "" if len(view.models) == 1 else view.role(model) or "next best"
+        if point and point.folds:
+            return ", ".join(filter(None, (role, "by fold")))
+        is_simple = point and point.threshold is not None and not view.is_compound(model)
+        return f"{role}, {self.short_rule(model, point)}" if is_simple and model != self.result.candidate else role
 
-    def actions(self, point: Point) -> list[str]:
-        return ["Flagged", "Not flagged"] if point.reviewed is None else ["Flagged", "Reviewed", "Passed"]
+    actions = staticmethod(actions)
 
     def cells(self, point: Point) -> list[list[MatrixCell]]:
         """The rows of a binary matrix. Any reviewed cases stand between the flagged and the passed ones."""
-        counts, names = cells_apart(point), cell_names(self.words)
-
-        def cell(key: str, row: tuple[str, ...]) -> MatrixCell:
-            (name, of_class), count, total = names[key], counts[key], sum(counts[other] for other in row)
-            error = {"fn": self.words.miss, "fp": self.words.false_alarm}.get(key)
-            if error and count == 1:
-                name = error.one
-            share = text.percent(count / total) if total else ""
-            if total and point.reviewed is None:
-                share += f" of {of_class}"
-            colours = cell_colours(key, count / total if total else 0)
-            return MatrixCell(text.count(count), name, share, bool(error and count), *colours)
-
-        cells = [[cell(key, row) for key in row] for row in class_rows(point)]
+        counts, words = cells_apart(point), self.words
+        names = {"tp": "caught", "tn": "left alone", "rp": "reviewed", "rn": "reviewed"}
+        names |= {
+            key: noun.one if counts[key] == 1 else noun.many
+            for key, noun in (("fn", words.miss), ("fp", words.false_alarm))
+        }
+        cells = [
+            [
+                MatrixCell(one.figure, names[key], one.details[0], one.is_error, one.fill, one.ink)
+                for key, one in zip(*row, strict=True)
+            ]
+            for row in zip(class_rows(point), binary_cells(point), strict=True)
+        ]
         return cells if self.view.actual_rows else list(map(list, zip(*cells, strict=True)))
 
     @cached_property
@@ -71,20 +72,22 @@ class PairOfMatrices(ReportPart):
     def shown_classes(self) -> int:
         """The number of classes that a heatmap has room for."""
         classes = self.result.classes
-        return min(len(classes), 10 if max(map(len, classes)) <= 8 else 6)
+        return min(
+            len(classes),
+            10 if max(map(len, self.words.class_names if self.view.options.words.classes else classes)) <= 8 else 6,
+        )
 
     @cached_property
-    def heatmaps(self) -> dict[str, Markup]:
+    def heatmaps(self) -> dict[str, Chart]:
         """Each model's multiclass matrix. Both show the candidate's worst classes, so that they can be compared."""
-        view, section, drawn = self.view, MatricesSection(self.view), {}
+        view, section, drawn = self.view, MatricesSection(self.view), dict[str, Chart]()
         for name in view.candidate_and_rival:
             if (point := view.point(name)) and point.matrix:
-                shown = section.matrix(view.point(self.result.candidate) or point).most_confused(self.shown_classes)
-                caption = f"{section.caption(view.measured(name), point)}, in brief"
-                drawn[name] = class_heatmap(section.matrix(point), shown, view.actual_rows, caption, 235, 150)
+                own = view.point(self.result.candidate)
+                shown = most_confused(own if own and own.matrix else point, self.shown_classes)
+                title = f"Confusion matrix of {section.caption(view.measured(name), point)}, in brief"
+                drawn[name] = confusion_chart(view, point, title, shown, (HALF, 155))
         return drawn
-
-    heatmap_note = "Right answers are blue, and errors are orange with a folded corner."
 
     def without_matrix(self, point: Point) -> str:
         """What is shown for a model while too many labels are pending."""
