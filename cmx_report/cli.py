@@ -86,6 +86,7 @@ def run(
     from cmx_report.api import publish_review, recording, review
     from cmx_report.report.writers import terminal
 
+    _let_ctrl_c_end_a_read()
     with terminal.progress(quiet) as progress, _without_stdout():
         # Polars and NumPy let other threads run, so matplotlib can load while they read the data.
         with ThreadPoolExecutor(1) as loader:
@@ -134,6 +135,7 @@ def check(config: ConfigPath, overrides: Overrides = None) -> None:
 
     from cmx_report.api import checked_rows
 
+    _let_ctrl_c_end_a_read()
     rows = checked_rows(loaded)
     print(f"{config} is ready to run.")
     for name, (used, read) in rows.items():
@@ -274,6 +276,12 @@ def main() -> None:
         # Python would scan every object several times as it exits. One scan is enough to remove temporary files.
         gc.collect()
         gc.freeze()
+
+
+def _let_ctrl_c_end_a_read() -> None:
+    """Polars, once imported, has the system resume any call that Ctrl-C interrupts, such as a read that has stalled."""
+    if hasattr(signal, "siginterrupt"):
+        signal.siginterrupt(signal.SIGINT, True)
 
 
 def _without_stdout() -> AbstractContextManager[object]:

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -84,20 +85,27 @@ def test_without_pango_the_rest_is_written_and_the_old_pdf_goes(monkeypatch):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_exits_with_130_and_writes_nothing(number):
+@pytest.mark.parametrize("formats", ["json", "html"])
+def test_an_interrupted_run_exits_with_130_and_writes_nothing(number, formats):
     config = write_config(cells(5, 1, 1, 5))
     os.remove("p.csv")
     os.mkfifo("p.csv")
     run = subprocess.Popen(
-        [*COMMAND, "run", config],
+        [*COMMAND, "run", config, "--format", formats],
         stderr=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     # Opening the pipe returns once the run has started to read its data.
-    with open("p.csv", "w"):
+    with open("p.csv", "w") as pipe:
+        if formats == "json":
+            # So that the signal finds it waiting.
+            time.sleep(1)
         run.send_signal(number)
-        assert "Traceback" not in run.communicate()[1]
+        # While a thread loads matplotlib, Python may act on a signal only once the read returns.
+        if formats == "html":
+            pipe.close()
+        assert "Traceback" not in run.communicate(timeout=120)[1]
     assert run.returncode == 130 and not Path("reports").exists()
 
 
