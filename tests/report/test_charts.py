@@ -105,6 +105,14 @@ def test_model_and_dataset_choose_what_is_drawn():
     assert [text.get_text()[:3] for text in result.plot("roc", model="all").get_legend().texts] == ["all", "Gue"]
 
 
+def test_charts_can_be_laid_over_one_another(result):
+    ax = Figure().subplots()
+    ax.plot([0, 1], [0.5, 1], label="mine")
+    for model in MODELS:
+        result.plot("roc", ax, model=model)
+    assert [text.get_text().split()[0] for text in ax.get_legend().texts] == ["mine", "Guessing", "old", "new"]
+
+
 def test_what_cannot_be_drawn_is_refused_with_what_can(result):
     assert {"confusion_matrix", "roc", "precision_recall", "calibration", "cost"} <= set(
         names_in(refusal(result.plot, "x"))

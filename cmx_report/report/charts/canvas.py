@@ -94,12 +94,14 @@ def on_axes(chart: Chart, ax: Axes | None) -> Axes:
             (ax,) = _figure(chart, is_alone=True, has_own_legend=True).axes
             _keep_as_typed(ax.figure, [], finds_fonts=True)
         return ax
-    theirs = [*ax.get_children()]
+    theirs, (handles, labels) = [*ax.texts], ax.get_legend_handles_labels()
     chart.draw(ax)
     ax.set_title(_wrapped(chart.title, 50))
     if chart.legend:
-        ax.legend(_handles(chart, ax), all_shortened(chart.legend, 220))
-    _keep_as_typed(ax, [text for text in ax.texts if text in theirs], finds_fonts=True)
+        # What the axes already hold stays in the legend, so that charts can be laid over one another.
+        entries = dict(zip([*labels, *chart.legend], [*handles, *_handles(chart, ax)], strict=True))
+        ax.legend(list(entries.values()), all_shortened(entries, 220))
+    _keep_as_typed(ax, theirs, finds_fonts=True)
     return ax
 
 
