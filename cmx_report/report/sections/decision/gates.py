@@ -91,7 +91,8 @@ def _brief(view: ResultView, gate: Gate) -> str | None:
         or gate.cause not in ("bound", "value", "too_few_cases")
         or not explained.issuperset(gate.doubts or ())
         or result.accepted
-        or dataset.labelled is not None
+        or gate.reweighted
+        or (dataset.labelled is not None and gate.cases_needed)
         or (gate.previous and gate.previous.model)
     ):
         return None
