@@ -23,14 +23,19 @@ _FOLLOW_EVERY_LINK = """async () => {
     for (const link of document.querySelectorAll("a[href^='#']")) {
         const href = link.getAttribute("href"), target = document.getElementById(decodeURIComponent(href.slice(1)));
         if (!link.checkVisibility()) continue;
+        const fault = () => {
+            const box = target?.getBoundingClientRect();
+            const onTop = box && document.elementFromPoint(Math.max(box.left, 0) + 4, box.top + 4);
+            const isSeen = box && box.height > 0 && onTop && !onTop.closest("nav");
+            const marked = (MARKED)().join(), wanted = target?.matches("tr, tbody") ? target.id : "";
+            return !target ? "no target" : !isSeen ? "not in view" : marked !== wanted ? `marks [${marked}]` : null;
+        };
         link.click();
-        await new Promise((resolve) => setTimeout(resolve, 20));
-        const box = target?.getBoundingClientRect();
-        const onTop = box && document.elementFromPoint(Math.max(box.left, 0) + 4, box.top + 4);
-        const isSeen = box && box.height > 0 && onTop && !onTop.closest("nav");
-        const marked = (MARKED)().join(), wanted = target?.matches("tr, tbody") ? target.id : "";
-        const fault = !target ? "no target" : !isSeen ? "not in view" : marked !== wanted ? `marks [${marked}]` : null;
-        found.push({ href, fault });
+        // Firefox follows a link a little later, and on a busy machine much later.
+        for (let waits = 0; waits < 250 && (!waits || fault() || !target.matches(":target")); waits++) {
+            await new Promise((resolve) => setTimeout(resolve, 20));
+        }
+        found.push({ href, fault: fault() });
     }
     return found;
 }""".replace("MARKED", _MARKED_ROWS)
