@@ -1,7 +1,5 @@
 """A gate as a picture: its measured value and its bound, against its limit."""
 
-from typing import NamedTuple
-
 from cmx_report import metrics
 from cmx_report.config.checks import parse_check
 from cmx_report.report.charts import palette
@@ -10,33 +8,25 @@ from cmx_report.report.charts.ruler import Bar, Ruler
 from cmx_report.result import Gate
 from cmx_report.support import text
 
-_SYMBOLS = {">=": "≥", "<=": "≤"}
 
+def _deciding_figures(gate: Gate) -> tuple[float, float | None, float] | None:
+    """The value, the bound and the limit that settled a gate. A doubt leaves it no bound that can be vouched for.
 
-class Judged(NamedTuple):
-    """The figures that settled a gate. A doubt leaves it no bound that can be vouched for."""
-
-    value: float
-    bound: float | None
-    limit: float
-    is_reweighted: bool
-
-
-def judged(gate: Gate) -> Judged | None:
-    """Of a gate that was also reweighted, it gives those figures, unless the labelled rows alone did worse."""
+    Of a gate that was also reweighted, it gives those figures, unless the labelled rows alone did worse.
+    """
     again = gate.reweighted if gate.reweighted and (gate.reweighted.status == gate.status or gate.doubts) else None
     value, own = (again.estimate.value, again) if again else (gate.value, gate)
     if value is None or own.limit is None:
         return None
-    return Judged(value, None if gate.doubts else own.bound, own.limit, again is not None)
+    return value, None if gate.doubts else own.bound, own.limit
 
 
 def condition(gate: Gate, name: str = "", shows_bound: bool = True) -> Condition:
     """Against a reference, it is the gap that was bounded, so the figures written are gaps too."""
     colour, status = palette.OF_STATUS[gate.status], text.capital(gate.status)
-    if (found := judged(gate)) is None:
+    if (found := _deciding_figures(gate)) is None:
         return Condition(name, colour=colour, remark=status)
-    check, metric, (value, bound, limit, _) = parse_check(gate.check), metrics.lookup(gate.metric), found
+    check, metric, (value, bound, limit) = parse_check(gate.check), metrics.lookup(gate.metric), found
     bound = bound if shows_bound else None
     is_gap = check.reference is not None and check.factor == 1
     origin = limit - check.offset if is_gap else 0
@@ -70,5 +60,5 @@ def condition(gate: Gate, name: str = "", shows_bound: bool = True) -> Condition
         value=text.apart(value, limit, show) + (" points" if is_gap and metric.is_percent else ""),
         bound=text.apart(ends[1], limit, show) if has_bound else "",
         bound_place=ruler.place(ends[1]),
-        limit=f"{_SYMBOLS.get(check.comparison, check.comparison)} {stated}",
+        limit=f"{text.comparison(check.comparison)} {stated}",
     )

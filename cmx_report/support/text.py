@@ -66,6 +66,11 @@ def limit(value: float, is_percent: bool) -> str:
     return level(value) if is_percent else typed(value)
 
 
+def comparison(operator: str) -> str:
+    """As in "≥" for ">="."""
+    return {">=": "≥", "<=": "≤"}.get(operator, operator)
+
+
 def signed(formatted: str) -> str:
     """Puts a plus sign before a formatted number that is above zero."""
     return formatted if formatted.startswith(MINUS) or formatted in ("0", "0%") else "+" + formatted

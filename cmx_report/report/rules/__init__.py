@@ -89,8 +89,7 @@ class RuleDisplay(ABC, Generic[Rule]):
 
     def short_comparison(self, threshold: float) -> str:
         """As in "≥ 0.5"."""
-        symbol = {">=": "≥", "<=": "≤"}.get(self.model.positive_when, self.model.positive_when)
-        return f"{symbol} {text.exact(threshold)}"
+        return f"{text.comparison(self.model.positive_when)} {text.exact(threshold)}"
 
     def flagged_side(self, threshold: float) -> str:
         """As in "0.5 or more"."""

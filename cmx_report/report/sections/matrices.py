@@ -151,7 +151,7 @@ class MatricesSection(Section):
             is_binary and any(tile.is_chosen for tile in tiles) and "A frame marks each model’s chosen rule.",
             is_binary and "Errors are orange. Percentages are of the true class.",
             not is_binary and "Errors are orange, and darker for a larger share of the true class.",
-            view.has_review and f"Precision counts reviewed {self.words.case.many} as decided rightly." * is_binary,
+            is_binary and view.has_review and f"Precision counts reviewed {self.words.case.many} as decided rightly.",
             view.dataset.labelled is not None and "Where labels are pending, the counts are estimates.",
             any(point.folds for point in points) and "“By fold” decides each fold by the rule that the others chose.",
             view.primary.prevalence is not None and "Only the cost is restated for the stated prevalence here.",
