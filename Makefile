@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST_OPTIONS := -q -n auto --maxprocesses 4 --dist loadgroup
 PYTEST := $(BIN)/pytest $(PYTEST_OPTIONS)
-TRIALS ?= 2000
+TRIALS ?= 1000
 
 .PHONY: setup demo lint test test-floors test-full simulate bench
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
+from targets import ALPHA
 from worlds import World
 
 from cmx_report import metrics
@@ -15,7 +16,6 @@ from cmx_report.stats.intervals.cell_statistics import bounds_of_all
 from cmx_report.stats.intervals.statistic import Statistic
 
 POPULATION_ROWS = 8_000_000
-ALPHA = 0.05
 _PRIORITIES = {
     "50:1": {"costs": {"false_negative": 50, "false_positive": 1}},
     "by case": {"costs": {"false_negative": {"column": "amount"}, "false_positive": 1}},
@@ -92,12 +92,12 @@ def performance(world: World, trials: int, truth: dict[str, float]) -> dict[str,
         found.append(np.column_stack([values, bounds_of_all(statistics, ALPHA / 2), bounds_of_all(statistics, ALPHA)]))
     by_statistic = np.concatenate(found).reshape(trials, len(truth), 5).transpose(1, 2, 0)
     return {
-        label: _scored(outcomes, truth[label], metrics.lookup(key).better)
+        label: scored(outcomes, truth[label], metrics.lookup(key).better)
         for (label, key, _), outcomes in zip(drawn[0], by_statistic, strict=True)
     }
 
 
-def _scored(outcomes: Array, truth: float, better: str | None) -> Performance:
+def scored(outcomes: Array, truth: float, better: str | None) -> Performance:
     """A gate whose limit is the truth is one that the truth just misses, so a bound past the truth is an error."""
     values, shown_low, shown_high, low, high = outcomes
     too_high, too_low, deviation = float(np.mean(low > truth)), float(np.mean(high < truth)), float(np.nanstd(values))

@@ -4,54 +4,40 @@ Exits with 1 if a rate misses its target.
 """
 
 import argparse
-import math
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
-from dataclasses import dataclass
-from itertools import product, repeat
+from functools import partial
+from itertools import product
 from statistics import mean, median
 
+import auroc_differences
 import choices
+import folds
 import groups
 import intervals
 import judges
 import late_labels
+import looks
 import measures
+import plans
 import requested_metrics
 import sites
-from intervals import ALPHA, Performance
+import trends
+from intervals import Performance
 from judges import Judged
 from late_labels import Backlog, Week
 from measures import Calls
 from multilabel_worlds import Labels
 from multilabel_worlds import coverage as label_coverage
 from requested_metrics import Grades, Probabilities
-from scipy import special
 from sites import Network
 from sweeps import Sweep, kept_and_ruled_out
-from trends import Weeks, how_often_declining
+from targets import ALPHA, LEAST_COVERAGE, MOST_FALSE_PASSES, Row, Table, at_least, at_most
 from worlds import World
 
-LEAST_COVERAGE, MEDIAN_COVERAGE, MOST_FALSE_PASSES = 0.93, (0.94, 0.97), 0.08
-PARTS = (
-    "intervals",
-    "requirements",
-    "smoothing",
-    "slices",
-    "groups",
-    "sweeps",
-    "labels",
-    "judges",
-    "drift",
-    "trends",
-    "bands",
-    "multilabel",
-    "measures",
-    "requested",
-    "sites",
-)
+MEDIAN_COVERAGE = (0.94, 0.97)
 SIZES = (30, 100, 300, 1000)
 # At each of the sizes.
 LEAST_POWER = {
@@ -217,63 +203,33 @@ JUDGED_FALSE_PASSES, JUDGED_WIDTH = 0.07, 0.065
 JUDGED_WIDENING = 1.05
 # How far the scores move, in standard deviations, and the cases of each sample.
 SHIFTS = [(0, 300), (0.32, 300), (0.47, 300), (0.8, 300), (0, 3000), (0.32, 3000), (0.47, 3000), (2, 3000)]
-STEADY = [
-    Weeks("steady for 4 weeks", (0.9,) * 4, 30),
-    Weeks("steady for 6 weeks", (0.9,) * 6, 300),
-    Weeks("steady for 12 weeks", (0.9,) * 12, 300),
-    Weeks("steady for 12 weeks, with a scatter of 3 points", (0.9,) * 12, 3000, scatter=0.03),
-]
-FALLING = [
-    Weeks("falling ever faster for 6 weeks", (0.95, 0.95, 0.935, 0.92, 0.89, 0.75), 300),
-    Weeks("steady for 11 weeks, and then 10 points lower", (0.9,) * 11 + (0.8,), 300),
-    Weeks("falling 2 points a week for 6 weeks", tuple(0.9 - 0.02 * week for week in range(6)), 100),
-    Weeks("falling 2 points a week for 6 weeks", tuple(0.9 - 0.02 * week for week in range(6)), 300),
-    Weeks("falling 1 point a week for 12 weeks", tuple(0.9 - 0.01 * week for week in range(12)), 300),
-]
 
 Performances = dict[World, dict[str, Performance]]
 
 
-@dataclass(frozen=True)
-class Row:
-    """One line of a table, and whether it meets its targets."""
+def world_row(world: World, trials: int) -> Row:
+    found = intervals.performance(world, trials, intervals.true_values(world))
+    coverage, false_passes = (
+        {key: getattr(one, name) for key, one in found.items()} for name in ("coverage", "false_passes")
+    )
+    least, worst = min(coverage, key=coverage.__getitem__), max(false_passes, key=false_passes.__getitem__)
+    cells = [
+        f"{coverage[least]:.1%} ({least})",
+        f"{median(coverage.values()):.1%}",
+        f"{false_passes[worst]:.1%} ({worst})",
+        f"{median(false_passes.values()):.1%}",
+    ]
+    rates = at_least(LEAST_COVERAGE, trials, coverage.values()) + at_most(
+        MOST_FALSE_PASSES, trials, false_passes.values()
+    )
+    return Row([str(world), *cells], rates, detail=found)
 
-    cells: list[str]
-    holds: bool = True
 
-
-def is_rare(rate: float, trials: int) -> bool:
-    """Whether a rate of errors is at most alpha, up to what chance adds one time in a thousand."""
-    return rate <= ALPHA - float(special.ndtri(0.001)) * math.sqrt(ALPHA * (1 - ALPHA) / trials)
-
-
-def _performance(world: World, trials: int) -> dict[str, Performance]:
-    return intervals.performance(world, trials, intervals.true_values(world))
-
-
-def by_world(performances: Performances) -> Iterator[Row]:
-    for world, found in performances.items():
-        least, worst = (
-            min(found, key=lambda key: found[key].coverage),
-            max(found, key=lambda key: found[key].false_passes),
-        )
-        coverage, false_passes = (
-            median(getattr(one, name) for one in found.values()) for name in ("coverage", "false_passes")
-        )
-        cells = [
-            f"{found[least].coverage:.1%} ({least})",
-            f"{coverage:.1%}",
-            f"{found[worst].false_passes:.1%} ({worst})",
-            f"{false_passes:.1%}",
-        ]
-        yield Row(
-            [str(world), *cells],
-            found[least].coverage >= LEAST_COVERAGE and found[worst].false_passes <= MOST_FALSE_PASSES,
-        )
+def all_worlds(performances: Performances) -> Row:
     every = [one for found in performances.values() for one in found.values()]
     coverage, false_passes = median(one.coverage for one in every), median(one.false_passes for one in every)
     holds = MEDIAN_COVERAGE[0] <= coverage <= MEDIAN_COVERAGE[1] and false_passes <= ALPHA
-    yield Row([f"All {len(every):,} cells", "", f"{coverage:.1%}", "", f"{false_passes:.1%}"], holds)
+    return Row([f"All {len(every):,} cells", "", f"{coverage:.1%}", "", f"{false_passes:.1%}"], holds=holds)
 
 
 def by_statistic(performances: Performances) -> Iterator[Row]:
@@ -308,7 +264,7 @@ def power_by_size(performances: Performances) -> Iterator[Row]:
         means = [mean(one.power for one in of_size) for of_size in zip(*found, strict=True)]
         holds = all(power >= target for power, target in zip(means, targets, strict=True))
         wanted = " / ".join(f"{100 * target:.0f}" for target in targets)
-        yield Row([label, "mean", *(f"{power:.0%}" for power in means), f"{wanted}%"], holds)
+        yield Row([label, "mean", *(f"{power:.0%}" for power in means), f"{wanted}%"], holds=holds)
 
 
 def requirement_row(case: tuple[World, list[str]], trials: int, is_band: bool = False) -> Row:
@@ -318,37 +274,38 @@ def requirement_row(case: tuple[World, list[str]], trials: int, is_band: bool = 
         (recommendations(*case, trials, evidence) for evidence in ("bound", "estimate")),
     )
     rates = [f"{bound.broken:.1%}", f"{bound.offered:.0%}", f"{bound.recall:.0%}", f"{naive.broken:.0%}"]
-    return Row([str(world), str(world.models), ", ".join(require), *rates], is_rare(bound.broken, trials))
+    return Row([str(world), str(world.models), ", ".join(require), *rates], at_most(ALPHA, trials, [bound.broken]))
 
 
 def smoothing_row(world: World, trials: int) -> Row:
     exact, smooth = (choices.excess_cost(world, 10, search, trials) for search in ("all", "smooth"))
     targets = dict(zip(SMOOTHING_WORLDS, MOST_EXCESS_COST, strict=False))
-    return Row([str(world), f"{exact:.1%}", f"{smooth:.1%}"], smooth <= targets.get(world, exact))
+    return Row([str(world), f"{exact:.1%}", f"{smooth:.1%}"], holds=smooth <= targets.get(world, exact))
 
 
 def weak_slice_row(world: World, trials: int) -> Row:
     false_alarms, power = choices.weak_slices(world, trials)
     return Row(
         [str(world), str(world.columns), str(world.slices), f"{false_alarms:.1%}", f"{power:.0%}"],
-        is_rare(false_alarms, trials),
+        at_most(ALPHA, trials, [false_alarms]),
     )
 
 
 def group_row(world: World, trials: int) -> Row:
     found = groups.coverage(world, trials)
-    return Row([str(world), *(f"{rate:.1%}" for rate in found)], min(found) >= LEAST_COVERAGE)
+    return Row([str(world), *(f"{rate:.1%}" for rate in found)], at_least(LEAST_COVERAGE, trials, found))
 
 
 def sweep_row(sweep: Sweep, trials: int) -> Row:
-    kept, ruled_out = kept_and_ruled_out(sweep, min(trials, 1000))
+    kept, ruled_out = kept_and_ruled_out(sweep, trials)
     return Row(
-        [str(sweep), sweep.objective, str(sweep.equals), f"{kept:.1%}", f"{ruled_out:.0%}"], kept >= LEAST_COVERAGE
+        [str(sweep), sweep.objective, str(sweep.equals), f"{kept:.1%}", f"{ruled_out:.0%}"],
+        at_least(LEAST_COVERAGE, trials, [kept]),
     )
 
 
 def late_labels_row(week: Week, trials: int) -> Row:
-    by_figure, defined, width = late_labels.coverage(week, min(trials, 1000))
+    by_figure, defined, width = late_labels.coverage(week, trials)
     least = min(by_figure, key=by_figure.__getitem__)
     rates = [
         f"{by_figure[least]:.1%} ({least})",
@@ -356,18 +313,20 @@ def late_labels_row(week: Week, trials: int) -> Row:
         f"{defined:.0%}",
         f"{100 * width:.0f}",
     ]
-    return Row([f"{week.rows:,}, {week.prevalence:.0%}", week.labelling, *rates], by_figure[least] >= LEAST_COVERAGE)
+    return Row(
+        [f"{week.rows:,}, {week.prevalence:.0%}", week.labelling, *rates],
+        at_least(LEAST_COVERAGE, trials, by_figure.values()),
+    )
 
 
 def backlog_row(backlog: Backlog, trials: int) -> Row:
-    found = late_labels.verdicts(backlog, trials := min(trials, 1000))
+    found = late_labels.verdicts(backlog, trials)
     rates = [f"{found.false_passes:.1%}", f"{found.power:.0%}", f"{found.withheld:.0%}", f"{found.bias:.2f}"]
-    return Row([f"{backlog.rows:,}", backlog.habit, *rates], is_rare(found.false_passes, trials))
+    return Row([f"{backlog.rows:,}", backlog.habit, *rates], at_most(ALPHA, trials, [found.false_passes]))
 
 
 def judge_row(world: Judged, trials: int) -> Row:
-    # The table is judged by the worst of over a hundred rates, which chance alone would spoil in fewer samples.
-    found, unaided = judges.outcomes(world, 2 * min(trials, 1000))
+    found, unaided = judges.outcomes(world, trials)
     least, worst = min(found, key=lambda key: found[key].coverage), max(found, key=lambda key: found[key].false_passes)
     own, other = found["accuracy"], unaided["accuracy"]
     cells = [
@@ -379,103 +338,119 @@ def judge_row(world: Judged, trials: int) -> Row:
         f"{own.defined:.0%}",
     ]
     widest = JUDGED_WIDTH if world == JUDGES[0] else JUDGED_WIDENING * other.width
-    is_valid = found[least].coverage >= LEAST_COVERAGE and found[worst].false_passes <= JUDGED_FALSE_PASSES
-    return Row([world.name, *cells], is_valid and (own.width <= widest or world.picking != "at random"))
+    rates = at_least(LEAST_COVERAGE, trials, (one.coverage for one in found.values()))
+    rates += at_most(JUDGED_FALSE_PASSES, trials, (one.false_passes for one in found.values()))
+    return Row([world.name, *cells], rates, own.width <= widest or world.picking != "at random")
 
 
 def drift_row(case: tuple[float, int], trials: int) -> Row:
     index, covered, passed, failed = late_labels.drift(*case, trials)
-    is_valid = covered >= LEAST_COVERAGE and is_rare(passed if index > 0.2 else failed, trials)
-    return Row([f"{case[1]:,}", f"{index:.2f}", f"{covered:.1%}", f"{passed:.1%}", f"{failed:.1%}"], is_valid)
-
-
-def trend_row(weeks: Weeks, trials: int) -> Row:
-    rate = how_often_declining(weeks, trials)
-    return Row([weeks.name, f"{weeks.positives:,}", f"{rate:.1%}"], weeks in FALLING or is_rare(rate, trials))
+    rates = at_least(LEAST_COVERAGE, trials, [covered]) + at_most(ALPHA, trials, [passed if index > 0.2 else failed])
+    return Row([f"{case[1]:,}", f"{index:.2f}", f"{covered:.1%}", f"{passed:.1%}", f"{failed:.1%}"], rates)
 
 
 def multilabel_row(world: Labels, trials: int) -> Row:
     found = label_coverage(world, trials)
     least = min(found, key=found.__getitem__)
     rates = [f"{found[least]:.1%} ({least})", f"{median(found.values()):.1%}"]
-    return Row([str(world.labels), f"{world.cases:,}", *rates], found[least] >= LEAST_COVERAGE)
+    return Row([str(world.labels), f"{world.cases:,}", *rates], at_least(LEAST_COVERAGE, trials, found.values()))
 
 
 def measure_row(calls: Calls, trials: int) -> Row:
     found = measures.rates(calls, trials).values()
     cells = (" / ".join(f"{rate:.1%}" for rate in rates) for rates in zip(*found, strict=True))
-    most = max(max(own.false_passes, own.false_passes_paired) for own in found)
-    return Row([str(calls), *cells], min(own.coverage for own in found) >= LEAST_COVERAGE and most <= MOST_FALSE_PASSES)
+    errors = (rate for own in found for rate in (own.false_passes, own.false_passes_paired))
+    covered = at_least(LEAST_COVERAGE, trials, (own.coverage for own in found))
+    return Row([str(calls), *cells], covered + at_most(MOST_FALSE_PASSES, trials, errors))
 
 
 def requested_row(world: Grades | Probabilities, trials: int) -> Row:
-    found = requested_metrics.rates(world, min(trials, 1000)).values()
+    found = requested_metrics.rates(world, trials).values()
     truths, *rates = zip(*found, strict=True)
     cells = [" / ".join(f"{truth:.3f}" for truth in truths)]
     cells += [" / ".join(f"{100 * rate:.1f}" for rate in own) + "%" for own in rates]
-    most = max(max(own.false_passes, own.false_passes_paired, own.false_failures) for own in found)
-    return Row([str(world), *cells], min(own.coverage for own in found) >= LEAST_COVERAGE and most <= MOST_FALSE_PASSES)
+    errors = (rate for own in found for rate in (own.false_passes, own.false_passes_paired, own.false_failures))
+    covered = at_least(LEAST_COVERAGE, trials, (own.coverage for own in found))
+    return Row([str(world), *cells], covered + at_most(MOST_FALSE_PASSES, trials, errors))
 
 
 def site_row(network: Network, trials: int) -> Row:
-    found = sites.coverage(network, min(trials, 300))
+    found = sites.coverage(network, trials := max(1, 3 * trials // 10))
     held, widths, typical = zip(*found.values(), strict=True)
     cells = [f"{min(held):.1%}", f"{median(held):.1%}", f"{median(widths):.2f}"]
     return Row(
-        [str(network), *cells, f"{min(typical):.0%}", f"{median(typical):.0%}"], min(held) >= LEAST_NEW_SITE_COVERAGE
+        [str(network), *cells, f"{min(typical):.0%}", f"{median(typical):.0%}"],
+        at_least(LEAST_NEW_SITE_COVERAGE, trials, held),
     )
 
 
+_OF_WORLDS = Table("Data | Lowest coverage | Median | Most false passes | Median", world_row, INTERVAL_WORLDS)
+_OF_REQUIREMENTS = "Data | Models | Requirement | Broken | Offered | True recall | Broken by `estimate`"
+_OF_GATES = "False passes | The same, against the baseline"
+PARTS = {
+    "intervals": [_OF_WORLDS],
+    "auroc": auroc_differences.TABLES,
+    "requirements": [Table(_OF_REQUIREMENTS, requirement_row, REQUIREMENTS)],
+    "bands": [Table(_OF_REQUIREMENTS, partial(requirement_row, is_band=True), BANDS)],
+    "smoothing": [Table("Data | `all` | `smooth`", smoothing_row, SMOOTHING_WORLDS)],
+    "slices": [Table("Data | Columns | Slices of each | False alarms | Power", weak_slice_row, SLICE_WORLDS)],
+    "groups": [Table("Data | Ratios | Differences", group_row, GROUP_WORLDS)],
+    "sweeps": [Table("Data | Ranked by | Best models | Kept | Worse one ruled out", sweep_row, SWEEPS)],
+    "folds": folds.TABLES,
+    "labels": [
+        Table(
+            "Rows and prevalence | Labelled | Lowest coverage | Median | Defined | Width of recall",
+            late_labels_row,
+            WEEKS,
+        ),
+        Table("Rows | Labelled | False passes | Power | Withheld | Estimate over truth", backlog_row, BACKLOGS),
+    ],
+    "judges": [
+        Table(
+            "Data | Lowest coverage | Most false passes | Of accuracy / recall / cost | Width | Power | Defined",
+            judge_row,
+            JUDGES,
+        )
+    ],
+    "plans": plans.TABLES,
+    "looks": looks.TABLES,
+    "drift": [Table("Cases | True index | Coverage | Passes | Fails", drift_row, SHIFTS)],
+    "trends": trends.TABLES,
+    "multilabel": [Table("Labels | Cases | Lowest coverage | Median", multilabel_row, LABELS)],
+    "measures": [Table(f"Data | Coverage | {_OF_GATES} | Power", measure_row, CALLS)],
+    "requested": [
+        Table(
+            f"Data | Truth | Coverage | {_OF_GATES} | False failures | Power",
+            requested_row,
+            [*GRADES, *FEW_GRADES, *PROBABILITIES],
+        )
+    ],
+    "sites": [
+        Table(
+            "Data | New site: lowest coverage | Median | Width | Typical site: lowest coverage | Median",
+            site_row,
+            NETWORKS,
+        )
+    ],
+}
+
+
 def _tables(pool: Executor, trials: int, parts: list[str]) -> Iterator[tuple[str, Iterable[Row]]]:
-    if "intervals" in parts:
-        found = dict(zip(INTERVAL_WORLDS, pool.map(_performance, INTERVAL_WORLDS, repeat(trials)), strict=True))
-        yield "Data | Lowest coverage | Median | Most false passes | Median", by_world(found)
+    for table in (table for part in parts for table in PARTS[part]):
+        rows = table.simulated(pool, trials)
+        if table is not _OF_WORLDS:
+            yield table.header, rows
+            continue
+        found = {world: row.detail for world, row in zip(table.cases, rows, strict=True)}
+        yield table.header, [*rows, all_worlds(found)]
         yield "Figure | Coverage | False passes | Width | Power", by_statistic(found)
         yield "Figure | AUROC | 30 positives | 100 | 300 | 1,000 | Target", power_by_size(found)
-    for part, cases in (("requirements", REQUIREMENTS), ("bands", BANDS)):
-        if part in parts:
-            header = "Data | Models | Requirement | Broken | Offered | True recall | Broken by `estimate`"
-            yield header, pool.map(requirement_row, cases, repeat(trials), repeat(part == "bands"))
-    if "smoothing" in parts:
-        yield "Data | `all` | `smooth`", pool.map(smoothing_row, SMOOTHING_WORLDS, repeat(trials))
-    if "slices" in parts:
-        yield (
-            "Data | Columns | Slices of each | False alarms | Power",
-            pool.map(weak_slice_row, SLICE_WORLDS, repeat(trials)),
-        )
-    if "groups" in parts:
-        yield "Data | Ratios | Differences", pool.map(group_row, GROUP_WORLDS, repeat(trials))
-    if "sweeps" in parts:
-        yield "Data | Ranked by | Best models | Kept | Worse one ruled out", pool.map(sweep_row, SWEEPS, repeat(trials))
-    if "labels" in parts:
-        header = "Rows and prevalence | Labelled | Lowest coverage | Median | Defined | Width of recall"
-        yield header, pool.map(late_labels_row, WEEKS, repeat(trials))
-        header = "Rows | Labelled | False passes | Power | Withheld | Estimate over truth"
-        yield header, pool.map(backlog_row, BACKLOGS, repeat(trials))
-    if "judges" in parts:
-        header = "Data | Lowest coverage | Most false passes | Of accuracy / recall / cost | Width | Power | Defined"
-        yield header, pool.map(judge_row, JUDGES, repeat(trials))
-    if "drift" in parts:
-        yield "Cases | True index | Coverage | Passes | Fails", pool.map(drift_row, SHIFTS, repeat(trials))
-    if "trends" in parts:
-        yield "Recall | Positives a week | Raised", pool.map(trend_row, STEADY + FALLING, repeat(trials))
-    if "multilabel" in parts:
-        yield "Labels | Cases | Lowest coverage | Median", pool.map(multilabel_row, LABELS, repeat(trials))
-    if "measures" in parts:
-        header = "Data | Coverage | False passes | The same, against the baseline | Power"
-        yield header, pool.map(measure_row, CALLS, repeat(trials))
-    if "requested" in parts:
-        header = "Data | Truth | Coverage | False passes | The same, against the baseline | False failures | Power"
-        yield header, pool.map(requested_row, [*GRADES, *FEW_GRADES, *PROBABILITIES], repeat(trials))
-    if "sites" in parts:
-        header = "Data | New site: lowest coverage | Median | Width | Typical site: lowest coverage | Median"
-        yield header, pool.map(site_row, NETWORKS, repeat(trials))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=PARTS)
-    parser.add_argument("--trials", type=int, default=2000)
+    parser.add_argument("parts", nargs="*", default=[*PARTS], help=f"Any of {', '.join(PARTS)}.")
+    parser.add_argument("--trials", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options, holds = parser.parse_args(), True
     with ProcessPoolExecutor(options.jobs) as pool:

@@ -101,6 +101,6 @@ def kept_and_ruled_out(sweep: Sweep, trials: int) -> tuple[float, float]:
         rules = {name: result.choice.rule for name, result in results.items()}
         if sweep.folds:
             rules = dict(cross_validate(context, Selection("m0", "m0", False, {"p": rules}), ["m0"])[1])
-        found = {row.model: row.could_be_best for row in leaderboard(context, results, rules)}
+        found = {row.model: row.could_be_best for row in leaderboard(context, results, rules)[0]}
         kept.append([found[name] for name in config.models])
     return float(np.mean(np.array(kept)[:, :-1])), float(1 - np.mean(np.array(kept)[:, -1]))

@@ -14,6 +14,7 @@ from cmx_report.data.loaded import LoadedData, LoadedDataset, LoadedModel, Slici
 from cmx_report.data.roles import amounts
 from cmx_report.review.context import ReviewContext
 from cmx_report.stats.arrays import Array
+from cmx_report.stats.summaries.sample import FOLD
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,9 @@ class World:
     correlation: float = 0.5
     # This share of the amounts is 100 times the rest, and the cost states that as its `max`.
     large_amounts: float = 0
+    # Scores are exponential in place of normal, and `ties` is in the negatives' mean.
+    is_skewed: bool = False
+    folds: int = 0
 
     def __str__(self) -> str:
         size = (
@@ -56,12 +60,14 @@ class World:
             f"AUROC {self.auroc}" * (self.classes == 2),
         ]
         traits += [
+            "skewed" * self.is_skewed,
             "heavy ties" * bool(self.ties),
             f"{self.hard_share:.0%} of them hard" * bool(self.hard_share),
             f"baseline {self.baseline_auroc}" * bool(self.baseline_auroc),
             f"correlation {self.correlation}" * (self.correlation != 0.5),
             f"{self.large_amounts:.0%} large amounts" * bool(self.large_amounts),
             "weights" * self.weighted,
+            f"{self.folds} folds" * bool(self.folds),
             f"clusters of {self.cluster_size}" * (self.cluster_size > 1),
         ]
         return ", ".join(filter(None, traits))
@@ -95,6 +101,9 @@ class World:
 
     def context(self, config: Config, random: np.random.Generator, rows: int | None = None) -> ReviewContext:
         """Draws one sample."""
+        return self.context_of(config, self.drawn(config, random, rows), int(random.integers(2**31)))
+
+    def drawn(self, config: Config, random: np.random.Generator, rows: int | None = None) -> dict[Key, Array]:
         rows = rows or round(self.positives / self.shares[1 if self.classes == 2 else 0])
         cluster = np.arange(rows) // self.cluster_size
         labels = random.choice(self.classes, cluster[-1] + 1, p=self.shares)[cluster].astype(np.int8)
@@ -137,13 +146,19 @@ class World:
             is_weak = np.all(is_first, axis=0) if self.weakness and model == "m1" else 0
             gap = np.sqrt(2) * special.ndtri(self.baseline_auroc) if self.baseline_auroc and model == "m0" else self.gap
             score = scores[0] + (gap - self.weakness * is_weak) * labels * is_easy
-            columns["score", model, 1] = self.probability(
-                np.round(score / self.ties) * self.ties if self.ties else score
-            )
-        names = {column: [str(index) for index in range(self.slices)] for column in self.slice_columns}
+            if self.is_skewed:
+                odds = np.exp(special.logit(special.ndtr(gap / np.sqrt(2))))
+                score = -special.log_ndtr(-scores[0]) * odds**labels
+            score = np.round(score / self.ties) * self.ties if self.ties else score
+            columns["score", model, 1] = score if self.is_skewed else self.probability(score)
+        return columns | ({("slice", FOLD): cluster % self.folds} if self.folds else {})
+
+    def context_of(self, config: Config, columns: dict[Key, Array], seed: int = 0) -> ReviewContext:
+        counts = dict.fromkeys(self.slice_columns, self.slices) | ({FOLD: self.folds} if self.folds else {})
+        names, rows = {column: [*map(str, range(count))] for column, count in counts.items()}, len(columns[LABEL])
         sample = LocalSample([Batch(Store(), columns)], self.classes, dict.fromkeys(config.models, ">="), names, 0)
         part = LoadedDataset("test", sample, [], rows, {}, self.weighted, sample.cluster_count())
-        seeded = config.model_copy(update={"seed": int(random.integers(2**31))})
+        seeded = config.model_copy(update={"seed": seed})
         models = {name: LoadedModel(model) for name, model in config.models.items()}
         slicings = [Slicing((spec.column,)) for spec in config.all_slices]
         data = LoadedData(config.classes or [], {"test": part}, "test", models, [], slicings=slicings)

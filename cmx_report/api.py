@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from cmx_report.config.expectations import read_expectations
 from cmx_report.config.load import Loaded
 from cmx_report.config.schema import MLflowConfig
 from cmx_report.data.engines import opened_data
@@ -20,6 +21,7 @@ from cmx_report.data.sources.deadline import DEFAULT_TIMEOUT
 from cmx_report.data.sources.locate import find_files
 from cmx_report.data.sources.mlflow_runs import require_mlflow
 from cmx_report.data.sources.mlflow_search import search_runs
+from cmx_report.facts.plan import Plan
 from cmx_report.facts.review import CaseRows, RulesByDataset
 from cmx_report.record.case_list import CaseList
 from cmx_report.record.decide import decide
@@ -30,6 +32,7 @@ from cmx_report.record.history.precedents import HistoryPrecedents
 from cmx_report.record.history.previous import PreviousRuns
 from cmx_report.record.history.references import HistoryReferences
 from cmx_report.record.history.reviews import refuse_mixed_periods, runs_of_review
+from cmx_report.record.history.seldom_settled import seldom_settled
 from cmx_report.record.history.trend import with_trend
 from cmx_report.record.labels import Labels
 from cmx_report.record.mlflow_log import log_to_mlflow
@@ -44,6 +47,9 @@ from cmx_report.report.wording.stored import with_prose
 from cmx_report.result import Result
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.impossible_gates import refuse_impossible_gates
+from cmx_report.review.planning.expected import plan_from_expectations
+from cmx_report.review.planning.pilot import plan_from_pilot
+from cmx_report.review.planning.sizes import gates_to_plan
 from cmx_report.review.previous import DatasetSketch
 from cmx_report.review.run import run_review
 from cmx_report.review.tuning.group_thresholds import refuse_respelt_groups
@@ -202,7 +208,8 @@ def review(loaded: Loaded, frames: Mapping[str, Any], progress: Progress = lambd
         main = next(dataset for dataset in result.datasets if dataset.name == result.measured_on)
         last = previous.run_before(result.basis, main, is_main=True)
         recorded = previous.measured_on(result.measured_on)
-        result = with_trend(result, facts, recorded, last, loosenings(previous, every_run, result, config))
+        found = [*loosenings(previous, every_run, result, config), *seldom_settled(previous, result)]
+        result = with_trend(result, facts, recorded, last, found)
     else:
         result = with_trend(result, facts)
     result._theme = (folder / config.report.templates).absolute() if config.report.templates else None
@@ -224,6 +231,20 @@ def checked_rows(loaded: Loaded) -> dict[str, tuple[int, int]]:
         return {
             name: (part.rows_read - sum(part.left_out.values()), part.rows_read) for name, part in data.datasets.items()
         }
+
+
+def plan(loaded: Loaded, expectations: Sequence[str], progress: Progress = lambda step, done: None) -> Plan:
+    """Finds how many cases the gates need: from `--expect` options if there are any, and else from the data."""
+    config = loaded.config
+    gates = gates_to_plan(config, judging_day())
+    if expectations:
+        return plan_from_expectations(config, gates, read_expectations(config, expectations))
+    with ExitStack() as stack:
+        try:
+            data = stack.enter_context(opened(loaded, {}, progress))
+        except Error as error:
+            raise Error(f"{error}\nTo plan with no data, say what to expect, as in --expect recall=0.85.") from error
+        return plan_from_pilot(config, gates, data, progress)
 
 
 def recording(loaded: Loaded, result: Review) -> Transaction:

@@ -150,6 +150,34 @@ def check(config: ConfigPath, overrides: Overrides = None) -> None:
 
 
 @app.command()
+def plan(
+    config: ConfigPath,
+    expect: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=VALUE", help="A figure to expect, as in recall=0.85. With any, the data is not read."
+        ),
+    ] = None,
+    overrides: Overrides = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with the total as `cases`.")] = False,
+) -> None:
+    """Say how many cases to label, from a pilot or with no data."""
+    from cmx_report.config import load
+
+    loaded = load(config, overrides or ())
+
+    from cmx_report.api import plan
+    from cmx_report.report.writers import terminal
+    from cmx_report.report.writers.plan import plan_json, plan_lines
+
+    _let_ctrl_c_end_a_read()
+    with terminal.progress(quiet=False) as progress, _without_stdout():
+        found = plan(loaded, expect or (), progress)
+    terminal.say_lines(plan_json(found).splitlines() if as_json else plan_lines(found, loaded.config))
+    raise typer.Exit(found.exit_code)
+
+
+@app.command()
 def render(
     results: Annotated[str, typer.Argument(metavar="RESULTS", help=_STORED)],
     out: Annotated[

@@ -36,13 +36,18 @@ RuleOrigin = Literal["fixed", "tuned", "exploratory"]
 SliceKey = dict[str, str] | None
 Series = list[float | None]
 Prose = str
+# The range of a number of cases that a pilot's own error leaves. A null end means that no number may be enough.
+CaseRange = tuple[int, int | None]
 
 ChoiceCause = Literal["chosen", "no_labels", "one_class", "requirements_unmet", "objective_undefined"]
 # Why a gate could not be put to the test, what settled it, or what kept it open.
 Untested = Literal["below_min_cases", "no_labels", "no_rows", "undefined", "undefined_baseline", "withheld"]
 Settled = Literal["value", "bound", "identical"]
 Unsettled = Literal["no_bound", "too_few_cases", "one_cluster", "previous_too_small", "too_close"]
-GateCause = NoPrevious | Untested | Settled | Unsettled
+# Under `planned_cases`, the rest of the plan would likely settle it, may not, or would bring it up to `min_cases`.
+AwaitingPlan = Literal["plan_unfinished", "plan_may_fall_short", "plan_to_fill"]
+UnsettledByPlan = Literal[AwaitingPlan, "plan_complete"]
+GateCause = NoPrevious | Untested | Settled | Unsettled | UnsettledByPlan
 # With `matters_jointly`, the sweep does not vary some parameters apart, and at least one of those matters.
 ParameterEffect = Literal["matters", "matters_jointly", "not_shown", "confounded", "too_few_models", "names_models"]
 VerdictCause = Literal[
@@ -544,6 +549,7 @@ class Gate(Record):
     value: float | None = None
     bound: float | None = None
     # The one-sided level of `bound`. It is above the run's where a failure is corrected for the number of slices.
+    # Under a plan, it holds for all the looks together.
     confidence: float | None = absent()
     limit: float | None = None
     evidence: Literal["bound", "estimate"]
@@ -552,6 +558,7 @@ class Gate(Record):
     cause: GateCause | None = absent()
     method: str | None = None
     cases_needed: int | None = None
+    cases_needed_range: CaseRange | None = absent()
     previous: Previous | None = absent()
     no_previous: NoPrevious | None = absent()
     reweighted: Reweighted | None = absent()
@@ -785,6 +792,13 @@ class Decline(Record):
     drifts: dict[str, Move | None]
 
 
+class Cusum(Record):
+    """The cumulative sum of each watched metric's standardised drops, by period. Over `limit`, it is declining."""
+
+    limit: float
+    sums: dict[str, dict[str, float]]
+
+
 class TrendTests(Record):
     """What the tests for change found."""
 
@@ -794,6 +808,7 @@ class TrendTests(Record):
     # What has moved since the first comparable run, in steps too small to show since the previous one.
     gradual: Change | None = None
     decline: Decline | None = None
+    cusum: Cusum | None = absent()
 
 
 class Trend(Record):
@@ -814,6 +829,28 @@ class MoreCases(Record):
     # How many of them have to come from slices in which a gate is open, and which those are.
     in_slices: int = 0
     slices: list[dict[str, str]] = []
+    total_range: CaseRange | None = absent()
+    # What to set as each dataset's `planned_cases`. It is left out if there is a plan, of which `total` is the rest.
+    planned_cases: dict[str, int] | None = absent()
+
+
+class PlanProgress(Record):
+    """How far a dataset is through its `planned_cases`."""
+
+    planned_cases: int
+    # Those that have a label, with any that `tune_on` sets aside.
+    cases: int
+    # The one-sided level at which a gate's bound is taken at this look.
+    alpha: float
+
+    @property
+    def share(self) -> float:
+        return self.cases / self.planned_cases
+
+    @property
+    def is_exceeded(self) -> bool:
+        """Whether it is more than a tenth past the plan, so that the bounds no longer hold over all looks."""
+        return 10 * self.cases > 11 * self.planned_cases
 
 
 class Provenance(Record):
@@ -868,6 +905,8 @@ class ReviewContent(Record):
     grounds: Prose | None = absent()
     verdict_cause: VerdictCause | None = absent()
     more_cases: MoreCases | None = absent()
+    # By dataset, for those that have `planned_cases`.
+    plan: dict[str, PlanProgress] | None = absent()
     task: TaskName
     # In a binary task, the negative class and then the positive one. In a multilabel task, the labels.
     classes: list[str]

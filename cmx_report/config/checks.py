@@ -93,7 +93,7 @@ def parse_check(typed: object) -> Check:
             "as in 'recall >= 0.9' or 'cost <= baseline * 1.05'."
         )
     name = metric_name(found["metric"])
-    operator, operand = found["operator"], _number(found["limit"] or found["operand"] or "0")
+    operator, operand = found["operator"], parse_number(found["limit"] or found["operand"] or "0")
     if found["limit"]:
         low, high = metrics.ALL[name].range
         if found["limit"].endswith("%") and name in ("mean", "p95"):
@@ -130,7 +130,10 @@ def _check_margin(text: str, metric: metrics.Metric, typed: str, margin: float) 
         raise ValueError(f"in {quoted(text)}, the margin spans all of {metric.name}. Two points are written 0.02.")
 
 
-def _number(typed: str) -> float:
+def parse_number(typed: str) -> float:
+    """Parses a number or a percentage, or raises a ValueError."""
+    if not re.fullmatch(_NUMBER, typed, re.IGNORECASE | re.ASCII):
+        raise ValueError(f"{quoted(typed)} is not a number. Write it with a decimal point, as in 0.85, or as 85%.")
     value = float(Decimal(typed.rstrip("% ")).scaleb(-2 if typed.endswith("%") else 0))
     if abs(value) > limits.LARGEST_NUMBER:
         raise ValueError(f"{quoted(typed)} is too large for a limit.")

@@ -9,7 +9,7 @@ from cmx_report import metrics
 from cmx_report.config.checks import Check
 from cmx_report.facts.findings import Finding
 from cmx_report.facts.gates import GateKey, GateOutcome, Judgement
-from cmx_report.result import DoubtStatus, FindingRecord, Precedent
+from cmx_report.result import DoubtStatus, FindingRecord, PlanProgress, Precedent
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -270,6 +270,19 @@ class MostlyReviewed(Doubt):
 
     def touches(self, gate: GateOutcome) -> bool:
         return self._is_judged_here(gate) and metrics.needs_rule(gate.metric)
+
+
+@dataclass(frozen=True)
+class PlanExceeded(Doubt):
+    """A dataset is over a tenth past its `planned_cases`, so the bounds no longer allow for every look."""
+
+    code = "plan-exceeded"
+    progress: PlanProgress
+    # Set if its rows had to show a requirement, on which every pass rests.
+    shows_requirements: bool
+
+    def touches(self, gate: GateOutcome) -> bool:
+        return self._is_bounded_here(gate) or (self.shows_requirements and gate.status != "skipped")
 
 
 @dataclass(frozen=True)

@@ -220,6 +220,29 @@ class PoolRaised(Finding):
 
 
 @dataclass(frozen=True)
+class PlanChanged(Finding):
+    """A dataset's `planned_cases` has been changed or removed since a look that did not pass."""
+
+    code = "gate-loosened"
+    run_id: str
+    before: int
+    now: int | None
+
+
+@dataclass(frozen=True)
+class SeldomSettled(Finding):
+    """A gate that the review's usual number of cases settles only by luck."""
+
+    code = "seldom-settled"
+    check: Check
+    metric: str
+    chance: float
+    # How far the usual figure is from the limit, and how far it would have to be.
+    room: float
+    room_needed: float
+
+
+@dataclass(frozen=True)
 class SameDataAsPrevious(Finding):
     """Every comparable run read the same rows as this one."""
 

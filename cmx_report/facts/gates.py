@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING
 
 from cmx_report import metrics
 from cmx_report.config.schema import GateConfig
-from cmx_report.result import Estimate, Gate, GateCause, GateStatus, NoPrevious, Previous, Reweighted, SliceKey
+from cmx_report.result import (
+    CaseRange,
+    Estimate,
+    Gate,
+    GateCause,
+    GateStatus,
+    NoPrevious,
+    Previous,
+    Reweighted,
+    SliceKey,
+)
 
 if TYPE_CHECKING:
     from cmx_report.facts.doubts import Doubt
@@ -34,6 +44,7 @@ class Judgement:
     n_comparisons: int = 1
     method: str | None = None
     cases_needed: int | None = None
+    cases_needed_range: CaseRange | None = None
     # Why the value or the bound is undefined.
     undefined_reason: str | None = None
     # Set if labelled rows stand for some that were dropped for lack of a label.
@@ -137,6 +148,7 @@ class GateOutcome:
             cause=self.deciding.cause,
             method=observed.method,
             cases_needed=None if self.open_doubts else self.deciding.cases_needed,
+            cases_needed_range=None if self.open_doubts else self.deciding.cases_needed_range,
             previous=self.previous,
             no_previous=self.no_previous,
             reweighted=reweighted,

@@ -9,7 +9,8 @@ import numpy as np
 from cmx_report import metrics
 from cmx_report.metrics import undefined
 from cmx_report.review.context import ReviewContext
-from cmx_report.review.evaluator import Evaluator
+from cmx_report.review.evaluator import Decisions, Evaluator
+from cmx_report.review.held_out import at_deployed_rules
 from cmx_report.review.selection import Selection
 from cmx_report.rules import ByFold, DecisionRule
 from cmx_report.stats.costs import CostMatrix
@@ -42,9 +43,12 @@ class CandidateFigures:
 
     def own(self) -> Statistic:
         return self._worst(
-            lambda rule: self.evaluator.statistic(self.key, rule.model, rule, self.costs),
+            lambda rule: self._at_rules(rule).statistic(self.key, self.costs),
             self._without_rule,
         )
+
+    def _at_rules(self, *rules: DecisionRule) -> Decisions:
+        return self.evaluator.at_rules(*rules) if self.is_by_value else at_deployed_rules(self.evaluator, *rules)
 
     def of_baseline(self) -> Statistic:
         baseline = self.selection.baseline
@@ -61,12 +65,12 @@ class CandidateFigures:
 
     def gap(self, factor: float) -> Statistic:
         """The candidate's metric minus `factor` times the baseline's. Both must be defined."""
-        evaluator, baseline = self.evaluator, self.selection.baseline
+        baseline = self.selection.baseline
 
         def at_rule(rule: DecisionRule) -> Statistic:
             base = self.selection.rule(baseline)
             assert base
-            return evaluator.at_rules(rule, base).difference(self.key, self.costs, factor)
+            return self._at_rules(rule, base).difference(self.key, self.costs, factor)
 
         def without_rule(rows: Evaluator, model: str) -> Statistic:
             if metrics.is_of_measure(self.key):

@@ -7,6 +7,7 @@ from cmx_report import metrics
 from cmx_report.result import Comparison, Difference
 from cmx_report.review.context import Priority, ReviewContext
 from cmx_report.review.evaluator import Evaluator, estimates
+from cmx_report.review.held_out import at_deployed_rules
 from cmx_report.review.selection import Selection
 from cmx_report.rules import DecisionRule
 from cmx_report.stats.intervals.p_values import holm, p_values_of
@@ -100,7 +101,7 @@ def _at_rules(
     if own is None or base is None:
         return {}
     table = evaluator.table(own, base)
-    decisions, found = evaluator.at_rules(own, base), {}
+    decisions, found = at_deployed_rules(evaluator, own, base), {}
     of_review = ["review_rate"] if table.has_review else []
     requested = filter(metrics.needs_rule, context.requested_keys)
     for key in dict.fromkeys([*context.task.compared_metrics, *of_review, priority.rule_objective, *requested]):

@@ -5,15 +5,12 @@ from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from cmx_report import metrics, result
 from cmx_report.config import Config
 from cmx_report.config.checks import Check
-from cmx_report.config.labels import Names
-from cmx_report.config.schema import CaseCost, CostsConfig, PriorityConfig
+from cmx_report.config.schema import PriorityConfig
 from cmx_report.data.loaded import LoadedData
-from cmx_report.data.roles import Amount, amounts
+from cmx_report.data.roles import amounts
 from cmx_report.metrics import CELLS
 from cmx_report.review.copies import TuningCopies
 from cmx_report.review.evaluator import Evaluator
@@ -21,11 +18,13 @@ from cmx_report.review.known_columns import KnownColumn
 from cmx_report.review.model_records import model_record
 from cmx_report.review.multilabel import MultilabelEvaluator
 from cmx_report.review.pending import PendingEvaluator
+from cmx_report.review.priority_costs import cost_matrix
 from cmx_report.review.selection import Selection
 from cmx_report.review.strata import Strata, holds_true_labels
 from cmx_report.review.tuning.tuner import Tuner, tuner_for
 from cmx_report.rules import DecisionRule, HighestScore
 from cmx_report.stats.costs import CostMatrix
+from cmx_report.stats.power import boundary
 from cmx_report.stats.summaries.repeats import Repeats
 from cmx_report.stats.summaries.sample import FOLD, PROXY, Sample
 from cmx_report.support.errors import Error
@@ -69,7 +68,10 @@ class ReviewContext:
             raise Error("a class is named 'review', which would be taken for a case that is sent to review. Rename it.")
         self.alpha = round(1 - config.confidence, 12)
         stated = config.priorities or {ASSUMED_PRIORITY: PriorityConfig()}
-        self.priorities = [Priority(name, priority, self._cost_matrix(priority)) for name, priority in stated.items()]
+        self.priorities = [
+            Priority(name, priority, cost_matrix(self.task, priority, data.methods))
+            for name, priority in stated.items()
+        ]
         self.primary = self.priorities[0]
         self.repeats = Repeats(
             {name: [*model.repeats.values()] for name, model in data.models.items() if model.repeats}
@@ -167,6 +169,40 @@ class ReviewContext:
         """Whether this is the tuning side of a dataset that `tune_on` splits."""
         return dataset == self.data.tuning and self.config.tuning_fraction is not None
 
+    def collected(self, dataset: str) -> int:
+        """The cases that a plan counts: those with a label, on both sides of any split."""
+        is_split = self.data.datasets[dataset].split_from is not None
+        sides = {self.whole_of(dataset), self.data.tuning} if is_split else {dataset}
+        return sum(self.evaluators[name].labelled_cases for name in sides)
+
+    def whole_of(self, dataset: str) -> str:
+        """The config's name for a dataset. The tuning side of a split is part of the first."""
+        return next(iter(self.config.datasets)) if self.is_split_off(dataset) else dataset
+
+    @cached_property
+    def plan(self) -> dict[str, result.PlanProgress]:
+        return {
+            name: result.PlanProgress(
+                planned_cases=planned,
+                cases=(cases := self.collected(name)),
+                alpha=boundary(self.alpha, cases / planned),
+            )
+            for name in self.config.datasets
+            if (planned := self.config.plan_of(name))
+        }
+
+    def progress(self, dataset: str) -> result.PlanProgress | None:
+        return self.plan.get(self.whole_of(dataset))
+
+    def growth_planned(self, dataset: str) -> float:
+        """The factor by which a dataset's rows will grow by the end of its plan. Pending labels add no rows."""
+        progress = self.progress(dataset)
+        return max(1, progress.planned_cases / max(progress.cases, self.evaluators[dataset].cases)) if progress else 1
+
+    def level(self, dataset: str, alpha: float) -> float:
+        """The level for a one-sided test that may err with `alpha`. Under a plan, that is for all the looks."""
+        return boundary(alpha, progress.share) if (progress := self.progress(dataset)) else alpha
+
     def tuner(self, model: str, priority: Priority) -> Tuner[DecisionRule]:
         """The tuner of the kind of rule that the model runs with under this priority."""
         return tuner_for(self, model, not priority.config.searches_everywhere, priority.costs.review is not None)
@@ -213,26 +249,6 @@ class ReviewContext:
     @cached_property
     def models(self) -> dict[str, result.Model]:
         return {name: model_record(self.config, self._entries, self.data, name) for name in self.config.models}
-
-    def _cost_matrix(self, priority: PriorityConfig) -> CostMatrix:
-        if priority.has_costs and (labels := self.task.labels):
-            of_labels = (priority.costs and priority.costs.of_label(label) for label in labels)
-            return CostMatrix(labels=tuple(self._costs_of(costs, 2) for costs in of_labels))
-        stated = self._costs_of(priority.costs, len(self.task.classes)) if priority.has_costs else CostMatrix()
-        return replace(stated, prevalence=priority.prevalence, allows_absent_class=self.data.methods < 4)
-
-    def _costs_of(self, costs: CostsConfig | None, n_classes: int) -> CostMatrix:
-        matrix, names = 1 - np.eye(n_classes), Names(self.task.classes)
-        varying, ceilings = dict[str, str](), dict[str, float]()
-        for cell, cost in costs.by_outcome.items() if costs else ():
-            matrix[CELLS[cell]] = 0 if isinstance(cost, CaseCost) else cost
-            if isinstance(cost, CaseCost):
-                varying[cell] = Amount(cost, CELLS[cell][0]).name
-                ceilings |= {} if cost.ceiling is None else {cell: cost.ceiling}
-        for actual, row in (costs.matrix or {}).items() if costs else ():
-            for predicted, cost in row.items():
-                matrix[names.find(actual), names.find(predicted)] = cost
-        return CostMatrix(matrix, varying, ceilings=ceilings, review=costs.review if costs else None)
 
     def mean_cost(self, priority: Priority, cell: str, rows: Evaluator | None = None) -> float:
         """The mean cost of one outcome in a cell such as "fn", in `rows` or by default in the tuning rows."""

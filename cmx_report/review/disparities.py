@@ -3,6 +3,7 @@
 from cmx_report.result import Disparity, flat_slice
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import estimates
+from cmx_report.review.held_out import at_deployed_rules
 from cmx_report.review.selection import Selection
 from cmx_report.review.subsets import Subset
 from cmx_report.stats.costs import AS_OBSERVED
@@ -15,7 +16,7 @@ def disparities(context: ReviewContext, selection: Selection, group: Subset, ref
     for model in filter(selection.is_featured, context.models):
         if (rule := selection.rule(model)) is None:
             continue
-        sides = [subset.evaluator.at_rules(rule) for subset in (group, reference)]
+        sides = [at_deployed_rules(subset.evaluator, rule) for subset in (group, reference)]
         pairs = [[side.statistic(key, AS_OBSERVED) for side in sides] for key in keys]
         both = estimates([of(*pair) for of in (group_ratio, group_difference) for pair in pairs], context.alpha)
         found.append(

@@ -11,6 +11,7 @@ from cmx_report.review.context import ReviewContext
 from cmx_report.review.curves import ChartData, chart_data, class_curves, gains_table
 from cmx_report.review.drift import DriftEvaluator, data_statistic
 from cmx_report.review.evaluator import Evaluator, estimate, estimates
+from cmx_report.review.held_out import at_deployed_rules
 from cmx_report.review.labels import label_context, rules_of_label
 from cmx_report.review.selection import Selection
 from cmx_report.review.slice_curves import SliceCurves
@@ -148,7 +149,7 @@ def _with_points(
         (AS_OBSERVED, keys),
         *((priority.costs, ["cost", *filter(priority.costs.restates, keys)]) for priority in context.priorities),
     ]
-    by_rule = (evaluator.at_rules(rule) for rule in rules)
+    by_rule = (at_deployed_rules(evaluator, rule) for rule in rules)
     statistics = [
         decisions.statistic(key, costs) for decisions in by_rule for costs, wanted in groups for key in wanted
     ]

@@ -7,6 +7,7 @@ slices that could be tested.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from cmx_report import metrics
 from cmx_report.config.schema import GateConfig
@@ -17,34 +18,18 @@ from cmx_report.result import Estimate, NoPrevious, Previous, SliceKey
 from cmx_report.review.candidate import CandidateFigures
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.drift import DriftEvaluator, data_statistic
-from cmx_report.review.evaluator import Evaluator, estimate, finite
+from cmx_report.review.evaluator import Evaluator, estimate
+from cmx_report.review.judgement import GateTest, judged
 from cmx_report.review.previous import as_statistic
 from cmx_report.review.selection import Selection
 from cmx_report.review.selective_labels import LabelSelection
 from cmx_report.review.subsets import Subset
 from cmx_report.stats.intervals.combined import WorstOfRepeats
-from cmx_report.stats.intervals.statistic import (
-    MOST_GROWTH,
-    Statistic,
-    Transformed,
-    Undefined,
-    growth_to_settle,
-    round_up,
-)
+from cmx_report.stats.intervals.statistic import Statistic, Transformed, Undefined
 from cmx_report.stats.intervals.unpaired import UnpairedDifference
 
 # Two models that agree on so many cases differ, with 95% confidence, on under 1% of all.
 _CASES_TO_BE_IDENTICAL = 300
-
-
-@dataclass(frozen=True)
-class _Test:
-    """A statistic and the limit that it has to meet."""
-
-    statistic: Statistic
-    limit: float
-    # Where two models are identical on too few cases, the growth at which they would be equal.
-    growth_to_equal: float | None = None
 
 
 @dataclass(frozen=True)
@@ -63,8 +48,8 @@ class MeasuredGate:
     dataset: str
     slice: SliceKey
     cases: int
-    observed: _Test | Judgement
-    reweighted: _Test | Judgement | None = None
+    observed: GateTest | Judgement
+    reweighted: GateTest | Judgement | None = None
     reweighted_estimate: Estimate | None = None
     previous: Previous | NoPrevious | None = None
     repeat: str | None = None
@@ -77,8 +62,8 @@ def _on_value_scale(gap: Statistic, value: float, shift: float) -> Statistic:
 
 def _test(
     gate: GateConfig, figures: CandidateFigures, statistic: Statistic, previous: Previous | NoPrevious | None
-) -> _Test | Judgement:
-    check, growth_to_equal = gate.check, None
+) -> GateTest | Judgement:
+    check, growth_to_equal = gate.check, math.inf
     if math.isnan(statistic.value):
         limit = None if check.reference else check.offset
         return Judgement("inconclusive", "undefined", limit=limit, undefined_reason=statistic.reason)
@@ -99,14 +84,14 @@ def _test(
             growth_to_equal = _CASES_TO_BE_IDENTICAL / counted
         gap = figures.gap(check.factor)
     else:
-        return _Test(statistic, check.offset)
+        return GateTest(statistic, check.offset)
     shift = check.factor * reference.value
-    return _Test(_on_value_scale(gap, statistic.value, shift), shift + check.offset, growth_to_equal)
+    return GateTest(_on_value_scale(gap, statistic.value, shift), shift + check.offset, growth_to_equal)
 
 
 def _against_group(
     gate: GateConfig, figures: CandidateFigures, group: Evaluator | None, lack: str
-) -> tuple[Statistic, _Test | Judgement]:
+) -> tuple[Statistic, GateTest | Judgement]:
     """The candidate's figure, and its test against the reference group. `lack` says why that may be missing."""
     own, check = figures.own(), gate.check
     if math.isnan(own.value):
@@ -117,7 +102,7 @@ def _against_group(
     if math.isnan(gap.value):
         return own, Judgement("inconclusive", "undefined_baseline", own.value, undefined_reason=gap.reason)
     shift = check.factor * there.value
-    return gap, _Test(_on_value_scale(gap, here.value, shift), shift + check.offset)
+    return gap, GateTest(_on_value_scale(gap, here.value, shift), shift + check.offset)
 
 
 def only_reference(gate: GateConfig, subset: Subset) -> MeasuredGate:
@@ -163,7 +148,10 @@ class GateEvaluator:
     ) -> MeasuredGate:
         cases, key = subset.evaluator.cases, self.context.key(gate.check)
         if cases < gate.min_cases:
-            return MeasuredGate(gate, subset.dataset, subset.conditions, cases, Judgement("skipped", "below_min_cases"))
+            # An early look may not pass over a slice that the end of the plan would judge.
+            is_due = cases * self.context.growth_planned(subset.dataset) >= gate.min_cases
+            judgement = Judgement("inconclusive", "plan_to_fill") if is_due else Judgement("skipped", "below_min_cases")
+            return MeasuredGate(gate, subset.dataset, subset.conditions, cases, judgement)
         is_against_previous = gate.check.reference == "previous"
         previous = self.find_previous(subset.dataset, subset.conditions, key) if is_against_previous else None
         # An earlier figure from selective labels is no fair reference, except for this run's like figure.
@@ -220,11 +208,12 @@ class GateEvaluator:
 
     def decide(self, family: list[MeasuredGate]) -> list[GateOutcome]:
         """Decides a family of gates, with Bonferroni's correction of failures. It empties the list, to free memory."""
-        n_comparisons, outcomes = sum(isinstance(measured.observed, _Test) for measured in family), []
+        n_comparisons, outcomes = sum(isinstance(measured.observed, GateTest) for measured in family), []
         while family:
             measured = family.pop(0)
             previous, reweighted = measured.previous, measured.reweighted
             pool = self.context.data.datasets[measured.dataset].withholding(measured.slice)
+            judge = partial(judged, self.context, measured.gate, measured.dataset, measured.cases, n_comparisons)
             outcomes.append(
                 GateOutcome(
                     gate=measured.gate,
@@ -232,8 +221,8 @@ class GateEvaluator:
                     dataset=measured.dataset,
                     slice=measured.slice,
                     cases=measured.cases,
-                    observed=self._judgement(measured, measured.observed, n_comparisons),
-                    reweighted=self._judgement(measured, reweighted, n_comparisons) if reweighted else None,
+                    observed=judge(measured.observed),
+                    reweighted=judge(reweighted) if reweighted else None,
                     reweighted_estimate=measured.reweighted_estimate,
                     previous=previous if isinstance(previous, Previous) else None,
                     no_previous=None if isinstance(previous, Previous) else previous,
@@ -269,38 +258,3 @@ class GateEvaluator:
             return None
         names = self.context.models[self.selection.candidate].repeats or []
         return names[statistic.index] if statistic.index < len(names) else str(statistic.index + 1)
-
-    def _judgement(self, measured: MeasuredGate, test: _Test | Judgement, n_comparisons: int) -> Judgement:
-        if isinstance(test, Judgement):
-            return test
-        check, statistic, limit, alpha = measured.gate.check, test.statistic, test.limit, self.context.alpha
-        if measured.gate.evidence == "estimate" or check.metric in EXACT_METRICS:
-            return Judgement(
-                "pass" if check.met_by(statistic.value, limit) else "fail", "value", statistic.value, limit
-            )
-        worst = statistic.bounds(alpha)[0 if check.is_floor else 1]
-        best = statistic.bounds(alpha / n_comparisons)[1 if check.is_floor else 0]
-        is_failed = not math.isnan(best) and not check.met_by(best, limit)
-        bound, corrected_for = (finite(best), n_comparisons) if is_failed else (finite(worst), 1)
-        undecided = Judgement("inconclusive", "no_bound", statistic.value, limit, method=statistic.method)
-        if bound is None:
-            # A measure has no upper bound until there are enough cases.
-            growth = growth_to_settle(statistic, limit, alpha) if metrics.is_of_measure(check.metric) else None
-            needed = round_up(growth * measured.cases) if growth else None
-            return replace(undecided, undefined_reason=statistic.reason, cases_needed=needed)
-        bounded = replace(undecided, bound=bound, confidence=1 - alpha / corrected_for, n_comparisons=corrected_for)
-        if is_failed:
-            return replace(bounded, status="fail", cause="bound")
-        if check.met_by(worst, limit):
-            return replace(bounded, status="pass", cause="bound")
-        growth = growth_to_settle(
-            statistic, limit, alpha / (1 if check.met_by(statistic.value, limit) else n_comparisons)
-        )
-        growth = min(filter(None, (growth, test.growth_to_equal)), default=None)
-        if growth is not None:
-            return replace(bounded, cause="too_few_cases", cases_needed=round_up(growth * measured.cases))
-        if self.context.data.datasets[measured.dataset].clusters and statistic.bounds(
-            alpha, MOST_GROWTH
-        ) == statistic.bounds(alpha):
-            return replace(bounded, cause="one_cluster")
-        return replace(bounded, cause="previous_too_small" if check.reference == "previous" else "too_close")

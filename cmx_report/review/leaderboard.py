@@ -11,6 +11,7 @@ from cmx_report.metrics import Metric, undefined
 from cmx_report.result import Estimate, Parameter, Standing
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.evaluator import Evaluator, estimates, finite
+from cmx_report.review.held_out import at_deployed_rules
 from cmx_report.review.parameters import parameters
 from cmx_report.review.tuning.result import TuningResult
 from cmx_report.rules import DecisionRule
@@ -58,7 +59,7 @@ def leaderboard(
     contenders = [entry for entry in entries if entry.can_win]
     losses = _losses(context, contenders) if contenders else None
     gaps = losses and _gaps(losses, context.alpha)
-    found, standings = estimates([entry.statistic for entry in entries], context.alpha), []
+    found, standings = estimates([_as_shown(context, entry) for entry in entries], context.alpha), []
     for index, entry in enumerate(entries):
         gap = Estimate(value=None, reason=undefined.CANNOT_WIN)
         if gaps and entry.can_win:
@@ -81,6 +82,14 @@ def leaderboard(
         )
     ranked = [context.models[entry.model] for entry in contenders]
     return standings, parameters(ranked, losses, context.alpha) if losses else []
+
+
+def _as_shown(context: ReviewContext, entry: _Contender) -> Statistic:
+    """The objective, with the same interval that the model's evaluation gives it."""
+    key = context.primary.objective
+    if context.folds and entry.rule and metrics.needs_rule(key):
+        return at_deployed_rules(context.tuning, entry.rule).statistic(key, context.primary.costs)
+    return entry.statistic
 
 
 def _distance_from_perfect(metric: Metric, estimate: Estimate) -> float:

@@ -98,6 +98,7 @@ def run_review(
         verdict=decided.status,
         verdict_cause=decided.cause,
         more_cases=decided.more_cases,
+        plan=context.plan or None,
         task=context.task.name,
         classes=list(context.task.classes),
         words=result.Words(false_negative=miss, false_positive=false_alarm),

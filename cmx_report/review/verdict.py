@@ -11,7 +11,7 @@ from cmx_report.facts.findings import ExceptionExpired, ExceptionExpiring, Excep
 from cmx_report.facts.gates import GateOutcome
 from cmx_report.result import ExceptionStatus, Gate, GateException, MoreCases, Recommendation, Status, VerdictCause
 from cmx_report.review.context import ReviewContext
-from cmx_report.stats.intervals.statistic import round_up
+from cmx_report.review.more_cases import more_for_gates, more_for_requirements
 
 _NOTICE_OF_EXPIRY = timedelta(days=30)
 
@@ -110,10 +110,10 @@ def verdict(context: ReviewContext, choice: Recommendation, gates: list[GateOutc
         # More of the same rows could not earn a pass.
         return Verdict("inconclusive", "requirements_unproven", finding=explored)
     if is_unmet:
-        return Verdict("inconclusive", "requirements_unproven", more_cases=_more_for_requirements(context, choice))
+        return Verdict("inconclusive", "requirements_unproven", more_cases=more_for_requirements(context, choice))
     if open_gates := [gate for gate in binding if gate.status == "inconclusive" and not gate.is_excepted]:
         doubt = next((doubt for gate in open_gates for doubt in gate.open_doubts), None)
-        return Verdict("inconclusive", "gates_open", open_gates, doubt, _more_for_gates(context, open_gates))
+        return Verdict("inconclusive", "gates_open", open_gates, doubt, more_for_gates(context, open_gates))
     passed = [gate for gate in binding if gate.status == "pass" or gate.is_excepted]
     judged = set(map(_family, passed))
     too_small = [gate for gate in binding if gate.observed.cause == "below_min_cases" and _family(gate) not in judged]
@@ -127,39 +127,3 @@ def verdict(context: ReviewContext, choice: Recommendation, gates: list[GateOutc
 def _family(outcome: GateOutcome) -> tuple[str, ...]:
     """What the slices of one gate on one dataset have in common."""
     return outcome.gate.check.text, outcome.dataset, *outcome.gate.slice_columns
-
-
-def _to_collect(context: ReviewContext, dataset: str, cases: float) -> float:
-    """How many cases have to be collected for so many to land in a dataset, which may be one side of a split."""
-    fraction = context.config.tuning_fraction
-    if fraction is None or context.data.datasets[dataset].split_from is None:
-        return cases
-    return cases / (fraction if context.is_split_off(dataset) else 1 - fraction)
-
-
-def _more_for_requirements(context: ReviewContext, choice: Recommendation) -> MoreCases | None:
-    """The mix of the classes is taken to stay."""
-    unmet = [one for one in choice.requirements if not one.met]
-    growths = [one.cases_needed / one.cases for one in unmet if one.cases_needed and one.cases]
-    if not growths or len(growths) < len(unmet):
-        return None
-    size = context.tuning.labelled_cases or context.tuning.cases
-    return MoreCases(total=max(1, round_up(_to_collect(context, context.data.tuning, size * (max(growths) - 1)))))
-
-
-def _more_for_gates(context: ReviewContext, gates: list[GateOutcome]) -> MoreCases | None:
-    """A gate that is open in a slice needs cases of that slice alone, unless it compares two groups."""
-    overall, by_slice = 0.0, dict[tuple[str, tuple[tuple[str, str], ...]], float]()
-    for gate in gates:
-        if gate.open_doubts or not (gate.deciding.cases_needed and gate.cases):
-            return None
-        more = _to_collect(context, gate.dataset, gate.deciding.cases_needed - gate.cases)
-        if gate.slice and gate.gate.check.reference != "reference":
-            place = gate.dataset, tuple(gate.slice.items())
-            by_slice[place] = max(more, by_slice.get(place, 0))
-        else:
-            rows = context.evaluators[gate.dataset]
-            overall = max(overall, more * (rows.labelled_cases if gate.counts_labelled else rows.cases) / gate.cases)
-    in_slices = round_up(sum(by_slice.values()))
-    slices = [dict(conditions) for _, conditions in by_slice]
-    return MoreCases(total=max(1, round_up(overall), in_slices), in_slices=in_slices, slices=slices)

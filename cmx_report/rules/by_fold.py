@@ -25,7 +25,8 @@ class ByFold(DecisionRule):
         return self.deployed
 
     def renamed(self, name_of: Callable[[str], str]) -> Self:
-        return replace(self, folds=tuple((fold, rule.renamed(name_of)) for fold, rule in self.folds))
+        folds = tuple((fold, rule.renamed(name_of)) for fold, rule in self.folds)
+        return replace(self, deployed=self.deployed.renamed(name_of), folds=folds)
 
     def n_actions(self, n_classes: int) -> int:
         return max(rule.n_actions(n_classes) for _, rule in self.folds)

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 import requested_metrics
-import simulate
+import targets
 from scipy import special, stats
 from sklearn import metrics as oracle
 from sklearn.calibration import calibration_curve
@@ -334,4 +334,4 @@ def test_the_bounds_hold_in_simulation_and_let_a_good_model_pass(world, monkeypa
     monkeypatch.setattr(requested_metrics, "POPULATION", 400_000)
     for key, found in requested_metrics.rates(world, 200).items():
         errors = found.false_passes, found.false_passes_paired, found.false_failures, 1 - found.coverage
-        assert simulate.is_rare(max(errors), 200) and found.power > (0.9 if key == "ece" else 0.4), (key, found)
+        assert targets.is_rare(max(errors), 200) and found.power > (0.9 if key == "ece" else 0.4), (key, found)

@@ -36,8 +36,9 @@ def test_cases_needed_say_whose_they_are_and_which_way_they_would_settle_it(hits
     whole, in_each = review(
         data, models=FROZEN, gates=["recall >= 0.9", {"check": "recall >= 0.9", "in_each": "r"}]
     ).gates
-    assert whole.reason.endswith(f"{whole.cases_needed:,} cases, up from 150, would likely settle it as a {way}.")
-    assert in_each.reason.endswith(f"cases in this slice, up from 150, would likely settle it as a {way}.")
+    ending = f"({whole.cases_needed_range[0]:,} or far more), up from 150, would likely settle it as a {way}."
+    assert whole.reason.endswith(f"A plan for about {whole.cases_needed:,} cases {ending}")
+    assert in_each.reason.endswith(f"cases in this slice {ending}")
 
 
 @pytest.mark.parametrize("check", ["recall >= 0.5", "f2 >= 0.5", "auroc >= 0.6"])

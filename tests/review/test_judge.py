@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-import simulate
+import targets
 from judges import Judged, outcomes
 from pytest import approx
 from scipy import special
@@ -313,13 +313,18 @@ def test_runs_of_a_model_and_a_band_for_review_have_two_phase_intervals():
     assert found.low < cost < found.high and found.method == "score, two-phase"
 
 
-@pytest.mark.parametrize("room", [0.0034, 0.001])
+@pytest.mark.parametrize("room", [0.0014, 0.0004])
 def test_more_labels_are_asked_for_among_the_same_rows_and_then_among_new_ones(room):
-    # The judge backs 80% of 100,000 rows, and is wrong about 2% of those. 5,000 have a label.
-    table = {"y": [1, 0, None, 0, None], "d": [1] * 5, "j": [1, 1, 1, 0, 0], "n": [3920, 80, 76_000, 1000, 19_000]}
+    # The judge backs 80% of a million rows, and is wrong about 2% of those. 25,000 have a label.
+    table = {
+        "y": [1, 0, None, 0, None],
+        "d": [1] * 5,
+        "j": [1, 1, 1, 0, 0],
+    }
+    table["n"] = [19_600, 400, 780_000, 5000, 195_000]
     needed = judged(table, count="n", gates=[f"accuracy >= {0.784 - room:.4f}"]).gates[0].cases_needed
-    allowed, total, within = (room / (1.645 + 0.842)) ** 2, 0.784 * 0.216, 0.8 * 0.02 * 0.98
-    left = allowed - (total - within) / 100_000
+    allowed, total, within = (room / (1.96 + 0.842)) ** 2, 0.784 * 0.216, 0.8 * 0.02 * 0.98
+    left = allowed - (total - within) / 1_000_000
     assert needed == approx(within / left if left > 0 else total / allowed, rel=0.15)
 
 
@@ -364,5 +369,5 @@ def test_a_report_is_written_with_no_label_one_or_all(labels):
 
 def test_in_simulation_a_judge_that_seldom_errs_is_sharp_and_earns_its_passes():
     found, unaided = outcomes(Judged("", backs=(0.97, 0.07)), 300)
-    assert all(simulate.is_rare(max(one.false_passes, 1 - one.coverage), 300) for one in found.values())
+    assert all(targets.is_rare(max(one.false_passes, 1 - one.coverage), 300) for one in found.values())
     assert found["accuracy"].width < 0.62 * unaided["accuracy"].width and found["accuracy"].power > 0.85

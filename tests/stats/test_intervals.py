@@ -3,7 +3,7 @@
 import intervals
 import numpy as np
 import pytest
-import simulate
+import targets
 from statsmodels.stats.proportion import proportion_confint
 from support import FROZEN, cells, costs, point, review
 from worlds import World
@@ -28,6 +28,6 @@ def test_no_interval_shrinks_to_nothing_on_a_perfect_sample():
 def test_intervals_cover_and_gates_rarely_pass_wrongly(world):
     found = intervals.performance(world, 300, intervals.true_values(world, 400_000))
     assert {
-        label for label, one in found.items() if not simulate.is_rare(max(one.false_passes, 1 - one.coverage), 300)
+        label for label, one in found.items() if not targets.is_rare(max(one.false_passes, 1 - one.coverage), 300)
     } == set()
     assert np.median([one.false_passes for one in found.values()]) <= 0.05

@@ -22,7 +22,7 @@ RUN = (
     "p.adjust(",
     "PropCIs::scoreci.mp(",
     "pROC::var(",
-    "pROC::cov(",
+    "pROC::roc.test(",
     "survey::svyciprop(",
     "survey::twophase(",
     "metafor::rma(",
@@ -81,16 +81,17 @@ def test_a_paired_difference_has_tangos_interval_and_mcnemars_test_with_holms_co
     assert [one.differences[metric].p_adjusted for one in comparisons] == approx(adjusted)
 
 
-def test_the_standard_errors_of_auroc_and_its_difference_are_those_of_proc():
+def test_the_standard_error_of_auroc_and_the_test_of_its_difference_are_those_of_proc():
     setup = "roc <- pROC::roc(rows$y, rows$s, direction='<'); other <- pROC::roc(rows$y, rows$t, direction='<')"
-    variance = call("pROC::var(")
-    figures = f"c(roc$auc, {variance}, with(list(roc=other), {variance}), {call('pROC::cov(')}, pROC::ci.auc(roc))"
-    area, own, other, covariance, low, _, high = in_r(figures, setup, DATA)
+    setup += f"; test <- {call('pROC::roc.test(')}"
+    figures = f"c(roc$auc, {call('pROC::var(')}, test$p.value, test$conf.int, pROC::ci.auc(roc))"
+    area, own, p_value, *ends, low, _, high = in_r(figures, setup, DATA)
     result = review(DATA, models=MODELS, baseline="s")
     ours, (gap,) = result.measured("s").metrics["auroc"], (one for one in result.comparisons if one.model == "t")
     assert (ours.value, ours.standard_error**2) == approx((area, own))
     assert ours.value + np.array([-1.959964, 1.959964]) * ours.standard_error == approx([low, high])
-    assert gap.differences["auroc"].standard_error ** 2 == approx(own + other - 2 * covariance)
+    ours = gap.differences["auroc"]
+    assert [ours.low, ours.high] == approx(ends) and ours.p_value == approx(p_value, rel=1e-5)
 
 
 @pytest.mark.parametrize(

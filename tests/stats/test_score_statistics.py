@@ -1,8 +1,10 @@
 """The intervals of the metrics of scores, against their published formulas."""
 
+import auroc_differences
 import numpy as np
 import pytest
 import statsmodels.api as sm
+import targets
 from scipy import optimize, special, stats
 from sklearn.metrics import average_precision_score
 from support import FROZEN, review, scored
@@ -77,19 +79,48 @@ def test_auroc_near_1_has_newcombes_lower_bound(outranked):
     assert (found.value, *ends(found)) == pytest.approx((value, newcombe_lower(value, 30, 70), high))
 
 
-def test_a_difference_in_auroc_has_the_mover_interval():
+def correlated_pair():
     data = scored(600, gaps={"a": 1, "b": 1.4})
-    data["b"] = (data["a"] + data["b"]) / 2
+    return data | {"b": (data["a"] + data["b"]) / 2}
+
+
+def test_a_difference_in_auroc_has_delongs_interval_and_p_value():
+    data = correlated_pair()
     old, new = (placements(data["y"], data[name]) for name in "ab")
-    covariance = sum(np.cov(first, second)[0, 1] / len(first) for first, second in zip(old, new, strict=True))
-    r = covariance / delong_error(*old) / delong_error(*new)
-    (down0, up0), (down1, up1) = (
-        np.abs(logit_interval(one[0].mean(), delong_error(*one)) - one[0].mean()) for one in (old, new)
-    )
-    value = new[0].mean() - old[0].mean()
-    low = value - np.sqrt(down1**2 + up0**2 - 2 * r * down1 * up0)
-    high = value + np.sqrt(up1**2 + down0**2 - 2 * r * up1 * down0)
-    assert ends(review(data, models=PAIR).comparisons[0].differences["auroc"]) == pytest.approx((low, high))
+    value, error = new[0].mean() - old[0].mean(), delong_error(new[0] - old[0], new[1] - old[1])
+    result = review(data, models=PAIR, gates=["auroc >= baseline", "gini >= baseline"], confidence=0.975)
+    gap = review(data, models=PAIR).comparisons[0].differences["auroc"]
+    assert (*ends(gap), gap.method) == pytest.approx((value - Z * error, value + Z * error, "DeLong"))
+    assert gap.p_value == pytest.approx(2 * stats.norm.sf(value / error), rel=1e-5)
+    assert [gate.value - gate.bound for gate in result.gates] == pytest.approx([Z * error, 2 * Z * error])
+
+
+def test_a_difference_in_average_precision_has_the_mover_interval():
+    result = review(correlated_pair(), models=PAIR, priorities={"p": {"maximize": "average_precision"}})
+    old, new = (result.measured(name).metrics["average_precision"] for name in PAIR)
+    gap, errors = result.comparisons[0].differences["average_precision"], (old.standard_error, new.standard_error)
+    r = (errors[0] ** 2 + errors[1] ** 2 - gap.standard_error**2) / (2 * errors[0] * errors[1])
+    (down0, up0), (down1, up1) = (np.abs(np.array(ends(one)) - one.value) for one in (old, new))
+    low = gap.value - np.sqrt(down1**2 + up0**2 - 2 * r * down1 * up0)
+    high = gap.value + np.sqrt(up1**2 + down0**2 - 2 * r * up1 * down0)
+    assert ends(gap) == pytest.approx((low, high))
+
+
+def test_a_difference_in_skewed_tied_scores_is_no_wider_than_it_needs_to_be():
+    found = auroc_differences.performance(auroc_differences.SKEWED, 300)
+    assert found.width <= 1.25 and targets.is_rare(1 - found.coverage, 300)
+
+
+def test_a_difference_near_1_is_guarded():
+    found = auroc_differences.performance(World(40, auroc=0.99, baseline_auroc=0.95), 300, 400_000)
+    assert targets.is_rare(max(found.false_passes, found.false_failures), 300)
+
+
+@pytest.mark.parametrize("check", ["auroc >= 0.74", "auroc >= baseline - 0.01"])
+def test_tied_scores_that_happen_to_show_no_miss_earn_no_pass(check):
+    # A true recall of 98% would put the AUROC on either limit, and shows no miss in 100 one time in eight.
+    rows = {"y": [1, 0, 0, 0, 0], "a": [1, 1, 1, 0, 0], "b": [1, 1, 0, 1, 0], "n": [100, 4900, 100, 100, 4900]}
+    assert review(rows, models=PAIR, count="n", baseline="old", gates=[check]).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize("design", [{}, {"weight": "w"}, {"cluster": "c"}], ids=str)

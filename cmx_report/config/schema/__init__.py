@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from cmx_report.config.labels import folded
 from cmx_report.config.periods import period_text
-from cmx_report.config.schema.datasets import Between, DatasetConfig, FileFormat, ReaderOptions
+from cmx_report.config.schema.datasets import Between, DatasetConfig, FileFormat, PlannedCases, ReaderOptions
 from cmx_report.config.schema.entities import DecidePer, DecidePerConfig
 from cmx_report.config.schema.gates import AcceptedDoubts, ExceptionConfig, GateConfig
 from cmx_report.config.schema.labels import LabelCut, Multilabel, MultilabelConfig, Positive
@@ -158,6 +158,8 @@ class Config(ConfigSection):
         BeforeValidator(one_or_many),
     ] = []
     """Conditions for release, judged on every dataset but the one that tunes."""
+    planned_cases: PlannedCases | None = None
+    """How many labelled cases each judged dataset will have in the end. The gates hold at every look until then."""
     accept: AcceptedDoubts = {}
     """Doubts that are let through, each under its code and with the reason, which page one prints."""
     report: ReportConfig = Field(default_factory=ReportConfig)
@@ -370,6 +372,14 @@ class Config(ConfigSection):
     def column(self, dataset: str, role: Literal["id", "count", "weight", "cluster"]) -> str | None:
         name: str | None = getattr(self.datasets[dataset], role) or getattr(self, role)
         return name
+
+    def plan_of(self, dataset: str) -> int | None:
+        """A dataset's `planned_cases`. The top-level one is not for a dataset that only tunes."""
+        return self.datasets[dataset].planned_cases or (None if dataset == self.tune_on else self.planned_cases)
+
+    @property
+    def has_plan(self) -> bool:
+        return any(map(self.plan_of, self.datasets))
 
     def thresholds_of(self, model: str) -> list[float]:
         own = self.models[model].thresholds

@@ -17,6 +17,7 @@ from cmx_report.config.values import (
 from cmx_report.support import limits
 
 FileFormat = Literal["csv", "parquet", "arrow", "jsonl", "json", "xlsx", "npy", "npz"]
+PlannedCases = Annotated[int, Field(ge=1, le=limits.LARGEST_NUMBER)]
 
 
 class Between(ConfigSection):
@@ -85,3 +86,5 @@ class DatasetConfig(ReaderOptions):
     """Overrides the top-level `weight`."""
     cluster: Name | None = None
     """Overrides the top-level `cluster`."""
+    planned_cases: PlannedCases | None = None
+    """Overrides the top-level `planned_cases`."""

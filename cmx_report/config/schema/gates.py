@@ -35,8 +35,9 @@ def _to_date(typed: Any) -> Any:
 
 DoubtCode = Literal[
     "class-left-out", "confidence-not-score", "dominant-weights", "exploratory", "few-clusters", "heavy-tailed-cost",
-    "inverted-scores", "mostly-reviewed", "repeated-data", "reversed-gate", "rows-dropped", "selective-labels",
-    "slice-vanished", "suspiciously-perfect", "thresholds-outside-scores", "tune-test-overlap", "where-unmatched",
+    "inverted-scores", "mostly-reviewed", "plan-exceeded", "repeated-data", "reversed-gate", "rows-dropped",
+    "selective-labels", "slice-vanished", "suspiciously-perfect", "thresholds-outside-scores", "tune-test-overlap",
+    "where-unmatched",
 ]  # fmt: skip
 DOUBT_CODES: tuple[str, ...] = get_args(DoubtCode)
 

@@ -1,15 +1,16 @@
-"""This module finds what was loosened after a run did not pass: a gate, a doubt or the pooling of groups."""
+"""This module finds what was loosened after a run did not pass: a gate, a doubt, a plan or the pooling of groups."""
 
 from collections.abc import Iterator
 
 from cmx_report.config import Config
 from cmx_report.config.schema import CrossedSliceConfig, GateConfig, SliceConfig
 from cmx_report.data.slicing import column_key
-from cmx_report.facts.findings import DoubtAccepted, Finding, GateLoosened, PoolRaised
+from cmx_report.facts.findings import DoubtAccepted, Finding, GateLoosened, PlanChanged, PoolRaised
 from cmx_report.facts.gates import UNMET
 from cmx_report.record.history.database import Run
 from cmx_report.record.history.previous import PreviousRuns, inputs_of, stored_slices
 from cmx_report.result import Dataset, Gate, Result, Severity
+from cmx_report.stats.summaries.row_sketch import copied_share
 
 # Each has to be unpacked.
 _MOST_RUNS = 30
@@ -24,6 +25,8 @@ def loosenings(previous: PreviousRuns, every_run: list[Run], result: Result, con
         same = {old.name for old in run.datasets if any(_are_same(old, run, new, result) for new in result.datasets)}
         for gate in _gates_since(run, same, config):
             found.setdefault((gate.before.check.text, *sorted(gate.before.slice_columns)), gate)
+        for plan in _plans_since(previous, recorded, run, same, result):
+            found.setdefault(("planned_cases", plan.dataset or ""), plan)
         # These two change no gate, so nothing else would show them in the review's next period.
         if same or any(recorded.number == last.number for last in previous.runs[-1:]):
             for code in sorted(config.accept.keys() - run.config.get("accept", {})) if run.verdict in UNMET else ():
@@ -31,6 +34,31 @@ def loosenings(previous: PreviousRuns, every_run: list[Run], result: Result, con
             for pool in _pools_since(run, config):
                 found.setdefault(("pool_below", *pool.columns), pool)
     return list(found.values())
+
+
+def _plans_since(
+    previous: PreviousRuns, recorded: Run, run: Result, same: set[str], result: Result
+) -> Iterator[PlanChanged]:
+    """A later look has more rows, so it is known by those that it shares or, if they cannot tell, by its period."""
+    for name, before in (run.plan or {}).items() if run.verdict in UNMET else ():
+        now, own = (result.plan or {}).get(name), previous.own_sketch(name)
+        if own is None or (now and now.planned_cases == before.planned_cases):
+            continue
+        theirs = [
+            one for one in previous.sketches.get(recorded.number, ()) if one.dataset == name and not one.has_tuned
+        ]
+        shares_rows = name in same or any(copied_share(one.rows, own.rows) for one in theirs)
+        # Labels that were pending change their rows' hashes as they come in.
+        can_tell = run.config.get("unlabelled") != "pending" and any(copied_share(one.rows, one.rows) for one in theirs)
+        is_of_period = run.period == result.period and any(one.number == recorded.number for one in previous.runs)
+        if shares_rows or (is_of_period and not can_tell):
+            yield PlanChanged(
+                run.provenance.run_id,
+                before.planned_cases,
+                now.planned_cases if now else None,
+                severity="serious" if run.verdict == "fail" else "warning",
+                dataset=name,
+            )
 
 
 def _pools_since(run: Result, config: Config) -> Iterator[PoolRaised]:

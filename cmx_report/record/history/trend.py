@@ -7,8 +7,9 @@ from cmx_report.config import Config
 from cmx_report.facts import findings
 from cmx_report.facts.review import ReviewFacts
 from cmx_report.facts.trend import gates_of_trend, is_comparable
-from cmx_report.record.history.changes import change_between, find_decline
+from cmx_report.record.history.changes import change_between
 from cmx_report.record.history.database import Run
+from cmx_report.record.history.decline import watch
 from cmx_report.record.history.points import date_column, headline, slice_points, trend_points, watched_keys
 from cmx_report.record.history.previous import Found
 from cmx_report.record.history.reviews import periods_after, runs_before
@@ -27,12 +28,12 @@ def with_trend(
     review: ReviewFacts,
     recorded: Sequence[Run] | None = None,
     previous: Found = "no_run",
-    loosened: Sequence[findings.Finding] = (),
+    of_history: Sequence[findings.Finding] = (),
 ) -> AnyResult:
     """Gives the result with its trend and the trend's findings, if it has a history or a slice by date.
 
     `recorded` are the review's runs, and `previous` is the one that a `previous` gate compares with. A slice by date
-    gives the trend unless the history has an earlier run to show. `loosened` are findings to add.
+    gives the trend unless the history has an earlier run to show. `of_history` are findings to add.
     """
     trend = None if recorded is None else _of_history(result, review.task, recorded, previous)
     column = date_column(review.config)
@@ -40,7 +41,7 @@ def with_trend(
         trend = _of_slices(result, review.task, column, points[-TREND_RUNS:])
     if trend is None:
         return result
-    found = [*loosened, *_declining(result, trend), *_only_later(result, review.config, recorded or (), previous)]
+    found = [*of_history, *_declining(result, trend), *_only_later(result, review.config, recorded or (), previous)]
     added = [finding.record().with_fields(message=finding_message(finding, review)) for finding in found]
     return result.with_fields(
         trend=trend.with_fields(summary=TrendWording(result, vocabulary(review)).summary(trend)),
@@ -79,9 +80,9 @@ def _of_history(result: Result, task: Task, recorded: Sequence[Run], previous: F
     latest = change_between(_comparable(headline(previous, result.measured_on), previous.basis, result), own.headline)
     # Runs with no period may be reruns of one another, so they are no independent evidence of a trend.
     periods = [point for point in [*alike, own.headline] if point.period]
-    decline = find_decline(periods, watched_keys(result), task) if result.period else None
+    cusum, decline = watch(periods if result.period else [], watched_keys(result), task)
     gradual = _gradual(alike[0], own.headline, latest) if alike else None
-    return Trend(points=points, tests=TrendTests(since_previous=latest, gradual=gradual, decline=decline))
+    return Trend(points=points, tests=TrendTests(since_previous=latest, gradual=gradual, decline=decline, cusum=cusum))
 
 
 def _comparable(point: TrendPoint, basis: Basis, result: Result) -> TrendPoint:
@@ -91,8 +92,9 @@ def _comparable(point: TrendPoint, basis: Basis, result: Result) -> TrendPoint:
 
 
 def _of_slices(result: Result, task: Task, column: str, points: list[TrendPoint]) -> Trend:
-    latest, decline = change_between(points[-2], points[-1]), find_decline(points, watched_keys(result, column), task)
-    tests = TrendTests(since_previous=latest, gradual=_gradual(points[0], points[-1], latest), decline=decline)
+    latest, (cusum, decline) = change_between(points[-2], points[-1]), watch(points, watched_keys(result, column), task)
+    gradual = _gradual(points[0], points[-1], latest)
+    tests = TrendTests(since_previous=latest, gradual=gradual, decline=decline, cusum=cusum)
     return Trend(points=points, column=column, tests=tests)
 
 

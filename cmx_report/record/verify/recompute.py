@@ -110,7 +110,8 @@ def _compare_with_rerun(result: Result, stored: dict[str, Any], config: Config, 
     )
     fresh = with_prose(review)
     # A trend over the run's own slices follows from the data. One over the history, and what it found, does not.
-    of_history = [findings.OnlyLaterPeriods.code, findings.GateLoosened.code] if config.history else []
+    kinds = findings.OnlyLaterPeriods, findings.GateLoosened, findings.SeldomSettled
+    of_history = [kind.code for kind in kinds if config.history]
     not_of_data = {"name", "logo", "config", "provenance"}
     if config.history and not (result.trend and result.trend.column):
         not_of_data.add("trend")

@@ -21,7 +21,7 @@ _MOST_FINDINGS = 30
 # Findings with these codes are listed one by one.
 _NEVER_GROUPED = (
     "requirement-broken", "heavy-tailed-cost", "gate-loosened", "exception-expired", "exception-expiring",
-    "exception-unneeded", "reversed-gate", "class-left-out", "dominant-weights",
+    "exception-unneeded", "reversed-gate", "class-left-out", "dominant-weights", "seldom-settled",
 )  # fmt: skip
 
 
@@ -151,7 +151,9 @@ class GatesSection(Section):
         level = "" if self.view.has_rough_intervals else f", with {self.confidence} confidence"
         return sentences(
             f"A pass or a fail has to be shown for the true figure{level}.",
-            "These bounds are one-sided, so they differ a little from the intervals elsewhere.",
+            "These bounds are one-sided and allow for every look of the plan, unlike the intervals elsewhere."
+            if self.result.plan
+            else "These bounds are one-sided, so they differ a little from the intervals elsewhere.",
             any(self._is_corrected(judged) for gate in shown for judged in (gate, gate.reweighted) if judged)
             and "A failure’s confidence is corrected for the number of tests.",
             any(gate.metric == "cost" for gate in shown) and self.costs_are(self.view.primary),

@@ -1,10 +1,12 @@
 """The section on earlier reviews, or on the periods of a date slice."""
 
+import math
 from functools import cached_property
 from itertools import pairwise
 
 from cmx_report.facts.trend import fixed_limits
-from cmx_report.report.charts.base import THIRD, Chart
+from cmx_report.report.charts import palette
+from cmx_report.report.charts.base import FULL, THIRD, Chart
 from cmx_report.report.charts.plots import LIMIT, Axis, Line, LineChart
 from cmx_report.report.charts.ruler import Ruler
 from cmx_report.report.sections.base import Scope, Section, file_name
@@ -47,31 +49,62 @@ class TrendSection(Section):
             for key in self.keys:
                 name = f"trend_{file_name(key)}"
                 charts[f"{name}_{len(charts) + 1}" if name in charts else name] = self.chart(key)
+            charts |= {"cusum": self.cusum} if self.cusum else {}
         return charts
+
+    @cached_property
+    def cusum(self) -> Chart | None:
+        """The running sums that find a decline, with the limit and the last period before the change."""
+        tests = self.result.trend.tests if self.result.trend else None
+        if not (tests and tests.cusum):
+            return None
+        places, limit = {point.period: index for index, point in enumerate(self.points)}, tests.cusum.limit
+        lines = [
+            Line(palette.look(index + 1), [*map(places.get, sums)], [*sums.values()], self.metric(key).title)
+            for index, (key, sums) in enumerate(tests.cusum.sums.items())
+        ]
+        top = max(limit, *(total for sums in tests.cusum.sums.values() for total in sums.values()))
+        axis = self._time_axis(FULL, 0.05)
+        return LineChart(
+            title=f"The evidence of a decline, which is {'over' if tests.decline else 'not now over'} its limit",
+            size=(FULL, 130),
+            x=axis,
+            y=Axis("Running sum (CUSUM)", (0, 1.1 * top)),
+            lines=[Line(LIMIT, axis.limits, (limit, limit), "Limit"), *lines],
+            vertical_lines=[places[tests.decline.since.period]] if tests.decline else [],
+        )
+
+    @property
+    def cusum_note(self) -> str:
+        is_declining = bool(self.result.trend and self.result.trend.tests and self.result.trend.tests.decline)
+        return sentences(
+            f"A sum grows with each {self.step} that is clearly worse than those before it.",
+            is_declining and f"The upright line is the last {self.step} before the decline.",
+        )
 
     def chart(self, key: str) -> Chart:
         points = self.points
         breaks = [index for index, point in enumerate(points) if index and point.changed]
-        ticks = {float(index): self.tick(points[index]) for index in self._labelled()}
-        margin = 0.15 * len(points)
-        ends, limits = (-margin, len(points) - 1 + margin), fixed_limits(self.result, key)
+        axis, limits = self._time_axis(THIRD, 0.15), fixed_limits(self.result, key)
         ruler = Ruler.around((point.metrics.get(key) for point in points), *limits)
         # No line joins runs that cannot be compared.
         lines = [self._line(key, range(start, end)) for start, end in pairwise([0, *breaks, len(points)])]
         return LineChart(
             title=self.description(key),
             size=(THIRD, 108),
-            x=Axis(text.capital(self.step), ends, names=ticks),
+            x=axis,
             y=Axis("", (ruler.low, ruler.high), self.metric(key).is_percent),
-            lines=[*(Line(LIMIT, ends, (limit, limit)) for limit in limits), *lines],
+            lines=[*(Line(LIMIT, axis.limits, (limit, limit)) for limit in limits), *lines],
             vertical_lines=[index - 0.5 for index in breaks],
         )
 
-    def _labelled(self) -> list[int]:
-        """The indexes of the points that the axis names: all of them if they fit, and else the first and the last."""
-        points = self.points
-        fits = len(points) * (1 + max(len(self.tick(point)) for point in points)) <= 20
-        return list(range(len(points))) if fits else [0, len(points) - 1]
+    def _time_axis(self, width: float, margin: float) -> Axis:
+        """Names as many evenly spaced points as fit, and at least the first and the last. `margin` is a share."""
+        ticks = list(map(self.tick, self.points))
+        room, last = int(20 * width / THIRD) // (1 + max(map(len, ticks))), len(ticks) - 1
+        indexes = range(last, -1, -math.ceil(len(ticks) / room)) if room > 2 else (0, last)
+        ends = -margin * len(ticks), last + margin * len(ticks)
+        return Axis(text.capital(self.step), ends, names={index: ticks[index] for index in sorted(indexes)})
 
     def _line(self, key: str, indexes: range) -> Line:
         """The line through these points, with a gap wherever a figure is not known."""

@@ -285,6 +285,17 @@ def _(doubt: doubts.MostlyReviewed, review: ReviewFacts) -> DoubtWords:
 
 
 @doubt_words.register
+def _(doubt: doubts.PlanExceeded, review: ReviewFacts) -> DoubtWords:
+    case, planned = vocabulary(review).case, doubt.progress.planned_cases
+    return DoubtWords(
+        f"the {case.many} go over a tenth past the plan",
+        f"review only the first {planned:,}",
+        f"The dataset {named(doubt.dataset)} has {case.counted(doubt.progress.cases)} with a label, and "
+        f"`planned_cases` is {planned:,}. Past its end, a plan no longer allows for earlier looks.",
+    )
+
+
+@doubt_words.register
 def _(doubt: doubts.RepeatedData, review: ReviewFacts) -> DoubtWords:
     return DoubtWords(
         f"the data repeats that of {period_named(doubt.run.period or '')}",

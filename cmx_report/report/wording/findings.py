@@ -221,6 +221,32 @@ def _(finding: findings.DoubtAccepted, review: ReviewFacts) -> str:
 
 
 @message.register
+def _(finding: findings.PlanChanged, review: ReviewFacts) -> str:
+    change = f"changed from {finding.before:,} to {finding.now:,}" if finding.now else "removed"
+    return (
+        f"Run {finding.run_id} looked at some of these {vocabulary(review).case.many} and did not pass, and "
+        f"`planned_cases` has since been {change}. The bounds hold only for a plan that is kept."
+    )
+
+
+@message.register
+def _(finding: findings.SeldomSettled, review: ReviewFacts) -> str:
+    words = vocabulary(review)
+
+    def shown(gap: float) -> str:
+        metric = words.metric(finding.metric)
+        return text.percent(gap, 1, " points") if metric.is_percent else metric.show(gap, unit=review.primary.unit)
+
+    where = f" where {words.slice_clause(finding.slice)}" if finding.slice else ""
+    margin = "Its margin is" if finding.check.reference == "previous" else "From the usual figure, it leaves"
+    return (
+        f"At this review’s usual size, the condition {finding.check.text}{where} is settled in only about "
+        f"{text.percent(finding.chance, 0)} of runs of a steady model. {margin} {shown(finding.room)}, and "
+        f"{shown(finding.room_needed)} would settle it four times in five."
+    )
+
+
+@message.register
 def _(finding: findings.PoolRaised, review: ReviewFacts) -> str:
     change = f"raised from {finding.before:,}" if finding.before else "set"
     return (

@@ -13,7 +13,7 @@ from cmx_report.report.wording.doubts import doubt_words
 from cmx_report.report.wording.metrics import as_share, counts_reviews_as_right, in_counts, share_of
 from cmx_report.report.wording.terms import SAME_DATA, named, sentences, vocabulary
 from cmx_report.report.wording.vocabulary import Vocabulary
-from cmx_report.result import flat_slice
+from cmx_report.result import CaseRange, Gate, flat_slice
 from cmx_report.support import text
 
 _NO_PREVIOUS = {
@@ -25,6 +25,8 @@ _WHY_STILL_OPEN = {
     "one_cluster": "The cases that it counts all come from one cluster, so only more clusters can settle it.",
     "previous_too_small": "The previous run had too few cases to settle it.",
     "too_close": "It is so close to the limit that more data is unlikely to settle it.",
+    "plan_may_fall_short": "The rest of the plan may not settle it.",
+    "plan_complete": "The plan is complete.",
 }
 _ERRORS_SKIPPED = "The bound also counts the answers that name a class with no case here, which macro F1 would show."
 
@@ -37,12 +39,28 @@ def withheld_reason(outcome: GateOutcome, cases: str) -> str:
     )
 
 
-def likely_outcome(check: Check, value: float, limit: float) -> str:
-    """The words after "more cases would likely settle it", if the value shows which way."""
+def would_settle(check: Check, judged: Judgement | Gate) -> str:
+    """The words after "more cases", which say which way if the value shows that."""
+    value, limit = judged.value, judged.limit
+    assert value is not None and limit is not None
     if check.metric == "ece" and (check.reference or check.is_floor or value > limit):
         # Its bias shrinks with more cases, which can take it across the limit.
-        return ""
-    return " as a pass" if check.met_by(value, limit) else " as a fail"
+        return "would likely settle it"
+    return f"would likely settle it as a {'pass' if check.met_by(value, limit) else 'fail'}"
+
+
+def case_range(ends: CaseRange) -> str:
+    return f"{ends[0]:,} to {ends[1]:,}" if ends[1] else f"{ends[0]:,} or far more"
+
+
+def outlook(check: Check, judged: Judgement | Gate, cases: str, now: str = "") -> str:
+    """What would settle an open gate. `cases` is the noun with its place, and `now` says how many there are."""
+    settles = would_settle(check, judged)
+    if judged.cases_needed is None:
+        is_enough = judged.cause == "plan_unfinished"
+        return f"The rest of the plan {settles}." if is_enough else _WHY_STILL_OPEN.get(judged.cause or "", "")
+    spread = f" ({case_range(judged.cases_needed_range)})" if judged.cases_needed_range else ""
+    return f"A plan for about {judged.cases_needed:,} {cases}{spread}{now} {settles}."
 
 
 @dataclass(frozen=True)
@@ -159,10 +177,11 @@ class GateWording:
                     f"It has fewer than the {case.counted(outcome.gate.min_cases)} that the condition asks for.",
                     self._in_doubt(judgement),
                 )
-            case "below_min_cases":
+            case "below_min_cases" | "plan_to_fill":
                 return sentences(
                     f"It has only {case.counted(outcome.cases)},",
                     f"and the condition asks for {outcome.gate.min_cases:,}.",
+                    judgement.cause == "plan_to_fill" and "The rest of the plan should bring enough.",
                     self._in_doubt(judgement),
                 )
             case "no_labels":
@@ -294,8 +313,7 @@ class GateWording:
         if judgement.bound is None:
             return sentences(
                 f"Its true figure cannot be bounded, since {judgement.undefined_reason or 'there is too little data'}.",
-                bool(judgement.cases_needed)
-                and f"About {judgement.cases_needed:,} {self._words.case.many} would likely settle it.",
+                outlook(check, judgement, self._words.case.many),
             )
         # Against a reference, it is the gap that was bounded, and that says nothing of the figure alone.
         bound = text.apart(judgement.bound, limit, self._shown)
@@ -316,14 +334,11 @@ class GateWording:
             if is_met
             else f"The shortfall could be chance, or the true figure could be {extreme}."
         )
-        if judgement.cases_needed is None:
-            return f"{doubt} {_ERRORS_SKIPPED if self._skips_errors else _WHY_STILL_OPEN[judgement.cause]}"
-        noun = sentences(self.outcome.counts_labelled and "labelled", self._words.case.many)
-        where = " in this slice" if self.outcome.slice else ""
-        return (
-            f"{doubt} About {judgement.cases_needed:,} {noun}{where}, up from {self.outcome.cases:,}, "
-            f"would likely settle it{likely_outcome(check, value, limit)}."
-        )
+        if judgement.cases_needed is None and judgement.cause != "plan_unfinished" and self._skips_errors:
+            return f"{doubt} {_ERRORS_SKIPPED}"
+        labelled, where = self.outcome.counts_labelled and "labelled", bool(self.outcome.slice) and "in this slice"
+        cases = sentences(labelled, self._words.case.many, where)
+        return f"{doubt} {outlook(check, judgement, cases, f', up from {self.outcome.cases:,},')}"
 
     @property
     def _skips_errors(self) -> bool:

@@ -1,6 +1,7 @@
 """What to do, and why."""
 
 from collections.abc import Iterable
+from typing import get_args
 
 from cmx_report.facts.doubts import Doubt
 from cmx_report.facts.gates import GateOutcome
@@ -9,10 +10,10 @@ from cmx_report.metrics import undefined
 from cmx_report.report.wording.choices import choice_reason
 from cmx_report.report.wording.doubts import doubt_words
 from cmx_report.report.wording.findings import finding_message
-from cmx_report.report.wording.gates import GateWording, withheld_reason
+from cmx_report.report.wording.gates import GateWording, case_range, withheld_reason
 from cmx_report.report.wording.leaders import among_allowed, leaders, leaders_by_dataset, measured_place, upset
 from cmx_report.report.wording.terms import all_named, dataset_named, named, sentences, some_datasets, vocabulary
-from cmx_report.result import MoreCases
+from cmx_report.result import AwaitingPlan, MoreCases
 from cmx_report.support import text
 
 _MOST_FAILURES = 2
@@ -77,28 +78,45 @@ def _next_step(review: ReviewFacts) -> str:
     if isinstance(review.deciding_finding, Doubt):
         words = doubt_words(review.deciding_finding, review)
         return f"{text.capital(words.cause)}, so {words.remedy} before you decide on {model}."
+    if _is_plan_complete(review):
+        return f"The planned {case.many} cannot decide on {model}."
     reasons = {review.recommendation.undefined_reason, *(outcome.deciding.undefined_reason for outcome in gates)}
     if reasons & {undefined.NO_LABELS_YET, undefined.UNLABELLED_BAND}:
         return f"Wait for more labels before you decide on {model}."
-    if review.result.more_cases:
-        return f"Gather about {_more_cases(review, review.result.more_cases)} before you decide on {model}."
+    if (more := review.result.more_cases) and not more.planned_cases:
+        return f"Gather the rest of the plan, {_more(review, more)}, before you decide on {model}."
+    if more:
+        return f"Gather about {_more_cases(review, more)} before you decide on {model}."
     if causes and causes <= {"no_run", "no_figure"}:
         return f"This run is now the reference, so review newer {case.many} before you decide on {model}."
     if "same_rows" in causes:
         return f"The previous run read these same {case.many}, so refresh them before you decide on {model}."
     if "one_cluster" in causes:
         return f"Gather {case.many} from more clusters before you decide on {model}."
-    if review.result.verdict_cause in ("requirements_unproven", "slices_too_small") or "too_few_cases" in causes:
+    lacks_cases = bool(causes & {"too_few_cases", *get_args(AwaitingPlan)})
+    if review.result.verdict_cause in ("requirements_unproven", "slices_too_small") or lacks_cases:
         return f"Gather more {case.many} before you decide on {model}."
     return f"This data cannot decide on {model}."
 
 
+def _is_plan_complete(review: ReviewFacts) -> bool:
+    """Whether something is open on a dataset that has all its planned cases."""
+    result, plan = review.result, review.result.plan or {}
+    tuning = next(iter(review.config.datasets)) if review.config.tuning_fraction else result.tuned_on
+    datasets = [gate.dataset for gate in review.deciding_gates if not gate.no_previous]
+    if result.verdict_cause == "requirements_unproven":
+        datasets.append(tuning)
+    return any(plan[name].share >= 1 for name in datasets if name in plan)
+
+
+def _more(review: ReviewFacts, needed: MoreCases) -> str:
+    case, is_labelled = vocabulary(review).case, any(outcome.counts_labelled for outcome in review.deciding_gates)
+    return sentences(f"{needed.total:,} more", is_labelled and "labelled", case.one if needed.total == 1 else case.many)
+
+
 def _more_cases(review: ReviewFacts, needed: MoreCases) -> str:
     """As in "1,600 more cases where site is “north”"."""
-    words = vocabulary(review)
-    noun = words.case.one if needed.total == 1 else words.case.many
-    is_labelled = any(outcome.counts_labelled for outcome in review.deciding_gates)
-    more = sentences(f"{needed.total:,} more", is_labelled and "labelled", noun)
+    words, more = vocabulary(review), _more(review, needed)
     if any(dataset.clusters for dataset in review.result.datasets):
         more += " from new clusters"
     if not (slices := needed.slices):
@@ -114,7 +132,27 @@ def _more_cases(review: ReviewFacts, needed: MoreCases) -> str:
 
 def grounds(review: ReviewFacts) -> str:
     """What the verdict rests on."""
-    return sentences(_main_grounds(review), _advisories(review))
+    return sentences(_main_grounds(review), _next_look(review), _advisories(review))
+
+
+def _next_look(review: ReviewFacts) -> str | None:
+    """What keeps another look valid, where more cases are what the review lacks."""
+    more, cases = review.result.more_cases, vocabulary(review).case.many
+    if review.result.verdict != "inconclusive" or isinstance(review.deciding_finding, Doubt):
+        return None
+    if _is_plan_complete(review):
+        return f"Adding {cases} would void the plan. To try again, plan a review of fresh ones."
+    if not (more and more.planned_cases):
+        lacks_cases = any(outcome.deciding.cause == "too_few_cases" for outcome in review.deciding_gates)
+        return "Set `planned_cases` before the next look." if lacks_cases else None
+    (name, planned), *others = more.planned_cases.items()
+    setting = "each one’s `planned_cases` to its new size" if others else f"`planned_cases: {planned}`"
+    if not others and review.judged != [name]:
+        setting += f" on the dataset {named(name)}"
+    return sentences(
+        more.total_range and f"It may take {case_range(more.total_range)}.",
+        f"First set {setting}.",
+    )
 
 
 def _advisories(review: ReviewFacts) -> str | None:

@@ -44,6 +44,7 @@ def summary_markdown(result: Result) -> bytes:
         "Effect": sentences(effect.summary, effect.measures, effect.dissent, effect.third_model),
         "Reviews": effect.reviews,
         "Answers": effect.unreadable,
+        "Plan": evidence.plan,
         "Accepted": " ".join(doubt.in_full for doubt in decision.accepted),
         "Purpose": view.options.purpose,
         "Limitations": "; ".join(view.options.limitations),

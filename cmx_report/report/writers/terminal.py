@@ -66,7 +66,7 @@ def summarise(result: Result, written: list[Path], quiet: bool) -> None:
     _say(f"{decision.verdict.upper()}: {result.verdict_reason}")
     if rule := decision.view.rule_in_words(result.candidate):
         _say(f"Rule for {result.candidate}: {rule}")
-    places = decision.sites, decision.datasets.summary
+    places = decision.evidence.plan, decision.sites, decision.datasets.summary
     for line in filter(
         None, (*places, decision.measured_objective, decision.effect.reviews, decision.effect.unreadable)
     ):

@@ -18,6 +18,7 @@ CHECKS: list[Callable[[CheckInputs], Iterable[Finding]]] = [
     models.model_faults,
     models.label_faults,
     datasets.precedents,
+    datasets.plans_exceeded,
     models.weak_slices,
     choices.reversed_gates,
     choices.mostly_reviewed,

@@ -30,6 +30,15 @@ def selective_labels(inputs: CheckInputs) -> Iterator[Finding]:
             yield finding
 
 
+def plans_exceeded(inputs: CheckInputs) -> Iterator[Finding]:
+    context, priority = inputs.context, inputs.context.primary.config
+    has_requirements = bool(priority.require) and priority.evidence == "bound"
+    for name, progress in context.plan.items():
+        if progress.is_exceeded:
+            is_tuning = name == context.whole_of(context.data.tuning)
+            yield doubts.PlanExceeded(progress, has_requirements and is_tuning, severity="warning", dataset=name)
+
+
 def judge_not_used(inputs: CheckInputs) -> Iterator[Finding]:
     if inputs.context.config.proxy_label and not inputs.context.uses_judge:
         yield findings.JudgeNotUsed(severity="warning")

@@ -56,16 +56,31 @@ def _labelled_cases(rows: Evaluator) -> ContingencyTable | None:
     return labelled.scores.labels if labelled else None
 
 
-def _few_clusters(table: ContingencyTable, has_classes: bool) -> Iterator[Doubt]:
+def _cluster_counts(table: ContingencyTable, has_classes: bool) -> Iterator[tuple[int | None, float, float]]:
+    """Yields the effective number of clusters and the fewest that will do: for all cases, and for crowded classes."""
     effective, size = cluster_shape(table, table.actual >= 0)
     # Clusters of one case are independent cases, for which the bounds hold however few they are.
-    if round(effective) < _FEW_CLUSTERS and size > 1 + 1e-9:
-        yield FewClusters(effective, severity="warning")
-        return
+    if size > 1 + 1e-9:
+        yield None, effective, _FEW_CLUSTERS - 0.5
     for of_class in map(int, np.unique(table.actual) if has_classes else ()):
         effective, size = cluster_shape(table, table.actual == of_class)
-        if effective < _FEW_CLUSTERS_OF_A_CLASS and size >= _CROWDED_CLUSTER:
+        if size >= _CROWDED_CLUSTER:
+            yield of_class, effective, _FEW_CLUSTERS_OF_A_CLASS
+
+
+def _few_clusters(table: ContingencyTable, has_classes: bool) -> Iterator[Doubt]:
+    for of_class, effective, fewest in _cluster_counts(table, has_classes):
+        if effective < fewest:
             yield FewClusters(effective, of_class, severity="warning")
+            if of_class is None:
+                return
+
+
+def growth_for_clusters(context: ReviewContext, rows: Evaluator) -> float:
+    """The factor on the number of these clustered cases below which `few-clusters` would be raised."""
+    table = _labelled_cases(rows)
+    counts = _cluster_counts(table, has_classes=not context.task.labels) if table else ()
+    return max((fewest / effective for _, effective, fewest in counts), default=0)
 
 
 def _dominant_weights(table: ContingencyTable, context: ReviewContext) -> Iterator[Doubt]:

@@ -18,6 +18,7 @@ def tune_models(context: ReviewContext, priority: Priority) -> dict[str, TuningR
     # A baseline that was fixed beforehand is not among the contenders that luck could favour.
     contenders = [name for name in models if name != baseline or not context.is_fixed(name, priority)]
     alpha = context.alpha / max(1, len(priority.config.require)) / max(1, len(contenders))
+    alpha = context.level(context.data.tuning, alpha)
     has_one_class = not context.task.labels and sum(cases > 0 for cases in context.tuning.class_cases) < 2
 
     def tune(model: str) -> TuningResult:

@@ -14,7 +14,8 @@ from cmx_report.review.tuning.search import ThresholdSearch, bound_of
 from cmx_report.stats.arrays import Array, thinned
 from cmx_report.stats.intervals.combined import each_repeat, worst_of_repeats
 from cmx_report.stats.intervals.proportions import Proportion, cases_to_show
-from cmx_report.stats.intervals.statistic import Statistic, growth_to_settle, round_up
+from cmx_report.stats.intervals.statistic import Statistic
+from cmx_report.stats.power import growth_to_settle, round_up
 
 
 def judge_requirement(
@@ -24,7 +25,8 @@ def judge_requirement(
     statistic = worst_of_repeats(repeats, check.is_floor)
     bound = None if alpha is None else bound_of(statistic, check, alpha)
     is_met = bool(check.met_by(statistic.value if bound is None else bound, check.offset))
-    lacks_data = not is_met and check.met_by(statistic.value, check.offset)
+    # Under a plan, the number of cases is already settled.
+    lacks_data = not (is_met or context.progress(context.data.tuning)) and check.met_by(statistic.value, check.offset)
     counted_class, class_cases = (
         None if check.of_class else metrics.ALL[check.metric].actual_class,
         context.tuning.class_cases,

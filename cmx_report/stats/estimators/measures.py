@@ -79,10 +79,8 @@ class DifferenceOfMeans(PairedDifference):
     """MOVER, and no narrower than the paired Wald interval. Where two means move as one, MOVER's margins can cancel."""
 
     def bounds(self, alpha: float, growth: float = 1) -> Bounds:
-        low, high = super().bounds(alpha, growth)
-        level = max(min(own.design.alpha(alpha, growth) for own in (self.own, self.other)), 1e-300)
-        margin = -float(special.ndtri(level)) * self.standard_error / math.sqrt(growth)
-        return min(low, self.value - margin), max(high, self.value + margin)
+        (low, high), (wald_low, wald_high) = super().bounds(alpha, growth), self.wald(alpha, growth)
+        return min(low, wald_low), max(high, wald_high)
 
 
 def _share_above(column: ScoreColumn, threshold: float) -> tuple[float, float, Term]:

@@ -11,12 +11,12 @@ from cmx_report.metrics import undefined
 from cmx_report.stats.arrays import Array, distinct, merged, remaining_total, running_total
 from cmx_report.stats.estimators.score_column import ScoreColumn, Steps
 from cmx_report.stats.intervals.statistic import Bounds, Undefined
-from cmx_report.stats.summaries.influence import InfluenceStatistic, Term
+from cmx_report.stats.summaries.influence import InfluenceStatistic, PairedDifference, Term
 from cmx_report.stats.summaries.lookup import Ranker
 
-# The logit interval is trusted once the smaller class's size, times the distance from 0 or 1, is this large.
-_ENOUGH_FOR_AUROC = 5
+# An interval needs no guard once the smaller class's size, times the distance from 0 or 1, is this large.
 _ENOUGH_FOR_PRECISION = 2
+_ENOUGH_FOR_DELONG = 2
 # Negatives that weigh this many times what positives do were sampled, and the top of the ranking may lack them.
 _HEAVY_NEGATIVES = 1.5
 
@@ -29,8 +29,8 @@ class RankStatistic(InfluenceStatistic):
     sizes: tuple[float, float]
     # The score bound's variance function, of the true value and those two sizes.
     variance_at: Callable[[float, float, float], float]
-    # The score bound applies until the smaller size, times the distance from 0 or 1, reaches this.
-    enough: float
+    # The score bound also applies until the smaller size, times the distance from 0 or 1, reaches this.
+    enough: float = 0
     # The estimated upward bias. The lower bound is extended by twice this, on the logit scale.
     bias: float = 0
 
@@ -54,7 +54,7 @@ class RankStatistic(InfluenceStatistic):
                 else value
             )
 
-        # Heavy ties can also leave a variance so small that one more case would outweigh it.
+        # Near 0 or 1, or with heavy ties, the variance can be so small that one more case would outweigh it.
         step = 1 / (min(sizes) + 1)
         if min(sizes) * (1 - value) < self.enough or error < value * step:
             low = min(low, score_bound(0))
@@ -123,8 +123,21 @@ def auroc(score: ScoreColumn) -> RankStatistic | Undefined:
         method=score.method("DeLong, logit"),
         sizes=(float(sizes[1]), float(sizes[0])),
         variance_at=newcombe_variance,
-        enough=_ENOUGH_FOR_AUROC,
         grid_error=float(positive[steps.is_coarse] @ negative[steps.is_coarse] / totals.prod() / 2),
+    )
+
+
+def expected_auroc(value: float, positives: float, negatives: float) -> RankStatistic:
+    """Returns an AUROC that no sample has shown yet, with Newcombe's variance."""
+    return RankStatistic(
+        value=value,
+        terms=[],
+        variance=newcombe_variance(value, positives, negatives),
+        jump=0,
+        limits=(0, 1),
+        method="Newcombe, logit",
+        sizes=(positives, negatives),
+        variance_at=newcombe_variance,
     )
 
 
@@ -154,6 +167,39 @@ def gini(score: ScoreColumn) -> Gini | Undefined:
         grid_error=2 * area.grid_error,
         auroc=area,
     )
+
+
+class DeLongDifference(PairedDifference):
+    """A difference in AUROC or Gini, with the interval of DeLong and others (1988).
+
+    Near 1, that interval rests on a handful of misranked cases, so it is widened to MOVER's.
+    """
+
+    @property
+    def method(self) -> str:
+        guard = "" if self.is_same or not self._needs_guard(1) else ", widened to MOVER"
+        return self.own.method.replace(", logit", guard)
+
+    def _needs_guard(self, growth: float) -> bool:
+        for side in (self.own, self.other):
+            area = side.auroc if isinstance(side, Gini) else side
+            assert isinstance(area, RankStatistic)
+            size, error = min(area.sizes) * growth / side.design.unit, area.standard_error / math.sqrt(growth)
+            # Heavy ties can put the highest value that a model can reach well below 1.
+            if size * min(area.value, 1 - area.value) < _ENOUGH_FOR_DELONG or error < area.value / (2 * size + 2):
+                return True
+        return False
+
+    def bounds(self, alpha: float, growth: float = 1) -> Bounds:
+        if self.is_same:
+            return super().bounds(alpha, growth)
+        low, high = self.wald(alpha, growth)
+        low, high = low - self.grid_error, high + self.grid_error
+        if self._needs_guard(growth) or self.own.design.alpha(alpha, growth) <= 0:
+            mover_low, mover_high = super().bounds(alpha, growth)
+            low, high = min(low, mover_low), max(high, mover_high)
+        least, most = self.own.limits
+        return max(low, least - self.factor * most), min(high, most - self.factor * least)
 
 
 def average_precision(score: ScoreColumn) -> RankStatistic | Undefined:

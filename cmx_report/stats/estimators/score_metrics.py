@@ -11,7 +11,7 @@ import numpy as np
 from cmx_report import metrics
 from cmx_report.metrics import Metric, undefined
 from cmx_report.stats.estimators.calibration_error import CalibrationError
-from cmx_report.stats.estimators.ranking import RankStatistic, mean_of_classes, rank_term
+from cmx_report.stats.estimators.ranking import DeLongDifference, RankStatistic, mean_of_classes, rank_term
 from cmx_report.stats.estimators.score_column import ScoreColumn
 from cmx_report.stats.estimators.top_k import TopK
 from cmx_report.stats.intervals.clusters import design_of
@@ -73,8 +73,11 @@ class ScoreMetrics:
         owns = {model: self._completed(model, key, self._column) for model in models}
         defined = {model: own for model, own in owns.items() if not isinstance(own, Undefined)}
         gaps = self._with_variances([_minus(own, base, factor) for own in defined.values()])
+        metric = metrics.lookup(key)
+        is_area = (metric.average.of if metric.average else metric).name in ("auroc", "gini")
+        kind = DeLongDifference if is_area else PairedDifference
         paired = {
-            model: PairedDifference(own, base, factor, gap.standard_error, self._are_alike(own, base))
+            model: kind(own, base, factor, gap.standard_error, self._are_alike(own, base))
             for (model, own), gap in zip(defined.items(), gaps, strict=True)
         }
         return [own if isinstance(own, Undefined) else paired[model] for model, own in owns.items()]

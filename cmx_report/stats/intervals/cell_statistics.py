@@ -12,7 +12,8 @@ from scipy import special
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.intervals.combined import Combined
 from cmx_report.stats.intervals.score_test import ValueAndGradient, upper_bounds
-from cmx_report.stats.intervals.statistic import Bounds, Design, Statistic
+from cmx_report.stats.intervals.statistic import Bounds, Design, Statistic, Transformed
+from cmx_report.stats.intervals.two_phase import TwoPhase
 
 
 class CellFunction(Hashable, Protocol):
@@ -82,7 +83,11 @@ def bounds_of_all(statistics: Sequence[Statistic], alpha: float | Array) -> list
     solved: dict[int, list[Bounds]] = {}
 
     def planned(statistic: Statistic, level: float, growth: float) -> Callable[[], Bounds]:
-        if isinstance(statistic, Combined):
+        if isinstance(statistic, Transformed):
+            inner = planned(statistic.inner, level, growth)
+            return lambda: statistic.from_inner(inner())
+        # How a two-phase interval shrinks does not follow from its part.
+        if isinstance(statistic, Combined) and (growth == 1 or not isinstance(statistic, TwoPhase)):
             parts = [planned(part, level, growth / statistic.inflation) for part in statistic.parts]
             return lambda: statistic.from_parts([part() for part in parts], level)
         if not isinstance(statistic, CellStatistic):

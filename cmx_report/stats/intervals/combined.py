@@ -160,6 +160,19 @@ class Envelope(Combined):
         return min(low for low, _ in bounds), max(high for _, high in bounds)
 
 
+@dataclass(frozen=True)
+class HeldOut(Envelope):
+    """A cross-validated figure, with an interval that also covers that of the deployed rule on the same cases.
+
+    The first part is fair to the way of choosing a rule, but each fold has another threshold than the one deployed.
+    The second part is of that very threshold, but is flattered by having chosen it.
+    """
+
+    @property
+    def method(self) -> str | None:
+        return self.parts[0].method and f"{self.parts[0].method}, held out and as deployed"
+
+
 def nadeau_bengio_factor(folds: int) -> float:
     """Returns Nadeau and Bengio's (2003) variance inflation for overlapping training sets, 1 + K / (K − 1)."""
     return 1 + folds / (folds - 1)

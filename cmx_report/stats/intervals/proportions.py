@@ -11,6 +11,8 @@ from cmx_report.stats.intervals.clusters import cluster_shape
 from cmx_report.stats.intervals.statistic import INDEPENDENT, Bounds, Design, Statistic, Undefined
 from cmx_report.stats.summaries.contingency import ContingencyTable
 
+_EXACT = "Clopper-Pearson"
+
 
 @dataclass(frozen=True)
 class Proportion:
@@ -23,6 +25,11 @@ class Proportion:
     design: Design
     method: str
     reason: None = None
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it counts independent cases of equal weight."""
+        return self.method == _EXACT
 
     @property
     def effective_cases(self) -> float:
@@ -77,7 +84,7 @@ def of_independent_cases(
     if (total := hits + misses) <= 0:
         return None
     variance = squares[0] * (misses / total**2) ** 2 + squares[1] * (hits / total**2) ** 2
-    method = "Clopper-Pearson" if is_plain else "Clopper-Pearson, approximate"
+    method = _EXACT if is_plain else f"{_EXACT}, approximate"
     return Proportion(hits / total, variance, (steps[0] / total, steps[1] / total), INDEPENDENT, method)
 
 

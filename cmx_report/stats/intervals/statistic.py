@@ -1,7 +1,6 @@
-"""The `Statistic` protocol, the design effect of clusters, and the sample size that would settle a test."""
+"""The `Statistic` protocol, and the design effect of clusters."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -9,8 +8,6 @@ from typing import Protocol
 from scipy import special
 
 Bounds = tuple[float, float]
-# A sample size is sought up to this many times the present one.
-MOST_GROWTH = 1e4
 
 
 class Statistic(Protocol):
@@ -64,8 +61,10 @@ class Transformed:
     reason: str | None = None
 
     def bounds(self, alpha: float, growth: float = 1) -> Bounds:
-        low, high = self.inner.bounds(alpha, growth)
-        return self.function(low), self.function(high)
+        return self.from_inner(self.inner.bounds(alpha, growth))
+
+    def from_inner(self, bounds: Bounds) -> Bounds:
+        return self.function(bounds[0]), self.function(bounds[1])
 
 
 @dataclass(frozen=True)
@@ -110,26 +109,3 @@ INDEPENDENT = Design()
 def is_biased(statistic: Statistic) -> bool:
     """Whether its margins, or those of a part that it combines, allow for a bias that independent errors share."""
     return getattr(statistic, "is_biased", False) or any(map(is_biased, getattr(statistic, "parts", ())))
-
-
-def growth_to_settle(statistic: Statistic, limit: float, alpha: float, power: float = 0.8) -> float | None:
-    """Returns the factor on the sample size at which a one-sided test against `limit` has this power.
-
-    The observed value, less any bias, is taken as the truth. Returns None if `MOST_GROWTH` is not enough.
-    """
-    # The usual formula for a sample size: the margin at z(alpha) + z(power) has to clear the limit.
-    stricter = float(special.ndtr(special.ndtri(alpha) - special.ndtri(power)))
-
-    def settles(growth: float) -> bool:
-        low, high = statistic.bounds(stricter, growth)
-        return low > limit or high < limit
-
-    # A sample size is given to two digits, so factors that are 2% apart are fine enough.
-    factors = [math.exp(math.log(MOST_GROWTH) * step / 512) for step in range(1, 513)]
-    return factors[bisect_left(factors, True, hi=511, key=settles)] if settles(factors[-1]) else None
-
-
-def round_up(cases: float) -> int:
-    """Rounds up to two significant digits, since a sample size is no more exact than that."""
-    unit = int(10 ** max(0, math.floor(math.log10(max(cases, 1))) - 1))
-    return math.ceil(cases / unit) * unit

@@ -133,3 +133,9 @@ class PairedDifference:
             self.value - margin(own.value - low, other_high - other.value),
             self.value + margin(high - own.value, other.value - other_low),
         )
+
+    def wald(self, alpha: float, growth: float = 1) -> Bounds:
+        """Returns the value plus and minus z standard errors, with Student's quantile if there are clusters."""
+        level = max(min(own.design.alpha(alpha, growth) for own in (self.own, self.other)), 1e-300)
+        margin = -float(special.ndtri(level)) * self.standard_error / math.sqrt(growth)
+        return self.value - margin, self.value + margin

@@ -5,15 +5,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-import statsmodels.api as sm
 from page_text import page_one_row, section_lines
-from scipy import stats
 from support import FROZEN, ROOT, cells, codes, command, pdf_pages, review
-from trends import Weeks, how_often_declining
+from trends import DROP, YEAR, Weeks, first_alarms
 
 from cmx_report.report.writers.markdown import summary_markdown
 from cmx_report.result import parse_result
-from cmx_report.stats.intervals.trend import mann_kendall, p_of_rise
+from cmx_report.stats.cusum import cumulative_sums, standardised_rises
 
 KEPT = {"models": FROZEN, "history": "h.sqlite", "gates": ["recall >= 0.5"]}
 
@@ -32,28 +30,50 @@ def declining(result):
     return next(finding for finding in result.findings if finding.code == "declining")
 
 
-def test_a_scattered_trend_with_equal_variances_is_tested_as_in_least_squares():
-    order, values = np.arange(8.0), np.array([0.1, 0.3, 0.2, 0.5, 0.3, 0.6, 0.4, 0.7])
-    expected = stats.linregress(order, values, alternative="greater").pvalue
-    assert p_of_rise(order, values, np.full(8, 1e-4)) == pytest.approx(expected)
+def test_the_sums_follow_pages_recursion():
+    rises, total, expected = np.random.default_rng(0).normal(0.5, 1.5, 60), 0, []
+    for rise in rises:
+        expected.append(total := max(0, total + rise - 0.75))
+    assert cumulative_sums(rises) == pytest.approx(expected) and 0 in expected
 
 
-@pytest.mark.parametrize("size", [4, 7, 12])
-def test_the_rank_test_is_kendalls(size):
-    values = np.random.default_rng(size).normal(np.arange(size) / 4)
-    expected = stats.kendalltau(range(size), values, method="exact", alternative="greater").pvalue
-    assert mann_kendall(values) == pytest.approx(expected)
+def test_with_no_scatter_a_rise_is_the_gap_to_the_earlier_mean_in_standard_errors():
+    variances = np.array([1, 4, 1, 2, 1, 0.5])
+    rises = standardised_rises(np.array([0, 0, 0, 0, 0, 2.0]), variances)
+    assert rises == pytest.approx([0, 0, 0, 0, 0, 2 / np.sqrt(0.5 + 1 / np.sum(1 / variances[:5]))])
 
 
-def test_a_straight_line_must_still_stand_out_from_sampling_error():
-    order, variances = np.arange(5.0), np.array([0.01, 0.02, 0.01, 0.04, 0.02])
-    fit = sm.WLS(0.03 * order, sm.add_constant(order), weights=1 / variances).fit(cov_type="fixed scale")
-    assert p_of_rise(order, 0.03 * order, variances) == pytest.approx(fit.pvalues[1] / 2)
+def test_a_rise_counts_for_less_after_scattered_periods_and_never_for_over_4():
+    calm, scattered = np.r_[np.zeros(12), 3.5], np.r_[np.tile([-3, 3], 6), 3.5]
+    assert standardised_rises(calm, np.ones(13))[-1] > 3 > 1 > standardised_rises(scattered, np.ones(13))[-1]
+    assert standardised_rises(100 * calm, np.ones(13))[-1] == 4
 
 
-def test_false_alarms_are_rare_and_a_slide_is_found():
-    assert how_often_declining(Weeks("", (0.9,) * 8, 1000, scatter=0.03), 400) <= 0.07
-    assert how_often_declining(Weeks("", (0.9, 0.87, 0.84, 0.81, 0.78, 0.75), 300), 100) >= 0.8
+@pytest.mark.parametrize(("positives", "scatter"), [(300, 0), (3000, 0.03)])
+def test_a_steady_year_seldom_has_an_alarm(positives, scatter):
+    assert np.isfinite(first_alarms(Weeks("", YEAR, positives, scatter), 80)).mean() <= 0.15
+
+
+def test_a_drop_of_five_points_is_found_within_a_month():
+    assert np.median(first_alarms(Weeks("", DROP, 300), 300, after=16)) <= 4
+
+
+def test_one_bad_week_raises_nothing_and_a_recovery_ends_the_finding():
+    steady = [360, 355, 362, 358, 357, 361]
+    assert "declining" not in codes(weekly(catching(*steady, 300), history="one.sqlite"))
+    assert "declining" in codes(weekly(catching(*steady, 310, 305, 300), history="three.sqlite"))
+    assert "declining" not in codes(weekly(catching(*steady, 310, 305, 300, 359)))
+
+
+def test_the_sums_are_stored_and_charted_with_the_start_of_the_decline():
+    result = weekly(catching(360, 355, 362, 358, 357, 361, 330, 325, 328))
+    cusum, decline = result.trend.tests.cusum, result.trend.tests.decline
+    *calm, first, second, last = cusum.sums["recall"].values()
+    assert calm == [0] * 6 and 0 < first < second < last and first < cusum.limit < last
+    assert decline.since.period == "2027-W06"
+    lines = {line.get_label(): line.get_ydata() for line in result.plot("cusum").lines}
+    assert list(lines["Recall"]) == [*cusum.sums["recall"].values()] and set(lines["Limit"]) == {cusum.limit}
+    assert "last week before the decline" in " ".join(section_lines(result, "trend"))
 
 
 def test_a_slide_is_dated_and_sized_and_its_cause_is_named():

@@ -4,7 +4,7 @@ import choices
 import numpy as np
 import polars as pl
 import pytest
-import simulate
+import targets
 from scipy import special
 from sklearn.metrics import log_loss
 from support import FROZEN, cells, codes, costs, review, scored
@@ -50,7 +50,7 @@ def test_a_sound_model_raises_no_finding():
 
 def test_weak_slice_is_quiet_without_one_and_finds_one():
     false_alarms, power = choices.weak_slices(World(400, auroc=0.95, slices=4), trials=100)
-    assert simulate.is_rare(false_alarms, 100) and power > 0.9
+    assert targets.is_rare(false_alarms, 100) and power > 0.9
 
 
 def messages(result, code):

@@ -1,11 +1,14 @@
 """Out-of-fold scores: each fold is judged by what the other folds chose."""
 
+import folds
 import numpy as np
 import polars as pl
 import pytest
 from pytest import approx
 from sklearn.metrics import roc_auc_score
+from statsmodels.stats.proportion import proportion_confint
 from support import PLAIN, codes, costs, refusal, review, review_sweep, scored, sweep_scores
+from worlds import World
 
 import cmx_report
 
@@ -32,6 +35,23 @@ def test_folds_are_held_out_and_the_rule_to_deploy_uses_them_all():
     deployed = min(GRID, key=lambda threshold: losses(y, s, threshold).sum())
     assert result.recommendations[0].threshold == result.gates[0].threshold == deployed
     assert result.verdict == "pass" and "exploratory" not in codes(result)
+
+
+def test_an_interval_spans_those_of_the_held_out_counts_and_of_the_rule_to_deploy():
+    data = scored(600, seed=2)
+    config = {"thresholds": GRID, "priorities": costs(3.1), "gates": ["recall >= 0.6"]}
+    result = review(data | {"k": np.arange(600) % 4}, fold="k", **config)
+    point, positives = result.measured("m").chosen("p"), data["y"].sum()
+    hits = [point.counts.tp, (data["s"] >= point.threshold)[data["y"] == 1].sum()]
+    (lows, highs), (floors, _) = (proportion_confint(hits, positives, alpha, "beta") for alpha in (0.05, 0.1))
+    assert hits[0] != hits[1] and result.gates[0].bound == approx(min(floors))
+    assert (point.metrics["recall"].low, point.metrics["recall"].high) == approx((min(lows), max(highs)))
+    assert result.leaderboard[0].estimate == point.priorities["p"]["cost"]
+
+
+def test_the_intervals_hold_the_figures_of_the_rule_to_deploy():
+    covered, alone, _, _ = folds.outcomes(folds.Tuning(World(300, models=1, folds=5), 5), 200)
+    assert covered.min() >= 0.93 > alone.min()
 
 
 def test_each_folds_model_is_chosen_by_the_other_folds():

@@ -81,6 +81,8 @@ def test_too_few_positives_say_how_many_it_takes():
     result = review(cells(40, 0, 0, 60), priorities=costs(5, require=["recall >= 0.95"]))
     assert (result.recommendations[0].status, result.exit_code) == ("infeasible", 3)
     assert result.recommendations[0].requirements[0].cases_needed == 59
+    # At the end of a plan the level is 0.025, which takes 72 positives, or 180 such cases.
+    assert 180 <= result.more_cases.planned_cases["test"] <= 200
 
 
 def test_requirements_that_no_data_would_meet_fail_without_gates():

@@ -3,7 +3,7 @@
 import choices
 import numpy as np
 import pytest
-import simulate
+import targets
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 from support import costs, counts, review, scored
@@ -16,7 +16,7 @@ def test_a_bound_keeps_its_requirement_where_an_estimate_does_not():
     bound, naive = (
         choices.recommendations(World(100, models=3), ["recall >= 0.9"], 200, kind) for kind in ("bound", "estimate")
     )
-    assert simulate.is_rare(bound.broken, 200) and bound.offered > 0.95
+    assert targets.is_rare(bound.broken, 200) and bound.offered > 0.95
     assert naive.broken > 0.5
 
 
@@ -37,7 +37,7 @@ def test_sequences_pass_any_false_threshold_with_probability_alpha(first_true):
         p_values = random.random(60) * (np.arange(60) >= first_true)
         passes, _ = fixed_sequences(lambda at, alpha, p=p_values: p[at] <= alpha, 60, [0, 10, 40], 0.05)
         wrong += passes[first_true:].any()
-    assert wrong / 2000 > 0.03 and simulate.is_rare(wrong / 2000, 2000)
+    assert wrong / 2000 > 0.03 and targets.is_rare(wrong / 2000, 2000)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_sequences_pass_any_false_threshold_with_probability_alpha(first_true):
 )
 def test_a_floor_is_rarely_broken(world, check):
     found = choices.recommendations(world, [check], 100)
-    assert simulate.is_rare(found.broken, 100) and found.offered > 0.5
+    assert targets.is_rare(found.broken, 100) and found.offered > 0.5
 
 
 def test_sequences_give_more_recall_than_bonferroni():
@@ -59,7 +59,7 @@ def test_sequences_give_more_recall_than_bonferroni():
         passed = sizes[proportion_confint(np.cumsum(y[order])[sizes - 1], sizes, 0.1 / 25, "beta")[0] >= 0.8]
         recalls.append(stats.norm.cdf(world.gap - s[order][passed.max() - 1]) if len(passed) else 0)
     found = choices.recommendations(world, ["precision >= 0.8"], 100)
-    assert simulate.is_rare(found.broken, 100) and found.recall > np.mean(recalls) + 0.1
+    assert targets.is_rare(found.broken, 100) and found.recall > np.mean(recalls) + 0.1
 
 
 @pytest.mark.parametrize("listed", [{}, {"thresholds": [0.05, 0.1, 0.2, 0.4, 0.6, 0.7, 0.8]}], ids=["all", "listed"])

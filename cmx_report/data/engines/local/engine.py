@@ -89,7 +89,7 @@ class LocalEngine:
 
     def split(self, sample: Sample, fraction: float) -> tuple[Sample, Sample]:
         assert isinstance(sample, LocalSample)
-        tuning, rest = split(sample.batches, sample.classes, fraction, self._config.seed)
+        tuning, rest = split(sample.batches, sample.classes, fraction, self._config.seed, self._config.has_plan)
         return replace(sample, batches=tuning), replace(sample, batches=rest)
 
     def rows_in(self, sample: Sample) -> int:

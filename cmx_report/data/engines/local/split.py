@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
+import scipy
 
 from cmx_report.data.engines.local.batches import Batch, Store
 from cmx_report.data.engines.local.read import LocalDataset
@@ -33,10 +34,17 @@ def _hashes(names: pl.Series, seed: int) -> Array:
     return np.frombuffer(b"".join([hashlib.sha256(key).digest()[:8] for key in keys]), ">u8").astype(np.uint64)
 
 
-def split(batches: list[Batch], classes: int, fraction: float, seed: int) -> tuple[list[Batch], list[Batch]]:
-    """Returns the tuning rows and the rest. A row's `count` of cases may be divided between the two."""
+def split(
+    batches: list[Batch], classes: int, fraction: float, seed: int, will_grow: bool = False
+) -> tuple[list[Batch], list[Batch]]:
+    """Returns the tuning rows and the rest. A row's `count` of cases may be divided between the two.
+
+    With `will_grow`, cases keep their sides as more are added, which the bounds for early looks assume.
+    """
     random, store = np.random.default_rng([seed, 4]), Store()
     choose = _by_cluster if CLUSTER in batches[0] else _by_id if RANK in batches[0] else _by_position
+    if will_grow and CLUSTER not in batches[0] and (RANK not in batches[0] or COUNT in batches[0]):
+        choose = _row_by_row
     sides: tuple[list[Batch], list[Batch]] = ([], [])
     for batch, tuning in zip(batches, choose(batches, classes, fraction, random), strict=True):
         for side, cases in zip(sides, (tuning, _cases(batch) - tuning), strict=True):
@@ -67,6 +75,15 @@ def _by_position(batches: list[Batch], classes: int, fraction: float, random: np
             tuning[rows] = _drawn(cases[rows], quota(fraction, seen[label], cases[rows].sum()), fraction, random)
             seen[label] += cases[rows].sum()
         yield tuning
+
+
+def _row_by_row(batches: list[Batch], classes: int, fraction: float, random: np.random.Generator) -> Iterator[Array]:
+    """Yields each row's number of tuning cases, batch by batch, from one draw that no other row affects."""
+    for batch in batches:
+        draws = batch[RANK] / 2.0**64 if RANK in batch else random.random(batch.size)
+        yield (
+            scipy.stats.binom.ppf(draws, batch[COUNT], fraction).clip(0) if COUNT in batch else 1.0 * (draws < fraction)
+        )
 
 
 def _by_id(batches: list[Batch], classes: int, fraction: float, random: np.random.Generator) -> Iterator[Array]:

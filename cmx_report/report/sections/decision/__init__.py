@@ -245,6 +245,7 @@ class DecisionSection(Section):
             self.sites,
             self.ranking,
             self.drift,
+            evidence.plan,
             evidence.labels,
             evidence.folds,
             evidence.repeats,

@@ -63,6 +63,26 @@ class Evidence(ReportPart):
         return f"The {chosen} was chosen on {tuning.cases:,} others."
 
     @property
+    def plan(self) -> str:
+        """How far through `planned_cases` the review is. Of several datasets, it names one that is past or behind."""
+        if not (plan := self.result.plan):
+            return ""
+        name, progress = min(plan.items(), key=lambda entry: (not entry[1].is_exceeded, entry[1].share))
+        cases = sentences(self.words.case.many, len(self.result.config["datasets"]) > 1 and f"for {named(name)}")
+        if progress.is_exceeded:
+            return f"{progress.cases:,} {cases} are in, and only {progress.planned_cases:,} were planned."
+        if progress.share < 1:
+            said = f"{progress.cases:,} of the {progress.planned_cases:,} planned {cases} are in"
+            said += (
+                f" ({text.percent(progress.share, 0)}){', and no dataset is further behind' if len(plan) > 1 else ''}."
+            )
+        elif len(plan) > 1:
+            said = f"Every dataset has its planned {self.words.case.many}."
+        else:
+            said = f"All {progress.planned_cases:,} planned {cases} are in."
+        return f"{said} The conditions’ bounds are wider, to allow for every look."
+
+    @property
     def labels(self) -> str:
         """If labels may be pending, how many are in and what the estimates assume."""
         dataset, words, positive = self.view.dataset, self.words, self.view.task.positive

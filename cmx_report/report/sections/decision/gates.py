@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import get_args
 
 from cmx_report.config.checks import parse_check
 from cmx_report.facts.gates import UNMET, WORST_FIRST
@@ -10,10 +11,10 @@ from cmx_report.report.charts.intervals import CONDITION_ROW, ConditionBars
 from cmx_report.report.condition_charts import condition
 from cmx_report.report.view import ResultView, urgency
 from cmx_report.report.wording.exceptions import exception_in_full, exception_in_words
-from cmx_report.report.wording.gates import likely_outcome
+from cmx_report.report.wording.gates import outlook, would_settle
 from cmx_report.report.wording.metrics import counts_reviews_as_right, in_counts_or_share, share_of
 from cmx_report.report.wording.terms import REFRESH_DATA, named, sentences
-from cmx_report.result import Gate, GateCause, GateException, GateStatus
+from cmx_report.result import Gate, GateCause, GateException, GateStatus, UnsettledByPlan
 from cmx_report.support import text
 
 
@@ -92,7 +93,7 @@ def _brief(view: ResultView, gate: Gate) -> str | None:
     if (
         gate.value is None
         or gate.limit is None
-        or gate.cause not in ("bound", "value", "too_few_cases")
+        or gate.cause not in ("bound", "value", "too_few_cases", "previous_too_small", *get_args(UnsettledByPlan))
         or not explained.issuperset(gate.doubts or ())
         or result.accepted
         or gate.reweighted
@@ -117,7 +118,11 @@ def _brief(view: ResultView, gate: Gate) -> str | None:
         theirs = metric.show((gate.limit - check.offset) / check.factor)
         said += f", against {theirs} {others.get(check.reference, f'for {named(result.baseline)}')}"
     has_others = any(other.dataset != gate.dataset for other in result.gates)
-    outcome, cases = likely_outcome(check, gate.value, gate.limit), view.words.case.many
+    cases = view.words.case.many
+    ahead = outlook(check, gate, f"{cases} {'there' if gate.slice or has_others else 'in all'}")
+    if ahead and gate.blocks and result.more_cases and result.more_cases.planned_cases:
+        # The verdict gives the number, and the table of conditions has each one's own.
+        ahead = f"More {cases} {would_settle(check, gate)}."
     return sentences(
         f"{said}.",
         bool(point and counts_reviews_as_right(gate.metric, point)) and f"Reviewed {cases} count as right.",
@@ -125,11 +130,7 @@ def _brief(view: ResultView, gate: Gate) -> str | None:
         and (
             "The chart shows the gap." if check.factor == 1 else f"The limit is {text.typed(check.factor)} times that."
         ),
-        "It is in doubt."
-        if gate.doubts
-        else bool(gate.cases_needed)
-        and f"About {gate.cases_needed:,} {cases} {'there' if gate.slice or has_others else 'in all'} "
-        f"would likely settle it{outcome}.",
+        "It is in doubt." if gate.doubts else ahead,
     )
 
 
