@@ -44,8 +44,9 @@ ChoiceCause = Literal["chosen", "no_labels", "one_class", "requirements_unmet", 
 Untested = Literal["below_min_cases", "no_labels", "no_rows", "undefined", "undefined_baseline", "withheld"]
 Settled = Literal["value", "bound", "identical"]
 Unsettled = Literal["no_bound", "too_few_cases", "one_cluster", "previous_too_small", "too_close"]
-# Under `planned_cases`, the rest of the plan would likely settle it, may not, or would bring it up to `min_cases`.
-AwaitingPlan = Literal["plan_unfinished", "plan_may_fall_short", "plan_to_fill"]
+# Under `planned_cases`, the rest of the plan would likely settle it, may not, would bring it the cases or labels that
+# it asks for, or may settle the check of its exception.
+AwaitingPlan = Literal["plan_unfinished", "plan_may_fall_short", "plan_to_fill", "plan_for_exception"]
 UnsettledByPlan = Literal[AwaitingPlan, "plan_complete"]
 GateCause = NoPrevious | Untested | Settled | Unsettled | UnsettledByPlan
 # With `matters_jointly`, the sweep does not vary some parameters apart, and at least one of those matters.
@@ -610,6 +611,8 @@ class FindingRecord(Record):
     excess_cost: float | None = absent()
     # Where probabilities are too high or too low, what to add to their logits.
     intercept_shift: float | None = absent()
+    # For `seldom-settled`, the check of the gate that it is about.
+    check: str | None = absent()
     # Set if it is a doubt that touches a gate which has not failed.
     doubt: DoubtStatus | None = absent()
     # Set if the verdict's grounds give its message.

@@ -128,6 +128,10 @@ def _aims_besides_cost(config: Config) -> Iterator[Use]:
         yield Use(("priorities", name), {"name": quoted(name), "setting": setting})
 
 
+def _needs_period(config: Config) -> bool:
+    return config.period is None and any(gate.check.reference == "previous" for gate in config.all_gates)
+
+
 def _has_fraction(config: Config) -> bool:
     try:
         return config.tuning_fraction is not None
@@ -215,6 +219,8 @@ MEAN_SCORE = Feature(
     _key("decide_per", lambda config: config.decide_per and config.decide_per.score == "mean"),
 )
 FOLD = Feature("`fold`", _key("fold"))
+PLAN = Feature("`planned_cases`", _key("planned_cases", lambda config: config.has_plan))
+PREVIOUS_WITHOUT_PERIOD = Feature("a gate on `previous` with no `period`", _key("gates", _needs_period))
 FRACTION = Feature("a fraction as `tune_on`", _key("tune_on", _has_fraction))
 FRACTION_WITHOUT_ID = Feature("a fraction as `tune_on` with no `id` or `cluster`", _key("tune_on", _splits_without_id))
 FRACTION_OF_COUNTS = Feature("a fraction as `tune_on` with `count` and no `cluster`", _key("tune_on", _splits_counts))
@@ -391,6 +397,7 @@ CONFLICTS = (
     Conflict(ADVISORY, EXCEPTION, "an advisory gate blocks nothing, so it needs no exception. Remove one of the two."),
     Conflict(SPARK, CASES_WITHOUT_ID, "Spark's rows have no numbers, so the cases need an `id`."),
     Conflict(FOLD, PENDING, "`pending` cannot go with `fold`, since out-of-fold scores come from labelled rows."),
+    Conflict(PLAN, PREVIOUS_WITHOUT_PERIOD, "set `period`, or else an early look would be the next one's `previous`."),
     Conflict(MULTICLASS, DRIFT, "drift is measured on the one score of a binary task. Remove it, or set `positive`."),
     # What rests on the order of rows, or on reading text, is refused rather than done differently.
     Conflict(SPARK, FRACTION_WITHOUT_ID, f"Spark's rows have no order to split by. Set `id`, {_OR_TWO_DATASETS}"),

@@ -38,9 +38,9 @@ class Chosen(NamedTuple):
     threshold: bool
     model: bool
 
-    def flatters(self, gate: GateOutcome) -> bool:
-        is_of_model = not metrics.lookup(gate.metric).is_of_data
-        return (self.model and is_of_model) or (self.threshold and metrics.needs_rule(gate.metric))
+    def flatters(self, key: str) -> bool:
+        is_of_model = not metrics.lookup(key).is_of_data
+        return (self.model and is_of_model) or (self.threshold and metrics.needs_rule(key))
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Exploratory(Doubt):
 
     def touches(self, gate: GateOutcome) -> bool:
         is_bounded_there = gate.dataset == self.judged and gate.status != "skipped" and gate.goes_by_bound
-        return is_bounded_there and self.chosen.flatters(gate)
+        return is_bounded_there and self.chosen.flatters(gate.metric)
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Overlap(Doubt):
     is_estimated: bool
 
     def touches(self, gate: GateOutcome) -> bool:
-        return self._is_judged_here(gate) and self.chosen.flatters(gate)
+        return self._is_judged_here(gate) and self.chosen.flatters(gate.metric)
 
 
 @dataclass(frozen=True)

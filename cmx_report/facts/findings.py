@@ -241,6 +241,9 @@ class SeldomSettled(Finding):
     room: float
     room_needed: float
 
+    def record(self) -> FindingRecord:
+        return super().record().with_fields(check=self.check.text)
+
 
 @dataclass(frozen=True)
 class SameDataAsPrevious(Finding):

@@ -1,11 +1,12 @@
 """How each gate was judged, with the evidence that doubts, exceptions and sentences need beyond its record."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from cmx_report import metrics
 from cmx_report.config.schema import GateConfig
 from cmx_report.result import (
+    AwaitingPlan,
     CaseRange,
     Estimate,
     Gate,
@@ -45,6 +46,8 @@ class Judgement:
     method: str | None = None
     cases_needed: int | None = None
     cases_needed_range: CaseRange | None = None
+    # For a pass so narrow that a plan's last look would reopen it, the cases at which it would likely hold.
+    cases_to_hold: int | None = None
     # Why the value or the bound is undefined.
     undefined_reason: str | None = None
     # Set if labelled rows stand for some that were dropped for lack of a label.
@@ -102,6 +105,11 @@ class GateOutcome:
     @property
     def has_failed(self) -> bool:
         return self.deciding.status == "fail" and not self.is_contradicted
+
+    @property
+    def awaits_plan(self) -> bool:
+        """Whether it is open, and nothing but the rest of `planned_cases` stands in the way of settling it."""
+        return self.deciding.cause in get_args(AwaitingPlan) and not self.open_doubts
 
     @property
     def is_unmet(self) -> bool:

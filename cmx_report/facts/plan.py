@@ -47,11 +47,11 @@ class Plan(Record):
     power: float
     confidence: float
     # The index of the binding gate that needs most.
-    neediest: int | None
+    neediest: int
     gates: list[GatePlan]
     chances: list[Chance]
     pilot_cases: int | None
-    # Set if the pilot's judged cases also chose the rule or the model.
+    # Set if the judged cases also choose the rule or the model, so that a doubt blocks a pass.
     is_exploratory: bool
 
     @property

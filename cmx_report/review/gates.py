@@ -122,10 +122,16 @@ def without_labels(gate: GateConfig, dataset: str, conditions: SliceKey) -> Meas
     return MeasuredGate(gate, dataset, conditions, 0, judgement)
 
 
-def withheld(gate: GateConfig, dataset: str, pool: WithheldSlice) -> MeasuredGate:
+def _too_small(context: ReviewContext, gate: GateConfig, dataset: str, cases: float) -> Judgement:
+    """An early look may not pass over a slice that the end of the plan would judge."""
+    is_due = cases * context.growth_planned(dataset) >= gate.min_cases
+    return Judgement("inconclusive", "plan_to_fill") if is_due else Judgement("skipped", "below_min_cases")
+
+
+def withheld(context: ReviewContext, gate: GateConfig, dataset: str, pool: WithheldSlice) -> MeasuredGate:
     """A gate on a slice that shows no figures. It is not tested, since a pass or a failure would tell of them."""
-    is_skipped = pool.cases < gate.min_cases
-    judgement = Judgement("skipped", "below_min_cases") if is_skipped else Judgement("inconclusive", "withheld")
+    is_small = pool.cases < gate.min_cases
+    judgement = _too_small(context, gate, dataset, pool.cases) if is_small else Judgement("inconclusive", "withheld")
     return MeasuredGate(gate, dataset, pool.conditions, 0, judgement)
 
 
@@ -148,9 +154,7 @@ class GateEvaluator:
     ) -> MeasuredGate:
         cases, key = subset.evaluator.cases, self.context.key(gate.check)
         if cases < gate.min_cases:
-            # An early look may not pass over a slice that the end of the plan would judge.
-            is_due = cases * self.context.growth_planned(subset.dataset) >= gate.min_cases
-            judgement = Judgement("inconclusive", "plan_to_fill") if is_due else Judgement("skipped", "below_min_cases")
+            judgement = _too_small(self.context, gate, subset.dataset, cases)
             return MeasuredGate(gate, subset.dataset, subset.conditions, cases, judgement)
         is_against_previous = gate.check.reference == "previous"
         previous = self.find_previous(subset.dataset, subset.conditions, key) if is_against_previous else None

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from cmx_report import metrics
+from cmx_report.config.checks import Check
 from cmx_report.config.schema import GateConfig
 from cmx_report.facts.gates import EXACT_METRICS, Judgement
 from cmx_report.result import PlanProgress, UnsettledByPlan
@@ -31,6 +32,8 @@ def judged(
         return test
     check, statistic, limit, alpha = gate.check, test.statistic, test.limit, context.alpha
     is_met = check.met_by(statistic.value, limit)
+    if not is_met and check.metric in EXACT_METRICS and _is_met_in_the_end(context, dataset, check, test):
+        return Judgement("inconclusive", "plan_to_fill", statistic.value, limit)
     if gate.evidence == "estimate" or check.metric in EXACT_METRICS:
         return Judgement("pass" if is_met else "fail", "value", statistic.value, limit)
     worst = statistic.bounds(context.level(dataset, alpha))[0 if check.is_floor else 1]
@@ -38,14 +41,22 @@ def judged(
     is_failed = not math.isnan(best) and not check.met_by(best, limit)
     bound, corrected_for = (finite(best), n_comparisons) if is_failed else (finite(worst), 1)
     found = Judgement("inconclusive", "no_bound", statistic.value, limit, method=statistic.method)
+    # More cases mean another look, so they are counted at the level that ends a plan.
+    final = boundary(alpha / (1 if is_met else n_comparisons), 1)
     if bound is None:
         found = replace(found, undefined_reason=statistic.reason)
     else:
         found = replace(found, bound=bound, confidence=1 - alpha / corrected_for, n_comparisons=corrected_for)
-        if is_failed or check.met_by(worst, limit):
-            return replace(found, status="fail" if is_failed else "pass", cause="bound")
-    # More cases mean another look, so they are counted at the level that ends a plan.
-    final = boundary(alpha / (1 if is_met else n_comparisons), 1)
+        if is_failed:
+            return replace(found, status="fail", cause="bound")
+        if check.met_by(worst, limit):
+            is_safe = context.progress(dataset) or check.met_by(
+                statistic.bounds(final)[0 if check.is_floor else 1], limit
+            )
+            growth = None if is_safe else growth_to_settle(statistic, limit, final)
+            return replace(
+                found, status="pass", cause="bound", cases_to_hold=round_up(growth * cases) if growth else None
+            )
     if progress := context.progress(dataset):
         return replace(found, cause=_by_plan(test, progress, final))
     if bound is None:
@@ -62,6 +73,17 @@ def judged(
     if context.data.datasets[dataset].clusters and statistic.bounds(alpha, MOST_GROWTH) == statistic.bounds(alpha):
         return replace(found, cause="one_cluster")
     return replace(found, cause="previous_too_small" if check.reference == "previous" else "too_close")
+
+
+def _is_met_in_the_end(context: ReviewContext, dataset: str, check: Check, test: GateTest) -> bool:
+    """Whether the rest of a plan would bring the cases, or the share of labels, that a gate asks for."""
+    progress = context.progress(dataset)
+    if progress is None or progress.share >= 1:
+        return False
+    value = test.statistic.value
+    if check.metric == "cases":
+        return bool(check.met_by(value * context.growth_planned(dataset), test.limit))
+    return bool(check.met_by(value / progress.share if value else 1, test.limit))
 
 
 def _by_plan(test: GateTest, progress: PlanProgress, alpha: float) -> UnsettledByPlan:

@@ -97,7 +97,7 @@ def measure(
                 one.slice for one in precedents if one.dataset == dataset and set(one.slice or ()) == set(columns)
             ]
             if index in _due_gates(context, dataset, columns):
-                family += [withheld(gates[index], dataset, one) for one in subsets.withheld(dataset, columns)]
+                family += [withheld(context, gates[index], dataset, one) for one in subsets.withheld(dataset, columns)]
             family += [without_labels(gates[index], dataset, one) for one in subsets.without_labels(dataset, columns)]
             family += [
                 without_rows(gates[index], dataset, one) for one in (*subsets.all_dropped(dataset, columns), *vanished)

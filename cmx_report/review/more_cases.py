@@ -1,10 +1,9 @@
 """How many more cases an inconclusive review should gather, and the plan that keeps the next look valid."""
 
-from collections.abc import Iterable
-from typing import get_args
+from collections.abc import Iterable, Sequence
 
 from cmx_report.facts.gates import GateOutcome
-from cmx_report.result import AwaitingPlan, MoreCases, Recommendation
+from cmx_report.result import MoreCases, Recommendation
 from cmx_report.review.context import ReviewContext
 from cmx_report.stats.power import boundary, needed_z, round_up
 
@@ -27,14 +26,17 @@ def more_for_requirements(context: ReviewContext, choice: Recommendation) -> Mor
     return _with_plan(context, MoreCases(total=total), [tuning])
 
 
-def more_for_gates(context: ReviewContext, gates: list[GateOutcome]) -> MoreCases | None:
-    """None unless more cases could settle every one of these open gates."""
+def more_for_gates(
+    context: ReviewContext, gates: list[GateOutcome], every: Sequence[GateOutcome] = ()
+) -> MoreCases | None:
+    """None unless more cases could settle all these open gates. Those of `every` that pass have to keep passing."""
     datasets = [gate.dataset for gate in gates]
     if any(gate.open_doubts for gate in gates):
         return None
-    if all(gate.deciding.cause in get_args(AwaitingPlan) for gate in gates):
+    if all(gate.awaits_plan for gate in gates):
         return _rest_of_plan(context, datasets)
-    needs = [gate.deciding.cases_needed for gate in gates]
+    gates = [*gates, *(gate for gate in every if gate.deciding.cases_to_hold and gate.dataset in datasets)]
+    needs = [gate.deciding.cases_needed or gate.deciding.cases_to_hold for gate in gates]
     if (found := _to_reach(context, gates, needs)) is None:
         return None
     ranges = [gate.deciding.cases_needed_range or (need, need) for gate, need in zip(gates, needs, strict=True)]

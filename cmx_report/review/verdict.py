@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cmx_report.config.schema import GateConfig
 from cmx_report.facts.doubts import Doubt, Explored
 from cmx_report.facts.findings import ExceptionExpired, ExceptionExpiring, ExceptionUnneeded, Finding, RequirementBroken
-from cmx_report.facts.gates import GateOutcome
+from cmx_report.facts.gates import GateOutcome, Judgement
 from cmx_report.result import ExceptionStatus, Gate, GateException, MoreCases, Recommendation, Status, VerdictCause
 from cmx_report.review.context import ReviewContext
 from cmx_report.review.more_cases import more_for_gates, more_for_requirements
@@ -74,9 +74,30 @@ def apply_exceptions(
         )
         if exception.status == "applied":
             outcomes = [replace(one, is_excepted=one.is_unmet) if one.gate is gate else one for one in outcomes]
+        elif exception.status == "not_met" and all(map(_may_be_excepted, unmet)):
+            outcomes = [_held_open(one) if one.gate is gate and one.has_failed else one for one in outcomes]
         exceptions.append(exception)
         stale += _staleness(gate, exception, own)
     return outcomes, exceptions, stale
+
+
+def _may_be_excepted(outcome: GateOutcome) -> bool:
+    return outcome.milder is not None and (outcome.milder.status == "pass" or outcome.milder.awaits_plan)
+
+
+def _held_open(outcome: GateOutcome) -> GateOutcome:
+    """An early look does not fail a gate that its exception may yet let through."""
+
+    def opened(found: Judgement) -> Judgement:
+        return (
+            Judgement("inconclusive", "plan_for_exception", found.value, found.limit)
+            if found.status == "fail"
+            else found
+        )
+
+    return replace(
+        outcome, observed=opened(outcome.observed), reweighted=outcome.reweighted and opened(outcome.reweighted)
+    )
 
 
 def _exception_status(unmet: list[GateOutcome]) -> ExceptionStatus:
@@ -113,7 +134,7 @@ def verdict(context: ReviewContext, choice: Recommendation, gates: list[GateOutc
         return Verdict("inconclusive", "requirements_unproven", more_cases=more_for_requirements(context, choice))
     if open_gates := [gate for gate in binding if gate.status == "inconclusive" and not gate.is_excepted]:
         doubt = next((doubt for gate in open_gates for doubt in gate.open_doubts), None)
-        return Verdict("inconclusive", "gates_open", open_gates, doubt, more_for_gates(context, open_gates))
+        return Verdict("inconclusive", "gates_open", open_gates, doubt, more_for_gates(context, open_gates, binding))
     passed = [gate for gate in binding if gate.status == "pass" or gate.is_excepted]
     judged = set(map(_family, passed))
     too_small = [gate for gate in binding if gate.observed.cause == "below_min_cases" and _family(gate) not in judged]

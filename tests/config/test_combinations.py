@@ -42,6 +42,8 @@ EXAMPLES = {
     table.MEAN_SCORE: "decide_per: {column: patient, score: mean}",
     table.JOINED_BY_ID: "models: {m: {path: m.parquet}}",
     table.FOLD: "fold: k",
+    table.PLAN: "planned_cases: 1000",
+    table.PREVIOUS_WITHOUT_PERIOD: "history: h.sqlite\ngates: {0: recall >= previous - 0.1}",
     table.FRACTION: "tune_on: 0.5",
     table.FRACTION_WITHOUT_ID: "tune_on: 0.5\nid: null",
     table.FRACTION_OF_COUNTS: "tune_on: 0.5\ncount: n",

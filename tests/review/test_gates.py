@@ -200,5 +200,6 @@ def test_the_advice_serves_the_requirement_that_needs_most_cases():
     priorities = costs(1, require=["recall >= 0.88", "specificity >= 0.85"])
     result = review(cells(90, 10, 10, 90), models=FROZEN, priorities=priorities)
     most, fewer = (one.cases_needed for one in result.recommendations[0].requirements)
-    # Each requirement counts half of the cases.
-    assert most > 2 * fewer and result.more_cases.total == pytest.approx(2 * most - 200, rel=0.1)
+    # Each requirement counts half of the cases, and a plan halves its level of 0.025.
+    planned = 2 * most * ((2.241 + 0.842) / (1.96 + 0.842)) ** 2
+    assert most > 2 * fewer and result.more_cases.total == pytest.approx(planned - 200, rel=0.1)

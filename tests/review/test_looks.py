@@ -63,6 +63,50 @@ def test_an_early_look_does_not_pass_over_a_slice_that_the_plan_will_fill():
     assert b"The rest of the plan should bring enough" in summary_markdown(filled)
 
 
+def test_a_withheld_pool_that_the_plan_will_fill_is_not_passed_over_either():
+    rows = pl.concat(pl.DataFrame(counted(*own)).with_columns(g=own[1]) for own in ((800, 800), (1, 4)))
+    gates, slices = [{"check": "recall >= 0.8", "in_each": "g", "min_cases": 100}], [{"column": "g", "pool_below": 50}]
+    result = review(rows, **COUNTED | {"gates": gates}, slices=slices, planned_cases=32_000)
+    assert result.verdict == "inconclusive" and "40" not in result.gates[-1].reason
+
+
+@pytest.mark.parametrize(("planned", "verdict"), [(4000, "inconclusive"), (2500, "fail"), (None, "fail")])
+def test_a_gate_on_cases_waits_for_a_plan_that_would_meet_it(planned, verdict):
+    result = look(196, 200, gates=["cases >= 3000"], planned_cases=planned)
+    assert result.verdict == verdict and (b"should bring enough" in summary_markdown(result)) == (verdict != "fail")
+
+
+@pytest.mark.parametrize(("planned", "verdict"), [(4000, "inconclusive"), (2000, "fail")])
+def test_a_gate_on_the_labelled_share_waits_too(planned, verdict):
+    rows = pl.DataFrame(scored(4000)).with_columns(pl.when(pl.int_range(4000) % 4 == 0).then("y"))
+    config = {"models": FROZEN, "unlabelled": "pending", "gates": ["labelled >= 90%"]}
+    assert review(rows, **config, planned_cases=planned).verdict == verdict
+
+
+def test_an_early_look_does_not_fail_a_gate_whose_exception_is_still_open():
+    exception = {"check": "recall >= 0.8", "approved_by": "A", "reason": "B", "expires": "2999-01-01"}
+    config = {"gates": [{"check": "recall >= 0.99", "exception": exception}], "planned_cases": 10_000}
+    early, *others = (look(*own, **config) for own in ((170, 200), (850, 1000), (100, 200), (805, 1000)))
+    assert [result.verdict for result in (early, *others)] == ["inconclusive", "pass", "fail", "fail"]
+    assert early.more_cases.total == 8000 and b"meets its exception" in summary_markdown(early)
+
+
+def test_advice_for_one_slice_keeps_a_narrow_pass_in_another():
+    rows = pl.concat(pl.DataFrame(counted(*own)).with_columns(g=own[1]) for own in ((870, 1000), (90, 100)))
+    result = review(rows, **COUNTED | {"gates": [{"check": "recall >= 0.85", "in_each": "g"}]})
+    assert sorted(gate.status for gate in result.gates) == ["inconclusive", "pass"]
+    assert len(result.more_cases.slices) == 2 and "look only once all are in" in result.grounds
+
+
+def test_an_earlier_look_is_never_the_previous_run():
+    config = {"models": FROZEN, "gates": ["auroc >= previous - 0.02"], "history": "h.sqlite"}
+    reference, rows = review(scored(4000, gaps={"s": 2.5}), **config), pl.DataFrame(scored(4000, seed=1))
+    review(rows.head(2000), **config)
+    assert "set `period`" in refusal(review, rows, **config, planned_cases=4000)
+    result = review(rows, **config, planned_cases=4000, period=1)
+    assert (result.verdict, result.gates[0].previous.run_id) == ("fail", reference.provenance.run_id)
+
+
 def test_twelve_looks_at_a_model_on_its_limit_pass_at_most_one_time_in_twenty():
     looks, open_chances, passed = np.arange(1, 13) * 40, np.ones(1), 0
     for positives in looks.tolist():

@@ -184,6 +184,52 @@ def test_one_gate_without_a_number_leaves_no_total(check, cause):
     assert plan.gates[0].cases == expecting(*USUAL).cases
 
 
+def test_drift_needs_enough_cases_to_be_ruled_out():
+    pl.DataFrame(scored(5000, seed=1)).write_csv("a.csv")
+    config = {"datasets": {"a": "a.csv", "test": "p.csv"}, "tune_on": "a", "gates": ["psi <= 0.1"]}
+    assert 100 < piloted(scored(5000), **config).cases < 1000
+
+
+def test_a_withheld_pool_has_no_number_unless_min_cases_skips_it():
+    rows = pl.concat(pl.DataFrame(counted(*own)).with_columns(g=own[1]) for own in ((190, 200), (1, 4)))
+    gate, config = (
+        {"check": "recall >= 0.8", "in_each": "g"},
+        {"count": "n", "slices": [{"column": "g", "pool_below": 50}]},
+    )
+    assert piloted(rows, gates=[gate], **config).gates[0].cause == "undefined"
+    assert piloted(rows, gates=[gate | {"min_cases": 50}], **config).cases < 2000
+
+
+def test_pending_rows_count_towards_min_cases():
+    rows = pl.concat(
+        [
+            pl.DataFrame(scored(9500, gaps={"s": 4})).with_columns(g=0),
+            pl.DataFrame(scored(500, gaps={"s": 0.5})).with_columns(g=1),
+        ]
+    )
+    rows = rows.with_columns(pl.when(pl.int_range(10_000) % 3 == 0).then("y"))
+    assert (
+        piloted(rows, unlabelled="pending", gates=[{"check": "recall >= 0.8", "in_each": "g", "min_cases": 300}]).cases
+        is None
+    )
+
+
+def test_identical_models_need_the_cases_that_make_them_equal():
+    config = {"count": "n", "models": {"a": FROZEN["m"], "b": FROZEN["m"]}, "gates": ["recall >= baseline"]}
+    assert [piloted(counted(90, positives), **config).cases for positives in (100, 400)] == [3000, 4000]
+
+
+def test_a_pilot_larger_than_the_plan_is_not_offered_for_keeping():
+    lines = "".join(plan_lines(piloted(counted(990, 1000), count="n"), loaded().config))
+    assert "already has that many" in lines and "keep the pilot" not in lines
+
+
+def test_stated_figures_do_not_hide_that_the_judged_cases_will_choose_the_rule():
+    tuned = {"models": PLAIN["models"]}
+    assert expecting(*USUAL, **tuned).is_exploratory and not expecting(*USUAL).is_exploratory
+    assert not expecting(*USUAL, "auroc=0.9", **tuned, gates=["auroc >= 0.8"]).is_exploratory
+
+
 def test_a_pilot_that_chose_its_own_threshold_is_said_to_flatter():
     config = {"models": PLAIN["models"], "gates": ["recall >= 0.5"]}
     assert "Set `tune_on`" in plan_lines(piloted(scored(1000), **config), loaded(**config).config)[-1]
@@ -208,6 +254,7 @@ def test_a_pilot_that_chose_its_own_threshold_is_said_to_flatter():
         (USUAL, {"cluster": "c"}, "design_effect"),
         (USUAL, {"gates": [{"check": "recall >= 0.8", "in_each": "g"}]}, "slices[g]=4"),
         ([*USUAL, "slices[g]=0.5,0.2"], {"gates": [{"check": "recall >= 0.8", "in_each": "g"}]}, "do not sum to 1"),
+        (USUAL, {"gates": ["labelled >= 5%"]}, "nothing to plan"),
         (USUAL, {"gates": []}, "Set `gates`"),
         ([], {}, "--expect recall=0.85"),
     ],

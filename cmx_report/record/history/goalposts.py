@@ -44,14 +44,10 @@ def _plans_since(
         now, own = (result.plan or {}).get(name), previous.own_sketch(name)
         if own is None or (now and now.planned_cases == before.planned_cases):
             continue
-        theirs = [
-            one for one in previous.sketches.get(recorded.number, ()) if one.dataset == name and not one.has_tuned
-        ]
-        shares_rows = name in same or any(copied_share(one.rows, own.rows) for one in theirs)
         # Labels that were pending change their rows' hashes as they come in.
-        can_tell = run.config.get("unlabelled") != "pending" and any(copied_share(one.rows, one.rows) for one in theirs)
+        can_tell = run.config.get("unlabelled") != "pending" and copied_share(own.rows, own.rows)
         is_of_period = run.period == result.period and any(one.number == recorded.number for one in previous.runs)
-        if shares_rows or (is_of_period and not can_tell):
+        if name in same or previous.shares_rows(recorded, name) or (is_of_period and not can_tell):
             yield PlanChanged(
                 run.provenance.run_id,
                 before.planned_cases,

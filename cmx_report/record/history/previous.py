@@ -117,10 +117,22 @@ class PreviousRuns:
             self._has_same_rows[run.number, dataset.name] = self._compare_rows(run, dataset, is_main)
         return self._has_same_rows[run.number, dataset.name]
 
+    def shares_rows(self, run: Run, dataset: str) -> bool:
+        """Whether any of a dataset's rows are recognised among those that a run judged under the same name."""
+        own, sketches = self.own_sketch(dataset), self.sketches.get(run.number, ())
+        theirs = (one for one in sketches if one.dataset == dataset and not one.has_tuned)
+        return own is not None and any(map(own.share_in, theirs))
+
+    def _is_earlier_look(self, run: Run, dataset: str) -> bool:
+        """A first look may have had neither a plan nor a period."""
+        has_plan = self.config.get("planned_cases") or self.config["datasets"].get(dataset, {}).get("planned_cases")
+        return bool(has_plan) and run.period is None and self.shares_rows(run, dataset)
+
     def _compare_rows(self, run: Run, dataset: Dataset, is_main: bool) -> bool:
         if run.fingerprints:
             name = run.measured_on if is_main and dataset.name not in run.fingerprints else dataset.name
-            return run.fingerprints.get(name) == dataset.fingerprint or self.repeats(run, dataset.name, name)
+            is_same = run.fingerprints.get(name) == dataset.fingerprint or self.repeats(run, dataset.name, name)
+            return is_same or self._is_earlier_look(run, dataset.name)
         result = self.result(run)
         counterpart = counterpart_in(result, dataset.name, is_main)
         return counterpart is not None and inputs_of(counterpart, result.config) == inputs_of(dataset, self.config)

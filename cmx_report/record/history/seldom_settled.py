@@ -26,8 +26,7 @@ def seldom_settled(previous: PreviousRuns, result: Result) -> list[SeldomSettled
     runs = previous.earlier(result.basis, previous.runs)[-_MOST_RUNS:] if open_gates else []
     alike, said = dict[object, list[Gate]](), set[str]()
     for run in map(previous.result, runs):
-        if any(finding.code == SeldomSettled.code for finding in run.findings):
-            said |= {gate.check for gate in run.gates if gate.status == "inconclusive"}
+        said |= {finding.check for finding in run.findings if finding.check}
         # A look before the end of a plan has wider bounds.
         if run.confidence == result.confidence and not run.plan:
             for gate in run.gates:

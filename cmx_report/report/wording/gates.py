@@ -26,6 +26,8 @@ _WHY_STILL_OPEN = {
     "previous_too_small": "The previous run had too few cases to settle it.",
     "too_close": "It is so close to the limit that more data is unlikely to settle it.",
     "plan_may_fall_short": "The rest of the plan may not settle it.",
+    "plan_to_fill": "The rest of the plan should bring enough.",
+    "plan_for_exception": "It misses its limit, and the rest of the plan may show that it meets its exception’s.",
     "plan_complete": "The plan is complete.",
 }
 _ERRORS_SKIPPED = "The bound also counts the answers that name a class with no case here, which macro F1 would show."
@@ -172,16 +174,17 @@ class GateWording:
         match judgement.cause:
             case "withheld":
                 return withheld_reason(outcome, case.many)
-            case "below_min_cases" if outcome.withheld_below:
+            case "below_min_cases" | "plan_to_fill" if outcome.withheld_below:
                 return sentences(
                     f"It has fewer than the {case.counted(outcome.gate.min_cases)} that the condition asks for.",
+                    _WHY_STILL_OPEN.get(judgement.cause),
                     self._in_doubt(judgement),
                 )
-            case "below_min_cases" | "plan_to_fill":
+            case "below_min_cases" | "plan_to_fill" if judgement.limit is None:
                 return sentences(
                     f"It has only {case.counted(outcome.cases)},",
                     f"and the condition asks for {outcome.gate.min_cases:,}.",
-                    judgement.cause == "plan_to_fill" and "The rest of the plan should bring enough.",
+                    _WHY_STILL_OPEN.get(judgement.cause),
                     self._in_doubt(judgement),
                 )
             case "no_labels":
@@ -308,6 +311,8 @@ class GateWording:
             return said
         if judgement.cause == "value":
             return ""
+        if judgement.cause in ("plan_to_fill", "plan_for_exception"):
+            return _WHY_STILL_OPEN[judgement.cause]
         if judgement.cause == "identical":
             return f"They are equal, with one rule and the same output for every {self._words.case.one}."
         if judgement.bound is None:

@@ -124,7 +124,7 @@ def _more_cases(review: ReviewFacts, needed: MoreCases) -> str:
         if datasets[1:]:
             return f"{more} for each of the {len(datasets)} datasets that are open"
         return f"{more} for {named(datasets[0])}" if datasets else more
-    where = f"in the {len(slices)} slices that are open" if slices[1:] else f"where {words.slice_clause(slices[0])}"
+    where = f"in the {len(slices)} slices that need them" if slices[1:] else f"where {words.slice_clause(slices[0])}"
     if needed.in_slices == needed.total:
         return f"{more} {where}"
     return f"{more}, with {needed.in_slices:,} of them {where},"
@@ -149,6 +149,11 @@ def _next_look(review: ReviewFacts) -> str | None:
     setting = "each one’s `planned_cases` to its new size" if others else f"`planned_cases: {planned}`"
     if not others and review.judged != [name]:
         setting += f" on the dataset {named(name)}"
+    if review.config.period is None and any(gate.check.reference == "previous" for gate in review.config.gates):
+        setting += " and a `period`"
+    if more.slices:
+        # The bounds of an early look assume that each slice grows in step with its dataset.
+        setting += ", and look only once all are in"
     return sentences(
         more.total_range and f"It may take {case_range(more.total_range)}.",
         f"First set {setting}.",

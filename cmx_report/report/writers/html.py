@@ -27,7 +27,7 @@ from cmx_report.support.errors import Error
 _CONFIG_KEYS = (
     "where", "tune_on", "candidate", "priorities", "positive", "positive_when", "map", "max", "gates", "require",
     "review_rate", "pool_below", "min_cases", "score", "prediction", "prediction_score", "extract", "planned_cases",
-    r"planned_cases: \d+",
+    "period", r"planned_cases: \d+",
 )  # fmt: skip
 _MARKED = re.compile(rf"“([^“”]*)”|`({'|'.join(_CONFIG_KEYS)})`")
 

@@ -1,5 +1,7 @@
 """Words the outcome of the `plan` command, as text for a terminal or as JSON."""
 
+import math
+
 from cmx_report import metrics
 from cmx_report.config import Config
 from cmx_report.facts.plan import GatePlan, Plan
@@ -83,8 +85,12 @@ def _reason(gate: GatePlan) -> str:
 
 
 def _remarks(plan: Plan, config: Config, cases: str) -> list[str | bool]:
-    early = "look early" if plan.pilot_cases is None else f"look early, or to keep the pilot’s {cases}"
+    can_keep = 0 < (plan.pilot_cases or 0) < (plan.planned_cases or 0)
+    early = f"look early, or to keep the pilot’s {cases}" if can_keep else "look early"
+    has_clusters = any(config.column(name, "cluster") for name in config.datasets)
     return [
+        (plan.pilot_cases or 0) >= (plan.cases or math.inf) and "The pilot already has that many.",
+        has_clusters and not plan.pilot_cases and "Each dataset and judged slice also needs at least 30 clusters.",
         bool(plan.planned_cases)
         and (
             "The numbers allow for early looks, since the config has `planned_cases`."
@@ -92,7 +98,7 @@ def _remarks(plan: Plan, config: Config, cases: str) -> list[str | bool]:
             else f"That is for one look. To {early}, set `planned_cases: {plan.planned_cases}` and collect that many."
         ),
         plan.is_exploratory
-        and f"The pilot’s {cases} also chose the rule, which flatters it and blocks a pass. Set `tune_on`.",
+        and f"The judged {cases} also choose the rule, which flatters it and blocks a pass. Set `tune_on`.",
         any(priority.require for priority in list(config.priorities.values())[:1])
         and "It does not count what `require` needs on the rows that choose the rule.",
     ]

@@ -13,10 +13,11 @@ from cmx_report import metrics
 from cmx_report.config import Config
 from cmx_report.config.expectations import OF_ALL_CASES, Expectations
 from cmx_report.config.schema import GateConfig, PriorityConfig
+from cmx_report.facts.doubts import Chosen
 from cmx_report.facts.plan import Plan
 from cmx_report.metrics import CELLS
 from cmx_report.review.judgement import GateTest
-from cmx_report.review.planning.sizes import Prospect, plan_of, steady_test
+from cmx_report.review.planning.sizes import Prospect, is_flattered, plan_of, steady_test
 from cmx_report.review.priority_costs import cost_matrix
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.costs import CostMatrix
@@ -45,7 +46,18 @@ def plan_from_expectations(config: Config, gates: list[GateConfig], expected: Ex
     has_cells = config.task.has_threshold and not (priority.costs and priority.costs.matrix)
     costs = cost_matrix(ONE_LABEL, priority) if has_cells else CostMatrix(prevalence=priority.prevalence)
     by_gate = [list(_prospects(config, gate, expected, costs)) for gate in gates]
-    return plan_of(config, by_gate, None, is_exploratory=False)
+    return plan_of(config, by_gate, None, not (config.tune_on or config.fold) and is_flattered(gates, _chosen(config)))
+
+
+def _chosen(config: Config) -> Chosen:
+    """What the data will have to choose."""
+    names = [config.candidate] if config.candidate else [name for name in config.models if name != config.incumbent]
+    models = {name: config.models[name] for name in names or config.models}
+    is_tuned = config.task.has_threshold and any(
+        config.has_scores(name) and model.threshold is None and len(config.thresholds_of(name)) != 1
+        for name, model in models.items()
+    )
+    return Chosen(is_tuned, len(models) > 1 or any(model.is_sweep for model in models.values()))
 
 
 def _prospects(config: Config, gate: GateConfig, expected: Expectations, costs: CostMatrix) -> Iterator[Prospect]:
@@ -63,10 +75,11 @@ def _prospects(config: Config, gate: GateConfig, expected: Expectations, costs: 
             return
         test = steady_test(statistic, check) if check.reference else GateTest(statistic, check.offset)
         found = Prospect(gate, key, test, statistic.value)
+    rows = math.inf if config.has_pending_labels else 0
     # Equal slices share one prospect, whose power is then solved once.
     for part, alike in Counter(_slice_shares(gate, expected)).items():
         share = part * (1 - (config.tuning_fraction or 0))
-        yield from [replace(found, size=_CASES * (expected.design_effect or 1) / share, share=share)] * alike
+        yield from [replace(found, size=_CASES * (expected.design_effect or 1) / share, share=share, rows=rows)] * alike
 
 
 def _slice_shares(gate: GateConfig, expected: Expectations) -> Iterator[float]:

@@ -18,7 +18,7 @@ from cmx_report.review.gates import GateEvaluator, MeasuredGate, ReferenceGroup
 from cmx_report.review.impossible_gates import refuse_impossible_gates
 from cmx_report.review.judgement import GateTest
 from cmx_report.review.measure import measure
-from cmx_report.review.planning.sizes import Prospect, plan_of, steady_test
+from cmx_report.review.planning.sizes import Prospect, is_flattered, plan_of, steady_test
 from cmx_report.review.selective_labels import LabelSelection
 from cmx_report.review.subsets import Subset
 from cmx_report.review.tuning.recommend import recommend
@@ -37,14 +37,19 @@ def plan_from_pilot(config: Config, gates: list[GateConfig], data: LoadedData, p
     refuse_impossible_gates(context, [candidate])
     stated = {id(pilot): gate for pilot, gate in zip(pilots, gates, strict=True)}
     recorder = _Recorder(context, selection, lambda *_: "no_run", DriftEvaluator(context, selection), stated)
-    measure(recorder, progress)
+    for outcome in measure(recorder, progress).gates:
+        if outcome.withheld_below:
+            # Its own size is withheld too, so it is taken to be as large as it can be.
+            share, gate = outcome.withheld_below / max(1, context.collected(outcome.dataset)), stated[id(outcome.gate)]
+            reason = "`pool_below` withholds the figures of its smallest slices"
+            recorder.prospects.append(Prospect(gate, outcome.metric, "undefined", share=share, undefined_reason=reason))
     by_gate = [
         [one for one in recorder.prospects if one.gate is gate]
         or [Prospect(gate, context.key(gate.check), "undefined", undefined_reason=undefined.NO_CASES)]
         for gate in gates
     ]
     chosen = Chosen(not context.is_fixed(candidate, context.primary), selection.was_picked)
-    is_exploratory = any(chosen) and any(map(context.helped_choose, context.judged))
+    is_exploratory = is_flattered(gates, chosen) and any(map(context.helped_choose, context.judged))
     return plan_of(config, by_gate, min(map(context.collected, context.judged)), is_exploratory)
 
 
@@ -78,6 +83,8 @@ class _Recorder(GateEvaluator):
         if needs_no_label or check.metric == "labelled" or reason == undefined.NO_REFERENCE:
             test = "not_of_size"
         has_clusters = context.data.datasets[subset.dataset].clusters and gate.evidence == "bound"
+        fewest = size * growth_for_clusters(context, subset.evaluator) if has_clusters else 0
+        rows, whole = subset.evaluator.cases, context.evaluators[subset.dataset]
         self.prospects.append(
             Prospect(
                 self.stated[id(gate)],
@@ -85,8 +92,10 @@ class _Recorder(GateEvaluator):
                 test,
                 value,
                 size,
-                subset.evaluator.cases / size,
-                fewest=size * growth_for_clusters(context, subset.evaluator) if has_clusters else 0,
+                share=rows / whole.cases * whole.labelled_cases / size,
+                rows=rows if context.config.has_pending_labels else 0,
+                # Identical models are equal only from some number of cases on, and the pilot has that many.
+                fewest=size if test is True else fewest,
                 is_estimated=isinstance(test, GateTest) and check.reference != "previous" and check.metric != "cases",
                 dataset=subset.dataset,
                 slice=subset.conditions,

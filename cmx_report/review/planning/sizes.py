@@ -12,6 +12,7 @@ from scipy import special
 from cmx_report.config import Config
 from cmx_report.config.checks import Check
 from cmx_report.config.schema import GateConfig
+from cmx_report.facts.doubts import Chosen
 from cmx_report.facts.plan import Chance, GatePlan, Plan, Unplanned
 from cmx_report.result import CaseRange, SliceKey
 from cmx_report.review.evaluator import finite
@@ -40,6 +41,8 @@ class Prospect:
     # The size of the whole dataset at which the statistic has its present error, and the share of it that is judged.
     size: float = 1
     share: float = 1
+    # The rows that it has whatever the number of labels, where those are pending.
+    rows: float = 0
     # With fewer cases in the dataset it cannot pass, whatever its bound.
     fewest: float = 0
     # Set if the value is a pilot's, and so has an error of its own.
@@ -50,7 +53,7 @@ class Prospect:
 
     @cached_property
     def is_judged(self) -> Array:
-        return np.asarray(SIZES * self.share >= self.gate.min_cases)
+        return np.asarray(np.maximum(SIZES * self.share, self.rows) >= self.gate.min_cases)
 
     @cached_property
     def _room(self) -> Array:
@@ -70,6 +73,8 @@ class Prospect:
         else:
             shift = errors * np.sqrt(SIZES / self.size) if self.is_estimated else 0
             found = special.ndtr(self._room + shift + (special.ndtri(alpha) if self.gate.evidence == "bound" else 0))
+        if isinstance(self.test, GateTest):
+            found = np.maximum(found, SIZES / self.size >= self.test.growth_to_equal)
         return np.where(self.is_judged, found * (self.fewest <= SIZES), 1.0)
 
     @property
@@ -97,6 +102,11 @@ def gates_to_plan(config: Config, today: date) -> list[GateConfig]:
     ]
 
 
+def is_flattered(gates: list[GateConfig], chosen: Chosen) -> bool:
+    """Whether a binding bound would be in doubt, if its own cases made this choice."""
+    return any(chosen.flatters(gate.check.metric) for gate in gates if gate.evidence == "bound" and not gate.advisory)
+
+
 def steady_test(statistic: Statistic, check: Check) -> GateTest:
     """The test of a gate on `previous`, for a steady model and two runs of one size."""
     return GateTest(UnpairedDifference(statistic, statistic, check.factor), check.offset)
@@ -111,6 +121,8 @@ def plan_of(
     alpha = with_looks if config.has_plan else one_look
     gates = [_gate_plan(prospects, alpha) for prospects in by_gate]
     counted = [index for index, gate in enumerate(gates) if not gate.advisory and gate.cause != "not_of_size"]
+    if not counted:
+        raise Error("there is nothing to plan for, since no binding gate depends on the number of labels.")
     binding = [by_gate[index] for index in counted]
     cases, cases_range = _needed(binding, alpha)
     shown = (
@@ -123,7 +135,7 @@ def plan_of(
         planned_cases=_least(curves[1]),
         power=POWER,
         confidence=config.confidence,
-        neediest=max(counted, key=lambda index: gates[index].cases or math.inf, default=None),
+        neediest=max(counted, key=lambda index: gates[index].cases or math.inf),
         gates=gates,
         chances=[
             Chance(

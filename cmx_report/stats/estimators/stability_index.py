@@ -58,15 +58,16 @@ class StabilityIndex:
         size, freedom = self._size(growth), len(self.reference) - 1
         statistic, z = size * self.value, -float(special.ndtri(alpha))
 
-        def shift(probability: float) -> float:
-            """Returns the noncentrality at which the statistic's CDF equals `probability`, or 0 if there is none."""
-            if special.chdtr(freedom, statistic) <= probability:
+        def shift(probability: float, observed: float) -> float:
+            """Returns the noncentrality at which the CDF at `observed` equals `probability`, or 0 if there is none."""
+            if special.chdtr(freedom, observed) <= probability:
                 return 0.0
-            return float(special.chndtrinc(statistic, freedom, probability))
+            return float(special.chndtrinc(observed, freedom, probability))
 
         if statistic > _NEARLY_NORMAL or alpha < 1e-9:
             root = math.sqrt(max(0.0, statistic - freedom))
             low, high = max(0.0, root - z) ** 2, (math.sqrt(statistic) + z) ** 2
         else:
-            low, high = shift(1 - alpha), shift(alpha)
+            # A statistic below its mean under no shift is luck, and must not give a narrower bound.
+            low, high = shift(1 - alpha, statistic), shift(alpha, max(statistic, freedom))
         return min(self.value, low / size), max(self.value, high / size)

@@ -25,6 +25,14 @@ def test_it_is_a_warning_only_the_first_time():
     assert [finding.severity for finding in found] == ["warning", "note"]
 
 
+def test_each_gate_gets_its_own_warning():
+    found = weekly([254, 256, 255, 255], ["recall >= 0.83", "recall >= previous - 0.02"])
+    assert {finding.check: finding.severity for finding in found} == {
+        "recall >= 0.83": "warning",
+        "recall >= previous - 0.02": "note",
+    }
+
+
 def test_it_is_said_once_for_all_the_slices_of_a_gate():
     assert len(weekly([256, 254], [{"check": "recall >= previous - 0.05", "in_each": "g"}])) == 1
 
