@@ -236,7 +236,8 @@ class StrataSearch:
         lent = np.zeros(factors.shape)
         if self.collapses:
             factors, lent = self._with_lent(factors, present, absent, groups)
-        found = Stratification(*map(by_action, (factors, strata, groups, lent)))
+        subgroups = np.broadcast_to(np.arange(present.shape[1]), present.shape)
+        found = Stratification(*map(by_action, (factors, strata, groups, subgroups, lent)))
         return Weighting(sample, groupings, segment_of, found, heaviest)
 
     def _with_lent(self, factors: Array, present: Array, absent: Array, groups: Array) -> tuple[Array, Array]:

@@ -241,6 +241,14 @@ def test_the_strata_of_a_column_are_those_by_hand_with_counts_as_with_rows():
         assert point(result).priorities["p"]["cost"].value == approx((40 * 10 + 120 * 300) / 1000)
 
 
+def test_the_bound_allows_for_the_misses_that_a_scarcely_labelled_level_can_hide():
+    # Every small claim has a label. Of 1,000 large ones 50 do, and none of those is a miss.
+    table = {"y": [1, 1, 0, 0, None], "s": [0.9] + [0.1] * 4, "a": [10, 10, 10, 400, 400], "n": [100, 10, 990, 50, 950]}
+    found = point(pending(table, priorities=BY_AMOUNT, count="n")).priorities["p"]["cost"]
+    exact_share = 1 - 0.025 ** (1 / 50)
+    assert found.high == approx(exact_share * 1000 * 400 / 2100, rel=0.05)
+
+
 def test_a_column_that_only_goes_with_the_one_that_labels_follow_does_not_divide_the_strata():
     random = np.random.default_rng(0)
     is_urgent = random.random(20_000) < 0.5

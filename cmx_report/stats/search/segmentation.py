@@ -45,7 +45,8 @@ def _chi_squared(counts: LabelCounts) -> Array:
     variance = shares * (1 - shares) * below * (totals - below) / (totals - 1).clip(1)
 
     def statistic(excess: Array, variance: Array) -> Array:
-        return np.asarray(excess**2 / variance.clip(1e-9))
+        # The |excess| / 3 of Bernstein's inequality keeps a few labels from looking significant where few are expected.
+        return np.asarray(excess**2 / (variance + np.abs(excess) / 3).clip(1e-9))
 
     kinds, kind = np.unique(counts.decisions, return_inverse=True)
     apart = np.zeros((2, len(kinds), below.shape[1]))

@@ -32,6 +32,8 @@ class Stratification(NamedTuple):
     strata: Array
     # The number of the group of strata that have the same decisions and the same verdict of the judge.
     groups: Array
+    # The number of the part of that group that has the same level of each other column.
+    subgroups: Array
     # The part of the factor by which a labelled row stands in for groups that have no label.
     lent: Array
 
@@ -54,7 +56,7 @@ class TwoPhaseTable:
     """All rows with their own weights, counted by some rules, by the strata's groupings and by having a label."""
 
     table: ContingencyTable
-    # The rules' actions as [rule, cell]. The rest are [cell], and the last two are numbered from 0 without gaps.
+    # The rules' actions as [rule, cell]. The rest are [cell], and the last three are numbered from 0 without gaps.
     actions: Array
     is_labelled: Array
     # A labelled row's factor for its own stratum, and its further one for groups that have no label.
@@ -62,13 +64,14 @@ class TwoPhaseTable:
     lent: Array
     stratum: Array
     group: Array
+    subgroup: Array
 
     @classmethod
     def of(cls, table: ContingencyTable, actions: Array, places: Array, by: Stratification) -> "TwoPhaseTable":
         """`places` has the strata's groupings' actions as [grouping, cell], and then whether the cell is labelled."""
         factor, *numbers, lent = (np.broadcast_to(own[tuple(places[:-1])], table.actual.shape) for own in by)
-        stratum, group = (np.unique(own, return_inverse=True)[1] for own in numbers)
-        return cls(table, actions, places[-1] > 0, factor - lent, lent, stratum, group)
+        stratum, group, subgroup = (np.unique(own, return_inverse=True)[1] for own in numbers)
+        return cls(table, actions, places[-1] > 0, factor - lent, lent, stratum, group, subgroup)
 
     def at_threshold(self, index: int) -> "TwoPhaseTable":
         """Collapses a table whose one rule is `ThresholdBins` to the table at one of its thresholds."""
@@ -91,7 +94,7 @@ class TwoPhaseTable:
         table = ContingencyTable(
             2, (2,), self.table.actual[old], actions, cases[kept], merged(self.table.weight), amounts
         )
-        of_cells = self.is_labelled, self.factor, self.lent, self.stratum, self.group
+        of_cells = self.is_labelled, self.factor, self.lent, self.stratum, self.group, self.subgroup
         return TwoPhaseTable(table, actions, *(own[old] for own in of_cells))
 
     @cached_property
@@ -189,8 +192,9 @@ class TwoPhaseTable:
         return own, (totals / labels.clip(_TINY) - own).clip(0) * labels / (labels + _UNSEEN_CASES)
 
     @cached_property
-    def _unseen_in_groups(self) -> tuple[Array, Array]:
-        return self._unseen_weights(self.group, self._scale)
+    def _unseen_in_subgroups(self) -> tuple[Array, Array]:
+        """A label stands for the most rows where another column makes labels scarce."""
+        return self._unseen_weights(self.subgroup, self._scale)
 
     @cached_property
     def _unseen_if_fixed(self) -> Array:
@@ -211,9 +215,9 @@ class TwoPhaseTable:
 
         Labels that all agree give their group no variance, and this is what keeps its bound honest.
         """
-        own, stood_for = self._unseen_in_groups
+        own, stood_for = self._unseen_in_subgroups
         ends, means = influence.of_kind[:, self._kinds[1]], np.array([[-1], [1]]) * of_groups[self.group]
-        of_label = (own[self.group] * ends + stood_for[self.group] * (ends - means)).max(axis=1)
+        of_label = (own[self.subgroup] * ends + stood_for[self.subgroup] * (ends - means)).max(axis=1)
         of_row = 0 if influence.of_action is None else own.max() * influence.of_action.max(axis=(1, 2))
         return np.asarray(np.maximum(of_label, of_row).clip(0))
 
