@@ -15,6 +15,7 @@ from cmx_report.config import load
 from cmx_report.data.engines import load_locally
 from cmx_report.data.inputs import Inputs
 from cmx_report.review.context import ReviewContext
+from cmx_report.stats.search.segmentation import LabelCounts, segments
 from cmx_report.stats.summaries.post_stratification import stratum_factors, with_levels_joined
 
 
@@ -302,6 +303,12 @@ def test_a_slice_that_is_filled_in_with_the_label_is_unexplained_and_hides_no_po
     late["kind"] = np.where(late["y"].fill_null(0), data["site"].astype(str), "none")
     assert point(pending(late, slices=["kind"])).metrics["prevalence"].value == approx(data["y"].mean(), abs=0.01)
     assert unexplained(late, slices=["kind"]) == "kind"
+
+
+@pytest.mark.parametrize(("labelled", "expected"), [(2, [0, 0]), (20, [0, 1])])
+def test_two_labels_side_by_side_are_chance_where_labels_are_rare_and_twenty_are_not(labelled, expected):
+    counts = LabelCounts(np.array([[90.0, labelled]]), np.array([[3000.0, labelled]]), np.zeros(1, int))
+    assert segments(counts, 16).tolist() == expected
 
 
 def test_a_small_group_with_no_label_joins_the_nearest_level_and_a_large_one_does_not():

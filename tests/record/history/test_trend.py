@@ -65,6 +65,11 @@ def test_one_bad_week_raises_nothing_and_a_recovery_ends_the_finding():
     assert "declining" not in codes(weekly(catching(*steady, 310, 305, 300, 359)))
 
 
+def test_a_bad_week_that_is_read_again_is_no_further_evidence():
+    *steady, bad = catching(360, 355, 362, 358, 357, 361, 300)
+    assert "declining" not in codes(weekly([*steady, bad, bad, bad]))
+
+
 def test_the_sums_are_stored_and_charted_with_the_start_of_the_decline():
     result = weekly(catching(360, 355, 362, 358, 357, 361, 330, 325, 328))
     cusum, decline = result.trend.tests.cusum, result.trend.tests.decline
