@@ -158,6 +158,18 @@ def test_chinese_gets_an_installed_font_and_not_a_box():
     assert any("CJK" in family for family in ax.get_legend().texts[0].get_fontfamily())
 
 
+@pytest.mark.full
+def test_a_font_is_found_that_was_installed_after_matplotlib_listed_the_fonts():
+    program = """
+import cmx_report
+from matplotlib.font_manager import fontManager
+fontManager.ttflist = [font for font in fontManager.ttflist if "CJK" not in font.fname]
+ax = cmx_report.compare([0, 1] * 50, {"合格": [0.2, 0.7, 0.6, 0.4] * 25}).plot("roc")
+assert any("CJK" in family for family in ax.get_legend().texts[0].get_fontfamily())
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def test_drawing_uses_no_pyplot_and_keeps_the_users_settings():
     program = """
 import sys, matplotlib, cmx_report

@@ -5,7 +5,7 @@ import io
 import math
 import textwrap
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -188,7 +188,17 @@ def _has(family: str, character: str) -> bool:
 
 @cache
 def _family_with(character: str) -> str | None:
-    """The first installed font that has the character, with those for running text before the rest."""
-    upright = (font for font in font_manager.fontManager.ttflist if font.weight == 400 and font.style == "normal")
-    families = sorted({font.name for font in upright} - {_LAST_RESORT}, key=lambda name: ("Sans" not in name, name))
-    return next((family for family in families if _has(family, character)), None)
+    """The first installed font that has the character."""
+    return next((family for family in _installed_families() if _has(family, character)), None)
+
+
+@cache
+def _installed_families() -> list[str]:
+    """The families that have an upright face, with those for running text first."""
+    fonts = font_manager.fontManager
+    # matplotlib stores its list of fonts, which therefore lacks those installed since.
+    for path in sorted(set(font_manager.findSystemFonts()) - {font.fname for font in fonts.ttflist}):
+        with suppress(Exception):  # It cannot read every font, and passes over those in the same way.
+            fonts.addfont(path)
+    upright = {font.name for font in fonts.ttflist if font.weight == 400 and font.style == "normal"}
+    return sorted(upright - {_LAST_RESORT}, key=lambda name: ("Sans" not in name, name))
