@@ -1,4 +1,7 @@
-"""Simulates the difference between two models' AUROC, where DeLong's interval is most at risk."""
+"""Simulates the difference between two models' AUROC, where DeLong's interval is most at risk.
+
+The table's false passes are those of the worse of the two directions.
+"""
 
 import numpy as np
 from intervals import POPULATION_ROWS, Performance, scored

@@ -1,4 +1,7 @@
-"""Simulates cross-validated thresholds, and how often the intervals hold the figures of the one that is deployed."""
+"""Simulates cross-validated thresholds, and how often the intervals hold the figures of the one that is deployed.
+
+Each cell of the table gives recall, precision and cost. The width is the largest of the three.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,8 @@
-"""Simulates every interval and bound: how often it holds, how wide it is, and how often it lets a good model pass."""
+"""Simulates every interval and bound: how often it holds, how wide it is, and how often it lets a good model pass.
+
+Every metric is tested, with paired changes, a cost of 50 to 1, a log-normal cost by case, and figures restated for a
+prevalence of 2%. The truth comes from a sample of millions of rows. A cell is one figure in one world.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,10 @@
-"""Simulates reviews in which a judge labels every row, and only a few rows have a true label."""
+"""Simulates reviews in which a judge labels every row, and only a few rows have a true label.
+
+Accuracy, recall, precision, F1, a fixed cost, a cost by case and the changes in accuracy and cost are tested. Scores
+add AUROC, average precision and the Brier score. With 10 classes the figures are accuracy, its change, macro F1 and one
+class's recall. The table's width and power are those of accuracy. In brackets is what as many labels give without a
+judge, if they are drawn at random. A row that names no judge has the good one, which is the default of `Judged`.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,4 +1,8 @@
-"""Simulates weeks in which only some labels are in, and pairs of weeks whose scores have drifted."""
+"""Simulates weeks in which only some labels are in, and pairs of weeks whose scores have drifted.
+
+The width of recall is in percentage points. A `Backlog`'s figure is precision where its labels follow a queue, and
+otherwise a cost that varies with the amount.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

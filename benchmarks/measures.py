@@ -1,4 +1,7 @@
-"""Simulates prices and latencies, and counts how often the bounds of their mean and percentile hold."""
+"""Simulates prices and latencies, and counts how often the bounds of their mean and percentile hold.
+
+Each cell of the table gives the mean and then the 95th percentile.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple

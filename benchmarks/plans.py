@@ -1,4 +1,8 @@
-"""Simulates reviews of the size that `plan` asks for, and plans from small pilots."""
+"""Simulates reviews of the size that `plan` asks for, and plans from small pilots.
+
+The table gives the cases that a plan asks for, and in brackets how often a review of that size passes. "In the range"
+is how often the range from a small pilot holds the very large pilot's number.
+"""
 
 import numpy as np
 from looks import Gated

@@ -1,4 +1,8 @@
-"""Simulates grades and probabilities, and counts how often the bounds of the metrics that a config asks for hold."""
+"""Simulates grades and probabilities, and counts how often the bounds of the metrics that a config asks for hold.
+
+A row of `Grades` gives linear kappa, quadratic kappa and top-2 accuracy or, in a slice of two grades, macro F1. A row
+of `Probabilities` gives `ece`. Power is that of a gate whose limit is `ROOM` worse than the truth.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace

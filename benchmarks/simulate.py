@@ -1,4 +1,4 @@
-"""Checks the statistical promises by seeded simulation, and prints the tables of docs/simulation.md.
+"""Checks the statistical promises by seeded simulation, and prints the tables that docs/simulation.md sums up.
 
 Exits with 1 if a rate misses its target.
 """

@@ -1,4 +1,8 @@
-"""Simulates the pooled figures and the range for a new site, where each site's true figures are known."""
+"""Simulates the pooled figures and the range for a new site, where each site's true figures are known.
+
+The table's cells are over the pooled metrics. A new site's coverage is the share of all sites whose true figure the
+range holds. The width is the range's median width over that of the middle 95% of all sites.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple

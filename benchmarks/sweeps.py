@@ -32,7 +32,7 @@ class Sweep:
     positives: int
     equals: int
     repeats: int = 1
-    # The standard deviation of the gap from one repeat to another.
+    # The standard deviation of the gap from one repeat to another. 0.2 is about 0.025 of AUROC.
     luck: float = 0
     # With folds, each model is really fitted, by least squares on features of its own.
     folds: int = 0

@@ -1,4 +1,8 @@
-"""Simulates a run of weekly reviews, and finds the first that raises `declining`."""
+"""Simulates a run of weekly reviews, and finds the first that raises `declining`.
+
+With a scatter, each week's true recall varies at random by that standard deviation, and its false positive rate by half
+of it. A slide starts from a recall of 90%.
+"""
 
 from dataclasses import dataclass
 

@@ -19,7 +19,10 @@ from cmx_report.stats.summaries.sample import FOLD
 
 @dataclass(frozen=True)
 class World:
-    """Normal scores, turned into calibrated probabilities. Its models are equally good unless it says so."""
+    """Normal scores, turned into calibrated probabilities. Its models are equally good unless it says so.
+
+    Weights are log-normal. A cluster's cases share a label and half of their scores' variance.
+    """
 
     positives: int
     prevalence: float = 0.2

@@ -161,7 +161,13 @@ def _gaps(losses: Losses, alpha: float) -> GapsToBest:
 
 
 def _losses(context: ReviewContext, entries: Sequence[_Contender]) -> Losses:
-    """Each difference's variance is that over cases plus that over repeats."""
+    """Each difference's variance is that over cases plus that over repeats.
+
+    That over cases starts as the paired variance of their influences, or that of the clusters if it is larger. With
+    folds, it is at least what the folds' own values show, and then has Nadeau and Bengio's correction. For a metric of
+    decisions it gains the effect of one more error of the dearest kind. Without that, a few cheap errors would rule out
+    a model where one dear error could reverse the order.
+    """
     losses = metrics.ALL[context.primary.objective].sign * np.array([entry.statistic.value for entry in entries])
     if len(entries) == 1:
         return Losses(losses, np.zeros((1, 1)), np.zeros((1, 1)), np.ones((1, 1)))

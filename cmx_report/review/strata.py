@@ -1,4 +1,15 @@
-"""Post-stratification: finds strata within which labels are missing at random, and each stratum's weight."""
+"""Post-stratification: finds strata within which labels are missing at random, and each stratum's weight.
+
+1. The candidate's score is cut at quantiles of all rows, and also wherever the labelled share changes.
+2. Each band is crossed with the candidate's and the baseline's decisions, and with a judge's verdict.
+3. The other column that best predicts being labelled is segmented and joins the strata, until none is left. The limit
+   for a change rises by twice the log of the number of columns tried.
+
+With clusters, cuts that leave rows without labels are tried again at the limit times the design effect of being
+labelled. A column is unexplained if it would leave a large group with no label, or make too many strata.
+
+A threshold is tuned with the strata of the rules that need no tuning. The figures then use those of the chosen rules.
+"""
 
 import math
 from collections.abc import Iterable, Sequence

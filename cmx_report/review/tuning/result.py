@@ -72,7 +72,11 @@ class TuningResult:
 
 
 def sort_keys(context: ReviewContext, priority: Priority, sweep: ThresholdSweep) -> list[Array]:
-    """The objective as a loss, and then its tie-breakers, each as [threshold]."""
+    """The objective as a loss, and then its tie-breakers, each as [threshold].
+
+    A tie in cost goes to fewer of the costlier error, and then to fewer alerts. A tie in a maximised metric goes to the
+    lower cost if costs are given, then to fewer false alarms, and then to fewer misses.
+    """
     counts, keys = sweep.counts, [priority.sign * priority.costs.along(sweep, priority.rule_objective)]
     if priority.rule_objective != "cost":
         return [*keys, *([priority.costs.along(sweep, "cost")] if priority.config.costs else []), counts.fp, counts.fn]

@@ -121,7 +121,9 @@ def out_of_bag_cost(
 ) -> float | None:
     """The cost of the model and threshold that a resample chooses, on the rows that the resample left out.
 
-    `model` was chosen from `contenders`. It is None if a resample cannot repeat that choice.
+    `model` was chosen from `contenders`. It is None if a resample cannot repeat that choice: where a metric of scores
+    ranks the contenders, or one of them has a review band or tunes a threshold for each group. The rows are dealt into
+    `_GROUPS` groups, keeping clusters whole, and the bootstrap draws those groups.
     """
     if contenders[model].tried is None or priority.costs.matrix is None:
         return None

@@ -34,7 +34,7 @@ class Moments(NamedTuple):
         """Returns the margin below (`side` 0) or above (1), where `growth` times the labels leave this `variance`.
 
         It is a score interval's: z standard errors as they would be at the bound, and at least z² unseen cases. The
-        variance counts one unseen case too.
+        variance counts one unseen case too. So with its effect J, the margin d solves d² = z² (V + J² ± d × skew).
         """
         z, jump = -float(special.ndtri(alpha)), self.jumps[side] / growth
         shift = z**2 * (side - 0.5) * self.skew / growth

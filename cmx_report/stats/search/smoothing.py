@@ -2,6 +2,7 @@
 
 Each class's scores are smoothed by a Gaussian kernel with the normal reference bandwidth (Scott, 1992), as Fluss and
 others (2005) do for Youden's index. They are then shrunk towards their mean to keep their variance (Jones, 1991).
+The bandwidth is 1.06 × min(sd, IQR / 1.349) × n^(−1/5), which is statsmodels' `bw_scott` up to rounding.
 """
 
 import math

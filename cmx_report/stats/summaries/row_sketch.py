@@ -31,6 +31,10 @@ def copied_share(own: RowSketch, other: RowSketch) -> float:
     Rounded scores coincide by chance, but two equal rows then lie in the same set at least as often as any two rows do,
     whereas a copy puts them in different sets. The test is a degenerate two-sample U-statistic, with a term of mean 0
     and variance 1 for each repeated hash. A difference between the two populations only lowers it.
+
+    For a hash that a cases of `own` and b of `other` have, with p as `own`'s share of all cases and q = 1 − p, the term
+    is (a q² + b p² − (a q − b p)²) / (p q √(2 (a + b) (a + b − 1))). The terms' sum has to be over five times the root
+    of their number. That needs over 25 shared hashes, so a short table of counts is never a copy.
     """
     reach = min(own.hashes[-1], other.hashes[-1])
     hashes = np.union1d(own.hashes, other.hashes)
