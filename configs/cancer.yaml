@@ -1,4 +1,4 @@
-# Real data and really trained models: see examples/README.md. A missed cancer is the costly error.
+# Real data: see examples/README.md. A missed cancer is the costly error.
 title: Breast biopsy triage, release review
 label: diagnosis
 positive: malignant
@@ -17,6 +17,7 @@ models:
 baseline: current
 
 thresholds: [0.05, 0.2, 0.35, 0.5]
+# Each priority says how you weigh the errors.
 priorities:
   catch-cancer:
     costs: {false_negative: 20, false_positive: 1}
@@ -25,7 +26,7 @@ priorities:
   spare-patients:
     costs: {false_negative: 2, false_positive: 1}
 
-# The gate asks for less than the requirement, so that fresh data has room to settle it.
+# The recall gate is below the requirement, to leave room for chance in the test data.
 gates:
   - recall >= 0.9
   - specificity >= 0.7

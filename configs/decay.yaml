@@ -1,5 +1,4 @@
-# Synthetic data. A frozen model decays over six weeks, until it fails its gate in the last.
-# One run shows all six. docs/scheduling.md reviews the same data a week at a time, with a history.
+# Synthetic data. A frozen model gets worse and fails its gate in the sixth week: exits with 1.
 title: Fault detector, six weeks (synthetic data)
 label: faulty
 datasets:
@@ -9,7 +8,7 @@ models:
 priorities:
   ship-no-faults: {costs: {false_negative: 90, false_positive: 10, unit: EUR}}
 
-# A slice by date draws the trend, and tests it for a decline.
+# A slice by date shows the trend.
 slices:
   - {column: day, by: week}
 gates:

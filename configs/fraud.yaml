@@ -1,4 +1,4 @@
-# Synthetic data. The challenger wins overall, and one channel in one region holds it back: this run exits with 1.
+# Synthetic data. The challenger wins overall but fails a gate in one region: exits with 1.
 title: Card fraud model 2.4 (synthetic data)
 label: fraud
 id: payment

@@ -1,4 +1,4 @@
-# Synthetic data. Each age group is compared with a reference group, and one gate has an exception.
+# Synthetic data. One gate compares age groups, and one has an exception.
 title: Credit scorecard 7 (synthetic data)
 label: defaulted
 datasets: {applications: ../examples/data/loans.csv}

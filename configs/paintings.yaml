@@ -1,4 +1,4 @@
-# Small enough to check by hand: of 46 paintings by the master, 16 are recognised; 10 of 154 others are taken for his.
+# Invented counts that you can check by hand: 16 TP, 10 FP, 30 FN, 144 TN.
 title: Painting attribution
 label: artist
 positive: master

@@ -1,21 +1,21 @@
-# Real sentences and real answers of two small language models, at assumed prices: see examples/README.md.
+# Real answers of two language models, at assumed prices: see examples/README.md.
 title: Finding complaints in product reviews
 label: label
 positive: complaint
 id: sentence
 
-# A random 500 of the 1,500 sentences have a label from people. A third model labelled them all.
+# People labelled a random 500 of the 1,500 sentences. A third model labelled them all.
 unlabelled: pending
 proxy_label: judge
 datasets: {reviews: ../examples/data/answers.csv}
-# A third of the sentences choose the model and prompt, and the rest test them.
+# A third of the sentences choose the model and prompt. The rest test them.
 tune_on: 0.33
 
 models:
   grid:
     prediction: answer
     map: {negative: complaint, positive: praise}
-    # Support reads a sentence whenever the answer is neither class.
+    # An answer that is neither class counts as a complaint.
     unreadable: {treat_as: complaint}
     one_for_each: [llm, prompt]
     measures:

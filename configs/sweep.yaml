@@ -1,4 +1,4 @@
-# Real data and really trained models: see examples/README.md. One entry stands for 12 networks with 3 seeds each.
+# Real data: see examples/README.md. One entry stands for 12 networks with 3 seeds each.
 title: Finding handwritten eights, model sweep
 label: is_eight
 id: case
@@ -10,13 +10,13 @@ models:
   sweep: {score: p, one_for_each: [activation, units, rate], repeats: seed}
 baseline: production
 
-# Average precision ranks the models, and the costs then set each one's threshold.
+# Average precision ranks the models. The costs set each one's threshold.
 priorities:
   find-eights:
     maximize: average_precision
     costs: {false_negative: 5, false_positive: 1}
 
-# Every seed has to meet these, in folds that chose neither the model nor its threshold.
+# Every seed must pass these gates on held-out folds.
 gates:
   - recall >= 0.85
   - cost <= baseline

@@ -1,4 +1,4 @@
-# Synthetic data. Would sending the doubtful orders to a person pay, if people can take one order in twenty?
+# Synthetic data. Does manual review pay, if people can check one order in twenty?
 title: Order screening with manual review (synthetic data)
 label: abuse
 datasets:
@@ -9,7 +9,7 @@ models:
   triage: {score: risk}
 baseline: today
 
-# The cost of a review adds a third action, between blocking an order and passing it.
+# A `review` cost adds a third action, between blocking an order and passing it.
 priorities:
   least-loss:
     costs: {false_negative: 100, false_positive: 20, review: 3, unit: EUR}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -14,9 +15,18 @@ from scipy import special
 import cmx_report
 
 ROOT = Path(__file__).parents[1]
+# Each example's config by name: those that users get, and those that only the tests run.
+EXAMPLES = {
+    path.stem: path for folder in ("configs", "tests/configs") for path in sorted(ROOT.glob(f"{folder}/*.yaml"))
+}
 COMMAND = [sys.executable, "-c", "from cmx_report.cli import main; main()"]
 PLAIN = {"label": "y", "models": {"m": {"score": "s"}}}
 FROZEN = {"m": {"score": "s", "threshold": 0.5}}
+
+
+def movable_example(name):
+    """The text of an example's config, with absolute paths."""
+    return re.sub(r"(\.\./)+examples", (ROOT / "examples").as_posix(), EXAMPLES[name].read_text("utf-8"))
 
 
 def review(columns, **config):

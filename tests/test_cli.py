@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from support import COMMAND, FROZEN, ROOT, cells, command, review, write_config
+from support import COMMAND, EXAMPLES, FROZEN, ROOT, cells, command, review, write_config
 
 from cmx_report.report.writers import pdf
 
@@ -173,7 +173,7 @@ def test_an_install_outside_the_checkout_runs_the_demo(source):
     environment = os.environ | {"PYTHONPATH": str(Path("site").absolute())}
     found = call(sys.executable, "-c", "import cmx_report.templates as t; print(t.__file__)", env=environment)
     assert found.startswith(environment["PYTHONPATH"])
-    call(sys.executable, "site/bin/cmx-report", "run", ROOT / "configs/cancer.yaml", env=environment)
+    call(sys.executable, "site/bin/cmx-report", "run", EXAMPLES["cancer"], env=environment)
     assert json.loads(held("reports/cancer")["results.json"])["verdict"] == "pass"
     assert held("reports/cancer")["report.pdf"].startswith(b"%PDF")
 

@@ -6,7 +6,7 @@ import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import ROOT, refusal
+from support import EXAMPLES, refusal
 
 from cmx_report import Error
 from cmx_report.config import Config, load
@@ -101,7 +101,7 @@ def test_the_resolved_config_holds_no_secret():
     assert "hunter2" not in json.dumps(loaded(BASE.replace("{test: p.csv}", sources)).resolved())
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", EXAMPLES.values(), ids=list(EXAMPLES))
 def test_the_schema_accepts_the_examples(path):
     validator, tree = jsonschema.Draft202012Validator(Config.model_json_schema()), yaml.safe_load(path.read_text())
     assert validator.is_valid(json.loads(json.dumps(tree, default=str)))

@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 from browsers import BROWSERS, Page, start
-from support import ROOT
+from support import movable_example
 
 import cmx_report
 
@@ -38,8 +38,8 @@ def example(tmp_path_factory):
 
     @cache
     def reviewed(name):
-        folder, shipped = tmp_path_factory.mktemp(name), (ROOT / f"configs/{name}.yaml").read_text("utf-8")
-        (config := folder / f"{name}.yaml").write_text(shipped.replace("../examples", str(ROOT / "examples")), "utf-8")
+        folder, shipped = tmp_path_factory.mktemp(name), movable_example(name)
+        (config := folder / f"{name}.yaml").write_text(shipped, "utf-8")
         result = cmx_report.run(config)
         result.write(folder, "html")
         return result, folder

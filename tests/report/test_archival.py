@@ -9,7 +9,7 @@ import pypdf
 import pytest
 import shapes
 from PIL import Image
-from support import ROOT, command
+from support import EXAMPLES, ROOT, command
 
 pytestmark = pytest.mark.full
 
@@ -31,8 +31,7 @@ def test_every_example_is_pdf_a():
     Image.new("RGBA", (60, 30), (90, 40, 130, 128)).save("logo.png")
     Image.new("RGB", (60, 30), "navy").save("logo.jpg")
     shutil.copy(ROOT / "examples/theme/logo.svg", ".")
-    configs = sorted((ROOT / "configs").glob("*.yaml"))
-    for index, config in enumerate(configs):
+    for index, config in enumerate(EXAMPLES.values()):
         logo = Path(f"logo.{('png', 'jpg', 'svg')[index % 3]}").absolute()
         settings = ("--set", f"report.logo={logo}", "--set", f"history={Path('h.sqlite').absolute()}")
         done = command("run", config, "--format", "pdf", *settings)
@@ -44,7 +43,7 @@ def test_every_example_is_pdf_a():
     checked = subprocess.run(
         ["verapdf", "--flavour", "3a", "--format", "text", "-v", *files], capture_output=True, text=True
     )
-    assert [line.split()[0] for line in checked.stdout.splitlines()] == ["PASS"] * (len(configs) + 2), checked.stdout
+    assert [line.split()[0] for line in checked.stdout.splitlines()] == ["PASS"] * (len(EXAMPLES) + 2), checked.stdout
     described = {
         file.parent.name: [
             figure.get("/Alt") for figure in figures(pypdf.PdfReader(file).root_object["/StructTreeRoot"])

@@ -9,10 +9,9 @@ import pypdfium2
 import pytest
 import shapes
 from browsers import DESKTOP, PHONE
-from support import ROOT, costs, review, scored
+from support import EXAMPLES, ROOT, costs, review, scored
 
 pytestmark = pytest.mark.full
-EXAMPLES = [path.stem for path in sorted(ROOT.glob("configs/*.yaml"))]
 SIZES = pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
 
 

@@ -17,7 +17,7 @@ import shapes
 from matplotlib.figure import Figure
 from PIL import Image
 from sklearn import metrics as sk
-from support import FROZEN, ROOT, cells, command, costs, refusal, review, scored, write_config
+from support import EXAMPLES, FROZEN, cells, command, costs, refusal, review, scored, write_config
 
 import cmx_report
 from cmx_report.report.charts import canvas
@@ -126,7 +126,7 @@ def test_what_cannot_be_drawn_is_refused_with_what_can(result):
 
 @pytest.mark.parametrize("config", ["cancer", "digits", "moderation", "triage", "decay", "sweep"])
 def test_every_chart_that_is_listed_goes_on_the_users_axes_and_leaves_their_text_alone(config):
-    result = cmx_report.run(ROOT / f"configs/{config}.yaml")
+    result = cmx_report.run(EXAMPLES[config])
     for name in names_in(refusal(result.plot, "?")):
         ax = Figure().subplots()
         own = ax.text(0, 0, "$x^2$")

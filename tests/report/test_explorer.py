@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import yaml
 from browsers import PHONE
-from support import ROOT, costs, review, review_sweep, scored, sweep_scores, write_config
+from support import costs, movable_example, review, review_sweep, scored, sweep_scores, write_config
 from typer.testing import CliRunner
 
 import cmx_report
@@ -120,7 +120,7 @@ def assert_round_trip(page):
 
 def abstaining():
     """The digits, with a review that costs a third of an ordinary error, and a right answer that costs something."""
-    shipped = yaml.safe_load((ROOT / "configs/digits.yaml").read_text().replace("../examples", str(ROOT / "examples")))
+    shipped = yaml.safe_load(movable_example("digits"))
     priced = {"review": 0.3, "matrix": {1: {7: 6, 1: 0.2}, 8: {1: 7}}}
     Path("digits.yaml").write_text(json.dumps(shipped | {"priorities": {"p": {"costs": priced}}}))
     return from_file("digits.yaml")

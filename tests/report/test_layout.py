@@ -8,7 +8,7 @@ import pypdf
 import pypdfium2
 import pytest
 import shapes
-from support import ROOT, costs, pdf_pages, review, scored
+from support import EXAMPLES, ROOT, costs, pdf_pages, review, scored
 
 import cmx_report
 
@@ -17,7 +17,7 @@ SIDE, FOOT = 17 * MILLIMETRE, 17 * MILLIMETRE
 
 
 def demo():
-    return cmx_report.run(ROOT / "configs/cancer.yaml")
+    return cmx_report.run(EXAMPLES["cancer"])
 
 
 def smallest_type(path):
@@ -85,9 +85,9 @@ def test_pages_hold_all_their_text_and_every_name(shape):
     assert shape is not demo or len(pages) <= 8
 
 
-@pytest.mark.parametrize("config", sorted(path.name for path in (ROOT / "configs").glob("*.yaml")))
+@pytest.mark.parametrize("config", EXAMPLES)
 def test_no_page_of_an_example_is_a_third_blank_or_starts_without_its_sections_name(config):
-    result = cmx_report.run(ROOT / "configs" / config)
+    result = cmx_report.run(EXAMPLES[config])
     result.write(".", "pdf")
     assert max(blank_shares("report.pdf")) < 1 / 3 and smallest_type("report.pdf") > 7.49
     titles = [item.get_title().casefold() for item in pypdfium2.PdfDocument("report.pdf").get_toc(1)]

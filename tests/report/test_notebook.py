@@ -8,7 +8,7 @@ import sys
 import time
 
 import pytest
-from support import ROOT
+from support import EXAMPLES, ROOT
 
 pytestmark = pytest.mark.full
 OFFLINE = [
@@ -17,7 +17,7 @@ OFFLINE = [
     "--LabApp.extension_manager=readonly",
 ]
 SETTINGS = {"@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False}}
-CELL = f"import cmx_report\ncmx_report.run({str(ROOT / 'configs/fraud.yaml')!r})"
+CELL = f"import cmx_report\ncmx_report.run({str(EXAMPLES['fraud'])!r})"
 NOTEBOOK = {
     "nbformat": 4,
     "nbformat_minor": 5,

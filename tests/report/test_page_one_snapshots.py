@@ -1,24 +1,21 @@
-"""Page one of every shipped config, word for word. CMX_UPDATE_SNAPSHOTS=1 rewrites the snapshots."""
+"""Page one of every example, word for word. CMX_UPDATE_SNAPSHOTS=1 rewrites the snapshots."""
 
 import os
 from pathlib import Path
 
 import pytest
-from manual import enter_checkout
 from page_text import section_lines
-from support import ROOT
+from support import EXAMPLES
 
 import cmx_report
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
-NAMES = sorted(path.stem for path in (ROOT / "configs").glob("*.yaml"))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", EXAMPLES)
 def test_page_one_reads_as_its_snapshot(name, monkeypatch):
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1750000000")
-    enter_checkout()
-    result = cmx_report.run(f"configs/{name}.yaml")
+    result = cmx_report.run(EXAMPLES[name])
     page = "".join(f"{line}\n" for line in section_lines(result, "decision"))
     page = page.replace(result.provenance.run_id, "RUN")
     snapshot = SNAPSHOTS / f"{name}.txt"
@@ -28,4 +25,4 @@ def test_page_one_reads_as_its_snapshot(name, monkeypatch):
 
 
 def test_every_snapshot_has_a_config():
-    assert NAMES and sorted(path.stem for path in SNAPSHOTS.glob("*.txt")) == NAMES
+    assert EXAMPLES and sorted(path.stem for path in SNAPSHOTS.glob("*.txt")) == sorted(EXAMPLES)

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 import shapes
 from PIL import Image
-from support import FROZEN, ROOT, cells, costs, pdf_pages, refusal, review, scored
+from support import EXAMPLES, FROZEN, ROOT, cells, costs, pdf_pages, refusal, review, scored
 
 import cmx_report
 from cmx_report.support import text
@@ -48,7 +48,7 @@ def test_page_one_states_the_decision_in_the_users_words():
 
 
 def test_the_html_is_small_stands_alone_and_does_not_grow_with_the_rows():
-    page = page_of(cmx_report.run(ROOT / "configs/cancer.yaml"))
+    page = page_of(cmx_report.run(EXAMPLES["cancer"]))
     assert len(page.encode()) < 1_000_000
     assert not re.findall(r"""(?:src|href)=["'](?!#|data:)|url\((?!#|data:)""", page)
     few, many = (len(page_of(review(scored(rows)))) for rows in (5_000, 100_000))
@@ -107,7 +107,7 @@ def test_a_theme_replaces_a_section_fills_blocks_and_adds_styles():
 
 
 def test_the_example_theme():
-    page = page_of(cmx_report.run(ROOT / "configs/themed.yaml"))
+    page = page_of(cmx_report.run(EXAMPLES["themed"]))
     assert all(words in page for words in ("These signatures hold", "Checklist", "#5b2a86", "data:image/svg+xml"))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from page_text import section_lines
-from support import FROZEN, ROOT, cells, costs, pdf_pages, refusal, review, scored
+from support import EXAMPLES, FROZEN, cells, costs, pdf_pages, refusal, review, scored
 
 import cmx_report
 
@@ -113,10 +113,10 @@ def test_the_winners_are_those_of_a_brute_force_search(thresholds, miss, alarm):
 
 
 def test_provenance_names_the_config_and_each_models_file():
-    lines = section_lines(cmx_report.run(ROOT / "configs/spam.yaml"), "data")
+    lines = section_lines(cmx_report.run(EXAMPLES["spam"]), "data")
     assert "Config file | spam.yaml" in lines
     for model in ("keywords", "neural"):
-        assert f"{model} | Scores from ../examples/data/spam-{model}.csv, in the column score." in lines
+        assert f"{model} | Scores from ../../examples/data/spam-{model}.csv, in the column score." in lines
 
 
 def test_a_failed_condition_shows_its_upper_bound_and_the_corrected_level():
@@ -138,7 +138,7 @@ def test_sections_that_would_only_repeat_page_one_are_left_out():
         return set(re.findall(r'<section id="(\w+)"', html_of(result)))
 
     assert not {"models", "matrices"} & sections(review(DATA, models=FROZEN))
-    assert {"models", "matrices"} <= sections(cmx_report.run(ROOT / "configs/fraud.yaml"))
+    assert {"models", "matrices"} <= sections(cmx_report.run(EXAMPLES["fraud"]))
 
 
 def test_the_glossary_is_in_alphabetical_order_and_has_no_bare_abbreviation():
@@ -156,7 +156,7 @@ def test_the_glossary_leaves_out_metrics_that_no_section_shows():
 
 @pytest.mark.parametrize("config", ["cancer", "digits", "loans", "sweep", "triage"])
 def test_the_pdfs_glossary_has_only_terms_that_its_pages_print(config):
-    result = cmx_report.run(ROOT / f"configs/{config}.yaml")
+    result = cmx_report.run(EXAMPLES[config])
     result.write(".", "pdf")
     printed, _, glossary = " ".join(pdf_pages("report.pdf")).rpartition(" Glossary ")
     terms = [entry.split(". ")[0] for entry in section_lines(result, "glossary")[1:]]
@@ -198,7 +198,7 @@ def test_what_only_tuned_or_was_frozen_is_left_out():
     ],
 )
 def test_a_link_names_the_row_that_shows_it(section, link, shown):
-    page = html_of(cmx_report.run(ROOT / "configs/fraud.yaml"))
+    page = html_of(cmx_report.run(EXAMPLES["fraud"]))
     target = re.search(rf'<section id="{section}".*?href="#([\w-]+)">{link}<', page, re.DOTALL)[1]
     assert re.search(shown, re.search(rf'<(tr|tbody) id="{target}".*?</\1>', page, re.DOTALL)[0], re.DOTALL)
 
@@ -214,7 +214,7 @@ def test_findings_of_one_kind_are_led_by_the_candidates_and_do_not_claim_the_sam
 
 
 def test_dates_that_are_sliced_by_week_are_called_weeks():
-    result = cmx_report.run(ROOT / "configs/decay.yaml")
+    result = cmx_report.run(EXAMPLES["decay"])
     assert "Where day is in week “2027-W06”" in result.verdict_reason
     assert any(line.startswith("By week ") for line in section_lines(result, "slices"))
 

@@ -4,8 +4,7 @@ import re
 
 import polars as pl
 import pytest
-from manual import enter_checkout
-from support import FROZEN, ROOT, cells, costs, review, review_sweep, sweep_scores
+from support import EXAMPLES, FROZEN, ROOT, cells, costs, review, review_sweep, sweep_scores
 
 import cmx_report
 from cmx_report import metrics
@@ -62,10 +61,9 @@ def test_a_figure_with_the_dropped_rows_is_marked_as_the_worst_repeats():
     assert "counted against it, the worst repeat’s figure is " in result.gates[0].reason
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "configs").glob("*.yaml")))
+@pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_has_short_sentences(name):
-    enter_checkout()
-    result = cmx_report.run(f"configs/{name}.yaml")
+    result = cmx_report.run(EXAMPLES[name])
     said = [result.verdict_reason, *(one.message for one in result.findings)]
     said += [one for priority in result.priorities for one in (priority.statement, priority.summary)]
     assert [one for one in said if words(one) > 32] == []

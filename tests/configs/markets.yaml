@@ -2,7 +2,7 @@
 title: Order screening by market (synthetic data)
 label: abuse
 datasets:
-  orders: ../examples/data/orders.csv
+  orders: ../../examples/data/orders.csv
 tune_on: 0.5
 models:
   one-threshold: {score: risk}

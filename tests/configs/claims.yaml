@@ -4,8 +4,8 @@ label: fraud
 unlabelled: pending
 slices: [channel]
 datasets:
-  october: {path: ../examples/data/claims.csv, where: {month: 2026-10}}
-  november: {path: ../examples/data/claims.csv, where: {month: 2026-11}}
+  october: {path: ../../examples/data/claims.csv, where: {month: 2026-10}}
+  november: {path: ../../examples/data/claims.csv, where: {month: 2026-11}}
 tune_on: october
 
 models:

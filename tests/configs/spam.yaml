@@ -2,12 +2,12 @@
 title: Spam filter review (synthetic data)
 label: is_spam
 id: message
-datasets: {inbox: ../examples/data/spam-keywords.csv}
+datasets: {inbox: ../../examples/data/spam-keywords.csv}
 tune_on: 0.5
 
 models:
   keywords: {score: score, threshold: 0.9}
-  neural: {score: score, path: ../examples/data/spam-neural.csv}
+  neural: {score: score, path: ../../examples/data/spam-neural.csv}
 baseline: keywords
 
 thresholds: [0.5, 0.8, 0.9, 0.95, 0.99]

@@ -2,7 +2,7 @@
 title: Fractures at 8 hospitals (synthetic data)
 label: fracture
 datasets:
-  study: ../examples/data/scans.csv
+  study: ../../examples/data/scans.csv
 # A row is an image, and a patient is referred if any of their images looks suspicious.
 decide_per: patient
 sites: hospital

@@ -2,7 +2,7 @@
 title: Handwritten digits
 label: digit
 classes: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
-datasets: {test: ../examples/data/digits.csv}
+datasets: {test: ../../examples/data/digits.csv}
 
 models:
   naive Bayes: {prediction: bayes}

@@ -2,7 +2,7 @@
 title: Comment moderation (synthetic data)
 label: [toxic, insult, spam, threat]
 datasets:
-  comments: ../examples/data/comments.csv
+  comments: ../../examples/data/comments.csv
 tune_on: 0.5
 models:
   old:
