@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -15,39 +17,40 @@ from cmx_report.support import limits
 DOCS = Path(__file__).parents[1] / "docs"
 _MARKED = re.compile(r"(<!-- scripts/reference\.py: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
-PLACES: dict[str, type[BaseModel]] = {
-    "Top level": schema.Config,
-    "`positive`, as a cut": schema.LabelCut,
-    "`multilabel`, as text": schema.MultilabelConfig,
-    "`decide_per`": schema.DecidePerConfig,
-    "`datasets.NAME`": schema.DatasetConfig,
-    "Reader options": schema.ReaderOptions,
-    "`datasets.NAME.where.COLUMN`, as a range": schema.Between,
-    "`models.NAME`": schema.ModelConfig,
-    "`models.NAME.unreadable`": schema.TreatAs,
-    "`models.NAME.measures.NAME`": schema.MeasureConfig,
-    "`models.NAME.runs`": schema.RunsConfig,
-    "`models.NAME.threshold_by`": schema.ThresholdByConfig,
-    "`explored.NAME`": schema.ExploredConfig,
-    "`thresholds`, as a range": schema.ThresholdRange,
-    "`priorities.NAME`": schema.PriorityConfig,
-    "`priorities.NAME.costs`": schema.CostsConfig,
-    "`priorities.NAME.costs.labels.LABEL`": schema.LabelCostsConfig,
-    "A cost that varies by case": schema.CaseCost,
-    "`gates[]`": schema.GateConfig,
-    "`gates[].exception`": schema.ExceptionConfig,
-    "`slices[]`": schema.SliceConfig,
-    "`slices[]`, crossed": schema.CrossedSliceConfig,
-    "`case_list`": schema.CaseListConfig,
-    "`report`": schema.ReportConfig,
-    "`report.words`": schema.WordsConfig,
-    "`mlflow`": schema.MLflowConfig,
+# Each section of the config, by the heading of its table and the prefix of its keys there.
+PLACES: dict[tuple[str, str], type[BaseModel]] = {
+    ("Top level", ""): schema.Config,
+    ("Top level", "positive."): schema.LabelCut,
+    ("Top level", "multilabel."): schema.MultilabelConfig,
+    ("Top level", "decide_per."): schema.DecidePerConfig,
+    ("Top level", "explored.MODEL."): schema.ExploredConfig,
+    ("Top level", "thresholds."): schema.ThresholdRange,
+    ("Top level", "case_list."): schema.CaseListConfig,
+    ("Top level", "mlflow."): schema.MLflowConfig,
+    ("`datasets.NAME`", ""): schema.DatasetConfig,
+    ("`datasets.NAME`", "where.COLUMN."): schema.Between,
+    ("`models.NAME`", ""): schema.ModelConfig,
+    ("`models.NAME`", "unreadable."): schema.TreatAs,
+    ("`models.NAME`", "measures.NAME."): schema.MeasureConfig,
+    ("`models.NAME`", "runs."): schema.RunsConfig,
+    ("`models.NAME`", "threshold_by."): schema.ThresholdByConfig,
+    ("Reader options", ""): schema.ReaderOptions,
+    ("`priorities.NAME`", ""): schema.PriorityConfig,
+    ("`priorities.NAME.costs`", ""): schema.CostsConfig,
+    ("`priorities.NAME.costs`", "labels.LABEL."): schema.LabelCostsConfig,
+    ("A cost that varies by case", ""): schema.CaseCost,
+    ("`gates[]`", ""): schema.GateConfig,
+    ("`gates[]`", "exception."): schema.ExceptionConfig,
+    ("`slices[]`", ""): schema.SliceConfig,
+    ("`slices[]`, crossed", ""): schema.CrossedSliceConfig,
+    ("`report`", ""): schema.ReportConfig,
+    ("`report`", "words."): schema.WordsConfig,
 }
 LIMITS = {
     "CONFIG_BYTES": "Bytes in a config",
     "CONFIG_DEPTH": "Levels of nesting in a config",
     "CONFIG_VALUES": "Values in a config, with aliases expanded",
-    "THRESHOLDS": "Candidate thresholds",
+    "THRESHOLDS": "Listed thresholds",
     "MODELS": "Models",
     "MODEL_REPEATS": "Repeats, of all models together",
     "MODELS_IN_DETAIL": "Models that `report.top` shows in detail",
@@ -79,50 +82,60 @@ def _table(header: str, rows: Iterable[Iterable[str]]) -> str:
     return f"| {header} |\n{rule}|\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
-def _default(field: FieldInfo) -> str:
-    if field.is_required():
-        return "required"
+def _values(field: FieldInfo, described: dict[str, Any]) -> str:
+    """Gives a sentence with a key's choices and its default, if it has either."""
     value = field.default[0] if isinstance(field.default, list) and field.default else field.default
     value = str(value).lower() if isinstance(value, bool) else value
-    return f"`{value}`" if isinstance(value, str | int | float) else ""
+    choices = [item for form in described.get("anyOf", [described]) for item in form.get("enum", [])]
+    if choices:
+        *others, last = (f"`{item}` (default)" if item == value else f"`{item}`" for item in choices)
+        return f" {', '.join(others)} or {last}."
+    return f" Default `{value}`." if isinstance(value, str | int | float) else ""
 
 
-def _keys(section: type[BaseModel]) -> Iterator[tuple[str, str, str]]:
+def _keys(heading: str, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Yields the rows of a section's keys, each followed by those of the keys under it."""
+    section = PLACES[heading, prefix]
     described = section.model_json_schema()["properties"]
     for name, field in section.model_fields.items():
         if name in section.__annotations__:
-            own = described[field.alias or name]
-            choices = [f"`{item}`" for form in own.get("anyOf", [own]) for item in form.get("enum", [])]
-            among = f" One of {', '.join(choices)}." if choices else ""
-            yield f"`{field.alias or name}`", _default(field), f"{field.description}{among}"
+            key = field.alias or name
+            shown = f"**`{prefix}{key}`**" if field.is_required() else f"`{prefix}{key}`"
+            yield shown, f"{field.description}{_values(field, described[key])}"
+            for table, inner in PLACES:
+                if table == heading and inner.startswith(f"{prefix}{key}."):
+                    yield from _keys(heading, inner)
+
+
+def _rows(heading: str) -> Iterator[tuple[str, str]]:
+    """Gives one row to neighbouring keys that share a description."""
+    for meaning, rows in groupby(_keys(heading), key=lambda row: row[1]):
+        yield ", ".join(key for key, _ in rows), meaning
 
 
 def keys() -> str:
-    def described(place: str, section: type[BaseModel]) -> str:
+    def described(heading: str, section: type[BaseModel]) -> str:
         inherited = " It also takes the reader options." if schema.ReaderOptions in section.__bases__ else ""
-        return f"### {place}\n\n{section.__doc__}{inherited}\n\n{_table('Key | Default | Meaning', _keys(section))}"
+        return f"### {heading}\n\n{section.__doc__}{inherited}\n\n{_table('Key | Meaning', _rows(heading))}"
 
-    return "\n".join(described(*item) for item in PLACES.items())
+    return "\n".join(described(heading, section) for (heading, prefix), section in PLACES.items() if not prefix)
 
 
 def _metrics(listed: Iterable[metrics.Metric]) -> str:
-    def row(metric: metrics.Metric) -> tuple[str, ...]:
+    def row(metric: metrics.Metric) -> tuple[str, str]:
         names = [metric.name, *(alias for alias, name in metrics.ALIASES.items() if name == metric.name)]
-        return ", ".join(f"`{item}`" for item in names), metric.meaning, metric.better or "", metric.undefined_when
+        return ", ".join(f"`{item}`" for item in names), metric.meaning
 
-    return _table("Name | Meaning | Better | Undefined when", map(row, listed))
+    return _table("Name | Meaning", map(row, listed))
 
 
 def combinations() -> str:
-    """Gives one line to the conflicts that share their first feature and their message."""
-    others: dict[tuple[str, str], list[str]] = {}
-    for first, second, message in CONFLICTS:
-        others.setdefault((first.name, message), []).append(second.name)
-    rows = [
-        (first, "; ".join(seconds), re.sub(r"\{(\w+)\}", lambda field: field[1].upper(), message).format())
-        for (first, message), seconds in others.items()
-    ]
-    return _table("Feature | Cannot go with | Message", sorted(rows, key=lambda row: row[0].replace("`", "")))
+    """Gives one line to the conflicts that share their first feature."""
+    others: dict[str, list[str]] = {}
+    for first, second, _ in CONFLICTS:
+        others.setdefault(first.name, []).append(second.name)
+    rows = [(first, "; ".join(seconds)) for first, seconds in others.items()]
+    return _table("Feature | Cannot go with", sorted(rows, key=lambda row: row[0].replace("`", "")))
 
 
 TABLES = {
@@ -148,4 +161,6 @@ def refreshed(page: str) -> str:
 
 if __name__ == "__main__":
     for path in DOCS.glob("*.md"):
-        path.write_text(refreshed(path.read_text("utf-8")), "utf-8")
+        page = path.read_text("utf-8")
+        if (current := refreshed(page)) != page:
+            path.write_text(current, "utf-8")

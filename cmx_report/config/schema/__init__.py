@@ -94,39 +94,39 @@ class Config(ConfigSection):
     title: Name = "Model review"
     """The report's heading."""
     name: Annotated[Name, Field(max_length=200)] | None = None
-    """What the history calls this review. Left out, it is the name of the config file, without its ending."""
+    """What the history calls this review. Left out, the config file's stem."""
     label: LabelColumns
     """The column of true classes. One-hot labels are `{cat: y_cat, dog: y_dog}`, and multilabel is `[spam, rude]`."""
     positive: Positive | None = None
-    """The class to detect. It may be left out for 0/1, -1/1, true/false and yes/no. `{from: 0.5}` cuts a number."""
+    """The class to detect. Not needed for 0/1, -1/1, true/false and yes/no."""
     multilabel: Multilabel = False
     """With `true`, each cell of `label` and of a `prediction` is a list of labels."""
     classes: Annotated[list[Name], Field(min_length=2, max_length=limits.CLASSES)] | None = None
     """Every class, in order. Three or more with no `positive` make the task multiclass."""
     id: Name | None = None
-    """The column that names each case. It joins models' own files and reveals repeats and overlap."""
+    """The column that names each case, to join files and find repeated cases."""
     count: Name | None = None
-    """A column that says how many identical cases a row stands for."""
+    """The column of how many identical cases each row stands for."""
     weight: Name | None = None
-    """A column of sampling weights. They change estimates, and are not a sample size."""
+    """The column of sampling weights, which are not a sample size."""
     cluster: Name | None = None
-    """A column whose equal values mark rows that are not independent."""
+    """The column that groups rows which are not independent."""
     decide_per: DecidePer | None = None
-    """A column, such as a patient's id, whose rows together are one case and get one decision."""
+    """Makes one case of the rows that share a value. A string stands for `column`."""
     fold: Name | None = None
-    """The column of cross-validation folds, where the scores that choose the threshold are out-of-fold predictions."""
+    """The column of cross-validation folds, for out-of-fold scores."""
     missing: Literal["error", "drop"] = "error"
-    """What to do with a row that lacks a value. A dropped row goes for every model, and is counted."""
+    """What to do, for all models, with a row that lacks a value."""
     unlabelled: Literal["missing", "pending"] = "missing"
-    """With `pending`, a row that has no label yet is kept, and the labelled rows are reweighted to stand for it."""
+    """With `pending`, labelled rows are reweighted to stand for unlabelled ones."""
     proxy_label: Name | None = None
-    """A column with a cheap label for every row, such as a judge's. The true labels correct it. It needs `pending`."""
+    """A column of cheap labels, such as a judge's, for every row. It needs `pending`."""
     confidence: Annotated[Number, Field(ge=0.6, le=0.999)] = 0.95
     """The level of every interval and bound."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     """Seeds resampling and the `tune_on` split."""
     slices: Annotated[list[AnySlice], BeforeValidator(one_or_many)] = []
-    """Columns to break the results down by, singly or crossed."""
+    """Columns to break the results down by."""
     sites: Name | list[Name] | None = None
     """A column, or three or more datasets: a sample of the places where the model will run."""
     datasets: Annotated[
@@ -144,43 +144,43 @@ class Config(ConfigSection):
     models: Annotated[dict[Name, ModelConfig], Field(min_length=1, max_length=limits.MODELS)]
     """The models, by name."""
     baseline: Name | None = None
-    """The model that the others are compared with. Left out, the first that is written out singly."""
+    """The model to compare with. Left out, the first that is not a sweep."""
     candidate: Name | None = None
     """The model that the gates judge. Left out, the best one other than a baseline that is named or gated against."""
     explored: dict[Name, ExploredConfig] = {}
-    """Rules that were picked by looking at these datasets, by model. They are not tuned, and no gate can pass."""
+    """Rules that were picked by looking at these datasets. No gate can then pass."""
     thresholds: Thresholds = []
-    """Candidate thresholds: a list, or a range."""
+    """The thresholds to try: a list, or a range."""
     priorities: dict[Name, PriorityConfig] = {}
-    """Ways to choose, by name. The first governs the verdict. Left out, all errors cost the same."""
+    """The priorities, by name. The first governs the verdict. Left out, all errors cost the same."""
     gates: Annotated[
         list[Annotated[GateConfig, BeforeValidator(shorthand_for("check"), json_schema_input_type=str | GateConfig)]],
         BeforeValidator(one_or_many),
     ] = []
-    """Conditions for release, judged on every dataset but the one that tunes."""
+    """The gates, judged on every dataset but the one that tunes."""
     planned_cases: PlannedCases | None = None
-    """How many labelled cases each judged dataset will have in the end. The gates hold at every look until then."""
+    """Each judged dataset's final number of labelled cases, which keeps early looks valid."""
     accept: AcceptedDoubts = {}
-    """Doubts that are let through, each under its code and with the reason, which page one prints."""
+    """The doubts to let through, as `CODE: reason`."""
     report: ReportConfig = Field(default_factory=ReportConfig)
     """How the report looks."""
     case_list: (
         Annotated[CaseListConfig, BeforeValidator(shorthand_for("top"), json_schema_input_type=int | CaseListConfig)]
         | None
     ) = None
-    """Lists the costliest errors, in files of their own."""
+    """Lists the costliest errors. A number stands for `top`."""
     drift_from: Name | None = None
     """What `psi` compares with: a dataset, `first` or `previous`. Left out, that of `tune_on`, or the first run."""
     period: Annotated[Name, AfterValidator(period_text)] | None = None
-    """What the data covers, as a number, an ISO date or an ISO week such as 2027-W01. It orders the history."""
+    """What the data covers, which orders the history: a number, an ISO date or a week such as 2027-W01."""
     history: Text | None = None
     """An SQLite file that records every run, for trends and `previous` gates."""
     mlflow: MLflowConfig | None = None
-    """An MLflow server."""
+    """Where to log reviews and read runs."""
     timeout: Annotated[Number, Field(gt=0, le=86_400)] = 300
-    """How many seconds a store, a database or MLflow may take to answer. A paused warehouse can need minutes."""
+    """The seconds that a server may take to answer."""
     sql_dialect: Annotated[SqlDialect, BeforeValidator(_dialect_name)] | None = None
-    """The database that rule.sql is written for. Left out, it is SQL that most of them read."""
+    """The database that rule.sql is for. Left out, portable SQL."""
     engine: Literal["local", "spark"] = "local"
     """Where the rows are summarised."""
 

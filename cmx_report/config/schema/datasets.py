@@ -24,9 +24,9 @@ class Between(ConfigSection):
     """A range of numbers or dates in `where`."""
 
     start: Name | None = Field(None, alias="from")
-    """Keep rows at or after this number or ISO date."""
+    """The first number or ISO date to keep."""
     before: Name | None = None
-    """Keep rows strictly before this number or ISO date."""
+    """Keep the rows strictly before this."""
 
 
 def _to_condition(given: Any) -> Any:
@@ -39,37 +39,37 @@ Condition = Annotated[
 
 
 class ReaderOptions(ConfigSection):
-    """How a file is read, where that cannot be seen from the file."""
+    """How a file is read. Most files need none of these."""
 
     format: FileFormat | None = None
-    """The kind of file, if its name does not say."""
+    """The kind of file."""
     separator: Separator | None = None
-    """The character between fields. Left out, the header shows it."""
+    """The character between fields."""
     decimal: Literal[".", ","] | None = None
-    """The decimal mark. Needed only where the numbers could be read either way."""
+    """The decimal mark."""
     encoding: Encoding | None = None
     """The text encoding, if it is not UTF-8."""
     skip_rows: Annotated[int, Field(ge=0, le=limits.LARGEST_NUMBER)] | None = None
-    """Lines above the header. Left out, the header is found by the column names."""
+    """The number of lines above the header."""
     column_names: Annotated[list[Name], Field(min_length=1)] | None = None
-    """The name of each column, in order, for a file that has no header."""
+    """The columns' names, in order, for a file with no header."""
     sheet: Name | None = None
-    """The worksheet. Needed only where several hold the columns."""
+    """The worksheet, if several hold the columns."""
     records: Name | None = None
-    """The path of the list of rows inside a JSON file, such as `results.results`."""
+    """Where a JSON file holds its rows, such as `results.results`."""
 
 
 class DatasetConfig(ReaderOptions):
-    """Where the rows of one dataset come from. A plain string stands for `path`."""
+    """Where a dataset's rows come from. A string stands for `path`."""
 
     path: Text | None = None
-    """A file, a partitioned folder or a URL. It is literal, and relative to the config file."""
+    """A file, a partitioned folder or a URL, with no wildcards."""
     glob: Text | None = None
     """A pattern whose matches are read as one table."""
     sql: Text | None = None
     """A query, run on `connection`."""
     connection: SecretStr | None = None
-    """An SQLAlchemy database URL. It reaches no output."""
+    """An SQLAlchemy database URL."""
     table: Text | None = None
     """A table or view in the catalog, for `engine: spark`."""
     where: dict[Text, Condition] = {}
@@ -77,14 +77,14 @@ class DatasetConfig(ReaderOptions):
     date_format: Text | None = None
     """How dates are written, such as `%d/%m/%Y`."""
     label: Columns | None = None
-    """Overrides the top-level `label`."""
+    """Overrides the top-level key."""
     id: Name | None = None
-    """Overrides the top-level `id`."""
+    """Overrides the top-level key."""
     count: Name | None = None
-    """Overrides the top-level `count`."""
+    """Overrides the top-level key."""
     weight: Name | None = None
-    """Overrides the top-level `weight`."""
+    """Overrides the top-level key."""
     cluster: Name | None = None
-    """Overrides the top-level `cluster`."""
+    """Overrides the top-level key."""
     planned_cases: PlannedCases | None = None
-    """Overrides the top-level `planned_cases`."""
+    """Overrides the top-level key."""

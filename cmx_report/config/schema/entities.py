@@ -16,12 +16,12 @@ _NOT_THE_NOUN = ("id", "uid", "uuid", "guid", "key", "no", "nr", "num", "number"
 
 
 class DecidePerConfig(ConfigSection):
-    """One decision for all the rows that share a value. A plain string stands for `column`."""
+    """One decision for all the rows that share a value. A string stands for `column`."""
 
     column: Name
-    """The column that names the entity, such as a patient. It is positive if any of its rows is."""
+    """The column of entities, such as patients. An entity is positive if any of its rows is."""
     score: Literal["max", "mean"] = "max"
-    """The entity's score: its most suspicious under `positive_when`, or the mean. A prediction is flagged if any is."""
+    """How an entity's scores combine, where `max` takes the most suspicious."""
 
     @property
     def noun(self) -> str | None:

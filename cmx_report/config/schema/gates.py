@@ -1,4 +1,4 @@
-"""The conditions for release."""
+"""The gates, their exceptions and the accepted doubts."""
 
 from datetime import date
 from typing import Annotated, Any, Literal, get_args
@@ -67,32 +67,32 @@ class ExceptionConfig(ConfigSection):
     """An accepted breach. It lets a failed or inconclusive gate through, for a time and down to a milder limit."""
 
     check: CheckText
-    """The milder limit on the same metric, which has to pass."""
+    """A milder limit on the same metric, which has to pass."""
     approved_by: Annotated[Name, Field(max_length=200)]
     """Who accepted the breach."""
     reason: Reason
     """Why it is accepted."""
     expires: Annotated[date, BeforeValidator(_to_date)]
-    """The last day on which it holds, in UTC, such as 2027-03-31."""
+    """Its last day in UTC, such as 2027-03-31."""
 
 
 class GateConfig(ConfigSection):
-    """A condition for release. A plain string stands for `check`."""
+    """One gate. A string stands for `check`."""
 
     check: CheckText
-    """What has to hold."""
+    """What has to hold, such as `recall >= 0.9`."""
     in_each: SliceColumns | None = None
     """Judge it in every slice of this column, or of these columns crossed."""
     min_cases: Annotated[int, Field(ge=0)] = 0
-    """Slices with fewer cases, of all classes together, are listed as skipped."""
+    """Slices with fewer cases, of all classes together, are skipped."""
     evidence: Evidence = "bound"
     """Whether the confidence bound decides, or the value alone."""
     needs_previous: bool = True
-    """Where `previous` has no run to compare with, the gate is inconclusive. With `false` it is skipped."""
+    """With no previous run to compare with, the gate is inconclusive. With `false` it is skipped."""
     advisory: bool = False
-    """It is judged and shown, and does not change the verdict or the exit code."""
+    """With `true`, the gate is shown and does not change the verdict."""
     exception: ExceptionConfig | None = None
-    """Lets the gate through although it does not pass."""
+    """Lets a failed or inconclusive gate through, for a time."""
 
     @property
     def milder(self) -> "GateConfig | None":

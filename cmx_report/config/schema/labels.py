@@ -11,7 +11,7 @@ class LabelCut(ConfigSection):
     """Where a numeric label, such as a share of votes, turns positive. The classes are then 0 and 1."""
 
     start: Number = Field(alias="from")
-    """The lowest label that is positive."""
+    """The lowest numeric label that is positive. The classes are then 0 and 1."""
 
 
 def _to_positive(given: Any) -> Any:
@@ -25,7 +25,7 @@ class MultilabelConfig(ConfigSection):
     """How a case's labels are written as one text."""
 
     separator: Annotated[str, Field(min_length=1, max_length=10)]
-    """What stands between two labels, such as `";"`."""
+    """What stands between labels in a text."""
 
 
 def _to_multilabel(given: Any) -> Any:

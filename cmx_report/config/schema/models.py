@@ -59,18 +59,18 @@ class RunsConfig(ConfigSection):
     """The finished MLflow runs that an entry of `models` stands for."""
 
     experiment: Name
-    """The name of their experiment."""
+    """The experiment's name."""
     filter: Text | None = None
-    """A filter in MLflow's search syntax, such as `params.kind = 'gbm'`."""
+    """A filter in MLflow's search syntax."""
 
 
 class ThresholdByConfig(ConfigSection):
-    """A threshold for each value of a column. A plain string stands for `column`."""
+    """A threshold for each value of a column. A string stands for `column`."""
 
     column: Name
     """The column of groups. It is also reported as a slice."""
     min_cases: Annotated[int, Field(ge=1)] = 30
-    """A group with fewer cases than this, of either class, gets the fall-back threshold."""
+    """A group with fewer cases of either class gets the fall-back threshold."""
     thresholds: Annotated[dict[Name, Number], Field(min_length=1, max_length=limits.SLICE_VALUES)] | None = None
     """Frozen thresholds, by group. The model's `threshold` is then the fall-back."""
 
@@ -79,11 +79,11 @@ class ExploredConfig(ConfigSection):
     """A rule that was picked by looking at the data, in the keys that would freeze it."""
 
     threshold: Numbers
-    """As a model's `threshold`."""
+    """The rule, written as a model's frozen one is."""
     review_from: Number | None = None
-    """As a model's `review_from`."""
+    """The rule, written as a model's frozen one is."""
     threshold_by: ThresholdByConfig | None = None
-    """As a model's `threshold_by`, with its `thresholds`."""
+    """The rule, written as a model's frozen one is."""
 
     def applied_to(self, model: "ModelConfig") -> "ModelConfig":
         """The model with this rule in place of its own."""
@@ -92,41 +92,41 @@ class ExploredConfig(ConfigSection):
 
 
 class ModelConfig(ReaderOptions):
-    """The output of one model, or of each model of a sweep: exactly one of `score`, `prediction` and `scores`."""
+    """One model, or a sweep. It needs exactly one of `score`, `prediction` and `scores`."""
 
     score: Name | None = None
     """The column of scores."""
     prediction: Columns | None = None
-    """The column of predicted classes or answers. A multilabel model may give each label's column of 0 and 1."""
+    """The column of predicted classes or answers, or each label's column of 0 and 1."""
     prediction_score: Name | None = None
-    """The column of the model's confidence in its `prediction`, from 0 to 1. In a binary task it gives the scores."""
+    """The column of confidence in `prediction`, from 0 to 1."""
     scores: Columns | None = None
-    """For each class or label, the column of its score. Or one column of vectors, in the order of `classes`."""
+    """Each class's or label's column of scores, or one column of vectors in the order of `classes`."""
     map: dict[Name, Name] = {}
-    """Renames the values of `prediction`, as in `{LABEL_0: ham, LABEL_1: spam}` or `{-1: true, 1: false}`."""
+    """Renames the values of `prediction`, as in `{LABEL_0: ham, LABEL_1: spam}`."""
     extract: Pattern | None = None
     """A regular expression whose first group is the answer, as in `'Verdict: (\\w+)'`."""
     unreadable: Unreadable | None = None
-    """How an answer that names no class is counted, or else `{treat_as: CLASS}`. Left out, it is an error."""
+    """How an answer that names no class counts: as `wrong`, or by `treat_as`. Left out, it is refused."""
     scale: Literal["logit", "log_probability"] | None = None
     """What the scores are, if they have to be turned into probabilities."""
     measures: Measures = {}
-    """Numbers that the model has for each case, by name, as in `{price: usd, latency: ms}`."""
+    """Columns of numbers, as in `{price: usd, latency: ms}`."""
     threshold: Numbers | None = None
-    """A frozen threshold, which is never tuned. A multilabel model may give one for each label."""
+    """A frozen threshold, or one for each label. It is never tuned."""
     review_from: Number | None = None
-    """With `threshold`, freezes a review band: cases from this score up to that one are sent to review."""
+    """Freezes a review band, from this score up to `threshold`."""
     threshold_by: (
         Annotated[
             ThresholdByConfig, BeforeValidator(shorthand_for("column"), json_schema_input_type=str | ThresholdByConfig)
         ]
         | None
     ) = None
-    """Gives each value of this column a threshold of its own."""
+    """Gives each group its own threshold. A string stands for `column`."""
     thresholds: Thresholds | None = None
-    """This model's own candidate thresholds."""
+    """Overrides the top-level key."""
     positive_when: Literal[">=", ">", "<=", "<"] = ">="
-    """How a score is compared with the threshold to flag a case."""
+    """The comparison of score and threshold that flags a case."""
     path: Text | None = None
     """A file of the model's own. `{dataset}` stands for each dataset's name, and `{model}` for any model's."""
     match: Literal["id", "position"] = "id"
@@ -136,11 +136,11 @@ class ModelConfig(ReaderOptions):
     about: dict[Name, Name] = {}
     """Facts to print with the model, such as its version."""
     runs: RunsConfig | None = None
-    """Makes a model of each of these MLflow runs. `path` is then the artifact in each run."""
+    """Makes a model of each finished MLflow run. `path` is then the artifact in each run."""
     one_for_each: ColumnNames | None = None
-    """Makes a model of each value of this column of a long table. A list of columns also gives each its `about`."""
+    """Makes a model of each value of this column, or these columns, of a long table."""
     repeats: Name | None = None
-    """The column, parameter or `{name}` in `path`, such as a seed, that alone tells one model's repeats apart."""
+    """The column, parameter or `{name}` in `path` that tells a model's repeats apart, such as a seed."""
 
     @property
     def frozen_threshold(self) -> float | None:

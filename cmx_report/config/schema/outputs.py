@@ -33,7 +33,7 @@ class TreatAs(ConfigSection):
     """What production does with an answer that it cannot read."""
 
     treat_as: Name
-    """The class that such a case gets."""
+    """The class that production gives such a case."""
 
 
 def _to_unreadable(given: Any) -> Any:
@@ -50,14 +50,14 @@ Unreadable = Annotated[
 
 
 class MeasureConfig(ConfigSection):
-    """A number that a model has for each case, such as a price. A plain string stands for `column`."""
+    """A number that a model has for each case, such as a price. A string stands for `column`."""
 
     column: Name
-    """The column of numbers, none of them negative."""
+    """The column, with no negative number."""
     unit: Annotated[Text, Field(max_length=30)] | None = None
     """Printed with its name, such as ms."""
     if_empty: Amount | None = None
-    """What an empty cell counts as, such as 0 for the price of a failed call. Left out, it is an error."""
+    """What an empty cell counts as. Left out, it is refused, even under `missing: drop`."""
 
 
 def _measure_name(typed: str) -> str:

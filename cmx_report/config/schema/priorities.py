@@ -21,7 +21,7 @@ Evidence = Literal["bound", "estimate"]
 
 
 class CaseCost(ConfigSection):
-    """A cost that varies by case: `column * times + plus`."""
+    """In place of a number, an outcome can cost `column * times + plus`."""
 
     column: Name
     """The column of amounts."""
@@ -30,7 +30,7 @@ class CaseCost(ConfigSection):
     plus: Amount = 0
     """Is added to each case."""
     max: Annotated[Amount, Field(gt=0)] | None = None
-    """The largest amount that the column can hold, which makes the cost's bound safe. A larger one is an error."""
+    """The largest possible amount, which makes the cost's bound safe."""
 
     @property
     def ceiling(self) -> float | None:
@@ -55,11 +55,11 @@ class LabelCostsConfig(ConfigSection):
     """What one label's outcomes cost, where that differs from the other labels'."""
 
     false_negative: Amount | None = None
-    """The cost of missing this label."""
+    """That cost, for this label alone."""
     false_positive: Amount | None = None
-    """The cost of giving this label wrongly."""
+    """That cost, for this label alone."""
     true_positive: Amount | None = None
-    """The cost of handling a case that rightly gets this label."""
+    """That cost, for this label alone."""
 
 
 class CostsConfig(ConfigSection):
@@ -70,13 +70,13 @@ class CostsConfig(ConfigSection):
     false_positive: Cost | None = None
     """The cost of a false alarm."""
     true_positive: Cost | None = None
-    """The cost of handling a caught case. Left out, nothing."""
+    """The cost of handling a caught case."""
     matrix: dict[Name, dict[Name, Amount]] | None = None
     """Cost by actual class, then predicted class. Errors that are left out cost 1, right answers 0."""
     review: Amount | None = None
-    """The cost of having a person decide a case. It adds review as a third action."""
+    """The cost of having a person decide a case."""
     labels: dict[Name, LabelCostsConfig] | None = None
-    """In a multilabel task, the costs of single labels."""
+    """In a multilabel task, the costs that differ for single labels."""
     unit: Text | None = None
     """Printed after each cost."""
 
@@ -91,20 +91,20 @@ class CostsConfig(ConfigSection):
 
 
 class PriorityConfig(ConfigSection):
-    """What makes one model and threshold better than another."""
+    """A priority says how you weigh the errors: what each costs, and what a threshold must achieve."""
 
     costs: CostsConfig | None = None
-    """Choose the lowest cost per case. Left out where costs have to decide, all errors cost 1."""
+    """Choose the lowest cost per case. Left out, all errors cost 1."""
     maximize: Annotated[str, AfterValidator(metric_name)] | None = None
-    """Choose the highest value of this metric instead. One that needs no threshold ranks, and the costs set that."""
+    """Choose the highest value of this metric instead. If it needs no threshold, the costs still set that."""
     minimize: Annotated[str, AfterValidator(metric_name)] | None = None
     """Choose the lowest value of this metric, in the same way."""
     require: Annotated[list[CheckText], BeforeValidator(one_or_many, json_schema_input_type=list[str] | str)] = []
-    """Checks that a threshold has to meet."""
+    """The requirements that a threshold has to meet."""
     evidence: Evidence = "bound"
-    """Whether `require` is met by the confidence bound, or by the value alone."""
+    """Whether the confidence bound has to meet them, or the value alone."""
     search: Literal["all", "thresholds", "smooth"] | None = None
-    """Where to look, and `smooth` looks everywhere on smoothed counts. Left out, `thresholds` if any, else `all`."""
+    """Which thresholds to try. `smooth` tries all on smoothed counts. Left out, `thresholds` if any, else `all`."""
     prevalence: Fraction | None = None
     """The share of positives expected in production, if the data's differs."""
 

@@ -34,11 +34,11 @@ class WordsConfig(ConfigSection):
     case: NounForms = ["case"]
     """What one row is, such as a payment."""
     positive: NounForms | None = None
-    """A case of the class to detect, such as a fraud. Left out, it is named after its class or the label column."""
+    """A case of the class to detect, such as a fraud."""
     negative: NounForms | None = None
     """Any other case, such as a genuine payment."""
     classes: dict[Name, Text] = {}
-    """In a multiclass or multilabel task, a name to print for each class or label."""
+    """A name for each class or label, if the task is not binary."""
 
 
 SECTIONS = (
@@ -84,30 +84,30 @@ class ReportConfig(ConfigSection):
     orientation: Literal["actual_rows", "predicted_rows"] = "actual_rows"
     """What the rows of a confusion matrix are."""
     words: WordsConfig = Field(default_factory=WordsConfig)
-    """Your own names for the cases, the classes and the two errors."""
+    """Your own names for things, each a singular or `[singular, plural]`."""
     metrics: Annotated[list[MetricName], Field(min_length=1, max_length=40), BeforeValidator(one_or_many)] | None = None
-    """The metrics of the appendix. The first five also head the other tables. Left out, the usual ones."""
+    """The metrics of the appendix. The first five also head the other tables."""
     slice_metrics: (
         Annotated[list[MetricName], Field(min_length=1, max_length=4), BeforeValidator(one_or_many)] | None
     ) = None
-    """The metrics shown for each slice. Left out, recall and the false positive rate, or accuracy and macro F1."""
+    """The metrics shown for each slice. Left out, recall and `fpr`, or accuracy and macro F1."""
     top: Annotated[int, Field(ge=1, le=limits.MODELS_IN_DETAIL)] | None = None
-    """How many of the best models are shown in detail, beside the baseline. Left out, 5 where there are over 10."""
+    """How many models are shown in detail, beside the baseline. Left out, 5 where there are over 10."""
     paper: Literal["A4", "Letter"] = "A4"
     """The PDF's page size."""
     purpose: Statement | None = None
-    """What the model is approved for. It stands on page one, above the signatures."""
+    """What the model is approved for, printed on page one."""
     limitations: Annotated[list[Statement], Field(max_length=limits.LIMITATIONS), BeforeValidator(one_or_many)] = []
     """What it is not approved for, or has not been tested on."""
     sign_off: Annotated[list[Text], Field(max_length=6)] = []
-    """The roles that sign on page one. The PDF has a signature field for each."""
+    """The roles that get a signature field on page one."""
     logo: Text | None = None
     """An SVG, PNG or JPEG file for the top of page one."""
     accent: Annotated[str, AfterValidator(_colour)] = "#1f4e79"
-    """The colour of headings and rules, as in `"#1f4e79"`."""
+    """The colour of headings and rules, in quotes."""
     notes: Annotated[Text, Field(max_length=limits.NOTES_CHARACTERS)] | None = None
-    """The reviewer's own remarks, as plain text. A blank line starts a paragraph, and `-` or `1.` an item."""
+    """Your remarks, as plain paragraphs and `-` or `1.` lists."""
     sections: Annotated[list[Annotated[str, AfterValidator(_section)]], Field(min_length=1)] | None = None
     """The sections after page one, in order. Left out, all but `gains`."""
     templates: Text | None = None
-    """A folder whose files are used in place of the built-in templates of the same name."""
+    """A folder of templates that replace the built-in ones."""

@@ -18,7 +18,7 @@ PoolBelow = Annotated[int, Field(ge=2, le=limits.LARGEST_NUMBER)]
 
 
 class SliceConfig(ConfigSection):
-    """A column to break the results down by. A plain string stands for `column`."""
+    """A column to break the results down by. A string stands for `column`."""
 
     column: Name
     """The column. On its own, each value is a slice."""
@@ -27,9 +27,9 @@ class SliceConfig(ConfigSection):
     by: Literal["day", "week", "month", "quarter", "year"] | None = None
     """The calendar period of a date column."""
     reference: Name | None = None
-    """The slice that the others are compared with, in the results and in checks that say `reference`."""
+    """The slice that the others are compared with."""
     pool_below: PoolBelow | None = None
-    """Slices with fewer cases than this become one, named "(other)", and no output names them."""
+    """Slices with fewer cases become one, named "(other)", and no output names them."""
 
     @model_validator(mode="after")
     def _one_way_to_cut(self) -> Self:
@@ -58,9 +58,9 @@ class CrossedSliceConfig(ConfigSection):
         ],
         Field(min_length=2, max_length=limits.CROSSED_COLUMNS),
     ]
-    """Each is a name, or has the keys of a single slice, as in `[device, {column: amount, bins: [100]}]`."""
+    """Single slices, as in `[device, {column: amount, bins: [100]}]`."""
     pool_below: PoolBelow | None = None
-    """Combinations with fewer cases than this become one, which is "(other)" in every column."""
+    """Combinations with fewer cases become one, named "(other)"."""
 
 
 def _to_slice(given: Any) -> Any:
@@ -80,9 +80,9 @@ AnySlice = Annotated[
 
 
 class CaseListConfig(ConfigSection):
-    """The cases to list in cases.csv and cases.html. A plain number stands for `top`."""
+    """The cases to list in cases.csv and cases.html. A number stands for `top`."""
 
     top: Annotated[int, Field(ge=1, le=limits.LISTED_CASES)] = 50
-    """The most rows of each kind."""
+    """The most cases of each kind."""
     columns: Annotated[list[Name], BeforeValidator(one_or_many, json_schema_input_type=list[Scalar] | Scalar)] = []
-    """Other columns of the data to show with each case."""
+    """Other columns to show."""
