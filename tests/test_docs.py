@@ -80,6 +80,14 @@ def test_the_template_example():
     assert "is confidential" in Path("reports/paintings/report.html").read_text("utf-8")
 
 
+def test_the_figures_example():
+    enter_checkout()
+    shown = {}
+    exec(only_block("python", "plt.subplots"), shown)
+    shown["plt"].close(shown["figure"])
+    assert shown["left"].lines and shown["right"].get_title() == "In use today"
+
+
 def test_the_generated_tables_are_current_and_whole():
     for page in PAGES:
         text = page.read_text("utf-8")

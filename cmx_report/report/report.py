@@ -25,7 +25,7 @@ _LONG_WORD = 13
 
 
 class Report(ResultView):
-    """A result with its sections. docs/templates.md lists the parts of it that themes can rely on."""
+    """A result with its sections. docs/report.md lists the parts of it that themes can rely on."""
 
     def __init__(self, result: Result, stored: bytes, drawn: dict[str, Markup] | None = None) -> None:
         """`stored` is the results.json that this report stands for. `drawn` has the charts of another report."""
