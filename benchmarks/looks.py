@@ -1,4 +1,7 @@
-"""Simulates reviews that are run again as cases come in, and stop at the first pass or failure."""
+"""Simulates reviews that are run again as cases come in, and stop at the first pass or failure.
+
+The first table's false passes with no plan, and both of its powers, come from half as many trials.
+"""
 
 from dataclasses import dataclass, replace
 

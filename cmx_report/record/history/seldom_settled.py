@@ -43,7 +43,11 @@ def _key(gate: Gate) -> object:
 
 
 def _of_gate(result: Result, gate: Gate, earlier: list[Gate], was_said: bool) -> Iterator[SeldomSettled]:
-    """A model is taken to be steady, so against `previous` the room is the check's own margin."""
+    """A model is taken to be steady, so against `previous` the room is the check's own margin.
+
+    Otherwise the room is the median distance from the value to the limit, over this run and the earlier ones. The
+    standard error comes from their median distance from the value to its bound.
+    """
     check, alpha = parse_check(gate.check), 1 - result.confidence
     judged = [
         (one.value, one.bound, one.limit)

@@ -97,7 +97,12 @@ def _influence_of_score(steps: Steps, influence: Array, is_linear: bool = False)
 
 
 def auroc(score: ScoreColumn) -> RankStatistic | Undefined:
-    """Estimates AUROC as the Mann-Whitney statistic, with the variance of DeLong and others (1988)."""
+    """Estimates AUROC as the Mann-Whitney statistic, with the variance of DeLong and others (1988).
+
+    The interval of an AUROC A is logit(A) ± z × standard error / (A (1 − A)), turned back into a probability. Qin and
+    Hotilovac (2008, Statistical Methods in Medical Research 17, 207) compare such intervals. The method "pepe" in R's
+    auRoc also uses the logit scale, but with another variance.
+    """
     key, sorted_scores, steps = score.key, score.sorted_scores, score.steps
     if not sorted_scores.has_both_classes:
         return Undefined(undefined.ONE_CLASS)
@@ -203,7 +208,11 @@ class DeLongDifference(PairedDifference):
 
 
 def average_precision(score: ScoreColumn) -> RankStatistic | Undefined:
-    """Estimates the mean precision at the positives' scores, uninterpolated, with jackknife variance and bias."""
+    """Estimates the mean precision at the positives' scores, uninterpolated, with jackknife variance and bias.
+
+    The interval is on the logit scale, as in Boyd and others (2013). The jackknife's squares are taken about the value
+    itself and not about their mean, which is slightly conservative.
+    """
     key, sorted_scores, steps = score.key, score.sorted_scores, score.steps
     total = sorted_scores.positives.total
     if total <= 0:
