@@ -162,7 +162,7 @@ class MulticlassTask(Task):
                 return None
             return f"a class has its own {', '.join(metrics.PER_CLASS)}, and no {name}."
         if name in metrics.PER_CLASS:
-            return f"in a multiclass task, say which: macro_{name}, weighted_{name}, or in a check {name}[class]."
+            return f"in a multiclass task, say which: macro_{name}, weighted_{name}, or in a gate {name}[class]."
         if name == "ece":
             return "ece needs a binary task. Use log_loss, or set `positive` to review one class's probabilities."
         if (k := metrics.ALL[name].top_k) and k >= len(self.classes):
@@ -207,7 +207,7 @@ class MultilabelTask(Task):
         if name in metrics.PER_LABEL:
             whole = f", or for all of them macro_{name}" if f"macro_{name}" in self.metrics else ""
             label = self.classes[0] if self.classes else "LABEL"
-            return f"in a multilabel task, say which label, as in the check {name}[{label}]{whole}."
+            return f"in a multilabel task, say which label, as in the gate {name}[{label}]{whole}."
         return None if name in self.metrics else f"a multilabel task has no {name}. {suggestion(name, self.metrics)}"
 
 

@@ -89,7 +89,7 @@ def parse_check(typed: object) -> Check:
     found = _CHECK.fullmatch(text.translate(_TYPOGRAPHY)) if len(text) <= 500 else None
     if not found:
         raise ValueError(
-            f"{quoted(typed)} is not a check. Write a metric, one of >= > <= <, and a limit, "
+            f"{quoted(typed)} cannot be read. Write a metric, one of >= > <= <, and a limit, "
             "as in 'recall >= 0.9' or 'cost <= baseline * 1.05'."
         )
     name = metric_name(found["metric"])

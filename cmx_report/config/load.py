@@ -168,7 +168,7 @@ def _advice(location: Location, key: str, known: list[str]) -> str:
         return "Put a space after the colon."
     if "check" in known and key in metrics.ALL:
         return (
-            f"Write the check as one text, as in '{key} {'<=' if metrics.ALL[key].better == 'lower' else '>='} LIMIT'."
+            f"Write the gate as one text, as in '{key} {'<=' if metrics.ALL[key].better == 'lower' else '>='} LIMIT'."
         )
     if not location and key in ReportConfig.model_fields:
         return "It belongs under `report`."

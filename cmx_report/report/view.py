@@ -226,7 +226,7 @@ class ResultView:
 
     @property
     def changes_on_page_one(self) -> Comparison | None:
-        """The comparison of page one's two models, which it draws where it has no conditions to draw."""
+        """The comparison of page one's two models, which it draws where it has no gates to draw."""
         found = (self.comparisons.get(name) for name in self.candidate_and_rival if name != self.result.baseline)
         return None if self.result.gates else next(found, None)
 

@@ -149,7 +149,7 @@ def test_names_stay_text_in_a_legend_and_on_an_axis(has_axes):
 def test_a_control_character_in_a_slice_is_a_space():
     gates = [{"check": "recall >= 0.1", "in_each": "r"}]
     review(cells(90, 9, 9, 92) | {"r": ["a\x07b"] * 200}, models=FROZEN, gates=gates).write(".", "html,figures")
-    assert "r = a b" in "".join(ElementTree.parse("figures/conditions.svg").getroot().itertext())
+    assert "r = a b" in "".join(ElementTree.parse("figures/gates.svg").getroot().itertext())
 
 
 @pytest.mark.full

@@ -265,7 +265,7 @@ def test_it_warns_of_each_requirement_and_gate_that_a_setting_breaks(page, opene
     page.type(THRESHOLD, "0.99")
     assert broken() == ["recall >= 0.92", "recall >= 0.9"]
     recall = page.run(FIGURES, "own")["recall"]
-    assert f"Breaks the condition recall >= 0.9 on test: {recall}, with a limit of 90.0%." in page.texts(".broken")
+    assert f"Breaks the gate recall >= 0.9 on test: {recall}, with a limit of 90.0%." in page.texts(".broken")
     page.type(THRESHOLD, "0")
     assert broken() == ["specificity >= 0.7"]
 

@@ -119,7 +119,7 @@ def test_provenance_names_the_config_and_each_models_file():
         assert f"{model} | Scores from ../../examples/data/spam-{model}.csv, in the column score." in lines
 
 
-def test_a_failed_condition_shows_its_upper_bound_and_the_corrected_level():
+def test_a_failed_gate_shows_its_upper_bound_and_the_corrected_level():
     rows = pl.concat(
         pl.DataFrame(cells(caught, 10, 100 - caught, 90)).with_columns(r=pl.lit(name))
         for name, caught in (("a", 40), ("b", 95))
@@ -127,7 +127,7 @@ def test_a_failed_condition_shows_its_upper_bound_and_the_corrected_level():
     lines = section_lines(review(rows, models=FROZEN, gates=[{"check": "recall >= 0.8", "in_each": "r"}]), "gates")
     # The Clopper-Pearson bounds of 40 in 100 from above at 97.5%, and of 95 in 100 from below at 95%.
     assert lines[1:4] == [
-        "Status | Condition | Where | Measured | Allowing for chance | Required",
+        "Status | Gate | Where | Measured | Allowing for chance | Required",
         "Fail | recall >= 0.8 | test, r = a | 40.0% | at most 50.3% 97.5% confidence | 80.0%",
         "Pass | recall >= 0.8 | test, r = b | 95.0% | at least 89.8% | 80.0%",
     ]

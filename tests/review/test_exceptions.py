@@ -34,9 +34,9 @@ def test_an_advisory_gate_never_decides():
     advisory = [{"check": check, "advisory": True} for check in ("recall >= 0.9", "recall >= 0.74", "fpr <= 0.5")]
     result = review(DATA, models=FROZEN, gates=["specificity >= 0.9", *advisory])
     assert [gate.status for gate in result.gates] == ["pass", "fail", "inconclusive", "pass"]
-    assert result.verdict_reason.endswith("its binding condition on this data. 2 advisory conditions do not pass.")
+    assert result.verdict_reason.endswith("its binding gate on this data. 2 advisory gates do not pass.")
     result = review(DATA, models=FROZEN, gates=advisory[2:])
-    assert (result.verdict, result.exit_code) == (None, 0) and "Every condition is advisory" in result.verdict_reason
+    assert (result.verdict, result.exit_code) == (None, 0) and "Every gate is advisory" in result.verdict_reason
 
 
 @pytest.mark.parametrize(
@@ -182,7 +182,7 @@ def test_changes_are_listed_and_a_loosened_gate_is_on_page_one():
     ]
     result.write(".", "pdf")
     first, *rest = pdf_pages("report.pdf")
-    assert "A condition was loosened." in first and "What changed" in rest[0] and "fpr <= 0.5 was removed" in rest[0]
+    assert "A gate was loosened." in first and "What changed" in rest[0] and "fpr <= 0.5 was removed" in rest[0]
     assert verify(Path("report.pdf"), Path()).mismatches == []
     lines = [
         " ".join(line.split()) for line in command("diff", before.provenance.run_id, "results.json").stdout.splitlines()

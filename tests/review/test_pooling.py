@@ -256,5 +256,5 @@ def test_a_report_with_a_withheld_pool_verifies():
     job = PLAIN | {"models": FROZEN, "datasets": {"test": "p.csv"}, "slices": [CROSSED], "gates": [IN_EACH]}
     Path("c.yaml").write_text(json.dumps(job))
     cmx_report.run("c.yaml").write("out", "pdf")
-    assert "set the condition's min_cases to 50" in pdf_pages("out/report.pdf")[0].replace("’", "'")
+    assert "set the gate's min_cases to 50" in pdf_pages("out/report.pdf")[0].replace("’", "'")
     assert command("verify", "out/report.pdf", "--data", ".").returncode == 0

@@ -97,7 +97,7 @@ def gate_problems(config: Config) -> Problems:
         if gate.min_cases and not gate.in_each:
             yield (*at, "min_cases"), "this applies only with `in_each`."
         if gate.needs_previous and "needs_previous" in gate.model_fields_set and gate.check.reference != "previous":
-            yield (*at, "needs_previous"), "this applies only to a check that compares with `previous`."
+            yield (*at, "needs_previous"), "this applies only to a gate that compares with `previous`."
         if gate.exception and not gate.advisory:
             yield from _exception(config, (*at, "exception"), gate, gate.exception.check)
 
@@ -132,4 +132,4 @@ def _gated_check(config: Config, at: Location, check: Check) -> Problems:
 def _check(config: Config, at: Location, check: Check, priority: PriorityConfig) -> Problems:
     yield from metric_problems(config, at, check.metric, check.of_class)
     if check.metric == "cost" and not priority.has_costs:
-        yield at, "the priority has no `costs`, so there is no cost to check. Add them."
+        yield at, "the priority has no `costs`, so there is no cost to judge. Add them."

@@ -62,7 +62,7 @@ class MeasureConfig(ConfigSection):
 
 def _measure_name(typed: str) -> str:
     if typed != " ".join(typed.split()) or re.search(r"[\[\]]", typed):
-        raise ValueError(f"{quoted(typed)} could not be written in a check. Use no brackets and no extra spaces.")
+        raise ValueError(f"{quoted(typed)} could not be written in a gate. Use no brackets and no extra spaces.")
     return typed
 
 

@@ -41,7 +41,7 @@ class ForestPanel:
     axis: Axis
     estimates: list[list[Estimate | None]]
     figures: list[str]
-    # An upright line, such as an ideal value, and the limits of any conditions.
+    # An upright line, such as an ideal value, and the limits of any gates.
     guide: float | None = None
     limits: tuple[float, ...] = ()
 

@@ -1,4 +1,4 @@
-"""Intervals against a line, such as a condition's limit or a change of zero. The worse side of the line is shaded."""
+"""Intervals against a line, such as a gate's limit or a change of zero. The worse side of the line is shaded."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _WORSE = "#f8ece3"
-CHANGE_ROW, CONDITION_ROW = 13, 27
+CHANGE_ROW, GATE_ROW = 13, 27
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class ChangeChart(Chart):
 
 
 @dataclass(frozen=True)
-class Condition(Interval):
+class GateBar(Interval):
     """A measured value with its bound, against a limit. Each has the text that is written at it."""
 
     value: str = ""
@@ -75,10 +75,10 @@ class Condition(Interval):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConditionBars(Chart):
-    """Conditions without their names, which a table gives."""
+class GateBars(Chart):
+    """Gates without their names, which a table gives."""
 
-    rows: list[Condition]
+    rows: list[GateBar]
 
     has_margins: ClassVar[bool] = False
 
@@ -99,8 +99,8 @@ class ConditionBars(Chart):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConditionChart(ConditionBars):
-    """Conditions with their names before them and their statuses after them."""
+class GateChart(GateBars):
+    """Gates with their names before them and their statuses after them."""
 
     def draw(self, ax: "Axes") -> None:
         super().draw(ax)

@@ -90,7 +90,7 @@ class ReportPart:
 
     @property
     def failure(self) -> str | None:
-        """Why the candidate failed, if it did, as in "failed a condition"."""
+        """Why the candidate failed, if it did, as in "failed a gate"."""
         if self.result.verdict != "fail":
             return None
         failed = {
@@ -98,7 +98,7 @@ class ReportPart:
         }
         if not failed:
             return "does not meet the requirements"
-        return "failed a condition" if len(failed) == 1 else f"failed {len(failed)} conditions"
+        return "failed a gate" if len(failed) == 1 else f"failed {len(failed)} gates"
 
     def costs_are(self, priority: PriorityRecord) -> str | None:
         """A sentence that says what the priority's costs are counted in."""

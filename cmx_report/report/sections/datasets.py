@@ -118,7 +118,7 @@ class DatasetsSection(Section):
     @property
     def intervals_note(self) -> str:
         has_limits = any(panel.limits for panel in self.interval_pieces[0].panels)
-        return sentences(self.range_note, has_limits and "A dashed line is a condition’s limit.")
+        return sentences(self.range_note, has_limits and "A dashed line is a gate’s limit.")
 
     # The charts.
 

@@ -129,7 +129,7 @@ class ExplorerSection(Section):
             "Run it in the config’s folder, with any --set options and variables that this review had.",
             self.result.provenance.config_file is None and "Put the name of the config in place of CONFIG.yaml.",
             has_frames and "This review was given its data from Python, so first name the data’s files in the config.",
-            f"Its report passes no condition, since the setting was picked by looking at these {self.words.case.many}.",
+            f"Its report passes no gate, since the setting was picked by looking at these {self.words.case.many}.",
         )
 
     @property
@@ -148,14 +148,14 @@ class ExplorerSection(Section):
             "badCost": "Type a cost of zero or more, such as 1200 or 12.5. The last one is kept.",
             "zeroCosts": "One of the errors must cost something. The last cost is kept.",
             "requirement": "Breaks the requirement {check}",
-            "gate": "Breaks the condition {check}",
-            "advisory": "Breaks the advisory condition {check}",
-            "excepted": "Breaks the condition {check}, which has an exception,",
+            "gate": "Breaks the gate {check}",
+            "advisory": "Breaks the advisory gate {check}",
+            "excepted": "Breaks the gate {check}, which has an exception,",
             "breach": " on {rows}: {value}, with a limit of {limit}.",
             "elsewhere": " Broken in {count} more.",
             "alsoReviewed": " So does the report’s rule.",
-            "unbroken": "These figures break no condition. Passing one also takes a margin for chance.",
-            "unbrokenHere": "These figures break no condition that is checked here.",
+            "unbroken": "These figures break no gate. Passing one also takes a margin for chance.",
+            "unbrokenHere": "These figures break no gate that is checked here.",
             "unchecked": "Not checked here, or not everywhere: {checks}.",
             "copied": "Copied.",
             "notCopied": "The browser did not allow copying. The command is selected, so copy it with the keyboard.",

@@ -8,8 +8,8 @@ from cmx_report.config.checks import parse_check
 from cmx_report.facts import findings
 from cmx_report.facts.gates import UNMET, WORST_FIRST
 from cmx_report.report.charts.base import FULL, Chart
-from cmx_report.report.charts.intervals import CONDITION_ROW, Condition, ConditionChart
-from cmx_report.report.condition_charts import condition
+from cmx_report.report.charts.intervals import GATE_ROW, GateBar, GateChart
+from cmx_report.report.gate_charts import gate_bar
 from cmx_report.report.sections.base import Scope, Section, row_id
 from cmx_report.report.view import urgency
 from cmx_report.report.wording.terms import all_named, sentences, slice_name, with_dataset
@@ -28,12 +28,12 @@ _NEVER_GROUPED = (
 class GatesSection(Section):
     """Shows each gate with its bound, and the findings."""
 
-    title = "Conditions and findings"
+    title = "Gates and findings"
     finding_codes = ("exception-expiring", "reversed-gate")
 
     @property
     def heading(self) -> str:
-        return self.title if self.result.gates and self.result.findings else "Conditions" if self.gates else "Findings"
+        return self.title if self.result.gates and self.result.findings else "Gates" if self.gates else "Findings"
 
     def applies(self, medium: str) -> bool:
         return bool(self.result.gates or self.result.findings)
@@ -44,16 +44,16 @@ class GatesSection(Section):
         ]
         has_several = len({gate.dataset for gate in gates}) > 1
         rows = [
-            self.condition(
+            self.gate_bar(
                 gate, ", ".join(filter(None, (gate.check, has_several * gate.dataset, slice_name(gate.slice))))
             )
             for gate in gates
         ]
-        title, size = f"Conditions for {self.result.candidate}", (FULL, CONDITION_ROW * len(rows))
-        return {"conditions": ConditionChart(title=title, size=size, rows=rows)} if rows else {}
+        title, size = f"Gates for {self.result.candidate}", (FULL, GATE_ROW * len(rows))
+        return {"gates": GateChart(title=title, size=size, rows=rows)} if rows else {}
 
-    def condition(self, gate: Gate, name: str = "") -> Condition:
-        return condition(gate, name, shows_bound=not self.result.accepted)
+    def gate_bar(self, gate: Gate, name: str = "") -> GateBar:
+        return gate_bar(gate, name, shows_bound=not self.result.accepted)
 
     def gate_row(self, gate: Gate) -> str | None:
         """The id of a gate's row, if it is listed."""
@@ -162,7 +162,7 @@ class GatesSection(Section):
             any(gate.reweighted for gate in shown)
             and "A second line is reweighted to stand for all rows, labelled or not. Both lines have to pass.",
             any(gate.evidence == "estimate" for gate in shown)
-            and "A condition with no bound was judged by its value alone.",
+            and "A gate with no bound was judged by its value alone.",
             len(shown) < total and f"{len(shown)} of {total} are listed, worst first, and results.json has them all.",
         )
 

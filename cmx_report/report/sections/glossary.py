@@ -36,8 +36,9 @@ class GlossarySection(Section):
             "Baseline": "The model that the others are compared with.",
             "Candidate": "The model under review.",
             "Newly right": "Right where the baseline is wrong. Newly wrong is the reverse.",
-            "Doubt": "A finding that keeps a condition from passing, unless the config accepts it.",
-            "Advisory": "Said of a condition that does not change the verdict.",
+            "Gate": "A limit on one figure, which the candidate has to meet to pass.",
+            "Doubt": "A finding that keeps a gate from passing, unless the config accepts it.",
+            "Advisory": "Said of a gate that does not change the verdict.",
             "By the gap": "Said of a bound that allows for chance in the gap to another model, run or slice. Read it "
             "against the required figure, and not as a bound on the model’s own.",
             "Reviewed": f"Left to a person. The {case.one} then counts as decided rightly, "

@@ -165,7 +165,7 @@ class SitesSection(Section):
         return sentences(
             "calibration_intercept" in table.summaries
             and f"Shifting a {self.site.one}’s logits by its calibration intercept mends its probabilities’ level.",
-            any(stated_limits(self.view, key) for key in table.summaries) and "A dashed line is a condition’s limit.",
+            any(stated_limits(self.view, key) for key in table.summaries) and "A dashed line is a gate’s limit.",
             total > _MOST_SITES and f"These are the {_MOST_SITES} most extreme of {total}. results.json has them all.",
         )
 

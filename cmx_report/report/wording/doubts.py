@@ -265,9 +265,9 @@ def _(doubt: doubts.WhereUnmatched, review: ReviewFacts) -> DoubtWords:
 def _(doubt: doubts.ReversedGate, review: ReviewFacts) -> DoubtWords:
     metric = vocabulary(review).metric(doubt.check.metric)
     return DoubtWords(
-        f"the condition on {metric.phrase} favours a worse model",
+        f"the gate on {metric.phrase} favours a worse model",
         "check its sign",
-        f"The condition {doubt.check.text} is easier for a worse model to meet, "
+        f"The gate {doubt.check.text} is easier for a worse model to meet, "
         f"since a {metric.better} {metric.phrase} is better. Check its sign.",
     )
 

@@ -87,7 +87,7 @@ def _(finding: findings.SelectiveLabels, review: ReviewFacts) -> str:
     return sentences(
         f"The labelled {words.case.many} are not a fair sample, so the figures may be far off.",
         shares,
-        is_gated and "Conditions must also hold when reweighted to all rows.",
+        is_gated and "Gates must also hold when reweighted to all rows.",
     )
 
 
@@ -162,7 +162,7 @@ def _(finding: findings.AssumedCosts, review: ReviewFacts) -> str:
 @message.register
 def _(finding: findings.TightGate, review: ReviewFacts) -> str:
     return (
-        f"The condition {finding.check.text} asks for exactly what the threshold was chosen to reach, so it will "
+        f"The gate {finding.check.text} asks for exactly what the threshold was chosen to reach, so it will "
         "often stay open. Require a little more."
     )
 
@@ -179,9 +179,7 @@ def _(finding: findings.RequirementBroken, review: ReviewFacts) -> str:
 @message.register
 def _(finding: findings.ExceptionExpired, review: ReviewFacts) -> str:
     exception = finding.exception
-    step = (
-        f"Meet the condition, or ask {named(exception.approved_by)} to renew it" if finding.is_needed else "Remove it"
-    )
+    step = f"Meet the gate, or ask {named(exception.approved_by)} to renew it" if finding.is_needed else "Remove it"
     return f"The exception for {gate_in_words(finding.gate)} expired on {text.long_date(exception.expires)}. {step}."
 
 
@@ -191,15 +189,13 @@ def _(finding: findings.ExceptionExpiring, review: ReviewFacts) -> str:
     when = f"in {text.counted(days, 'day')}" if days else "today"
     return (
         f"The exception for {gate_in_words(finding.gate)} ends {when}. "
-        "After that, the model will not pass unless it meets the condition."
+        "After that, the model will not pass unless it meets the gate."
     )
 
 
 @message.register
 def _(finding: findings.ExceptionUnneeded, review: ReviewFacts) -> str:
-    return (
-        f"The exception for {gate_in_words(finding.gate)} is no longer needed, since the condition passes. Remove it."
-    )
+    return f"The exception for {gate_in_words(finding.gate)} is no longer needed, since the gate passes. Remove it."
 
 
 @message.register
@@ -209,9 +205,9 @@ def _(finding: findings.GateLoosened, review: ReviewFacts) -> str:
     else:
         change = f"It has since been {f'changed to {gate_in_words(finding.now)}' if finding.now else 'removed'}"
     return (
-        f"On this same data, the condition {gate_in_words(finding.before)} "
+        f"On this same data, the gate {gate_in_words(finding.before)} "
         f"{'failed' if finding.has_failed else 'was not settled'} in run {finding.run_id}. {change}. "
-        "To accept a known breach, keep the condition and give it an exception."
+        "To accept a known breach, keep the gate and give it an exception."
     )
 
 
@@ -240,7 +236,7 @@ def _(finding: findings.SeldomSettled, review: ReviewFacts) -> str:
     where = f" where {words.slice_clause(finding.slice)}" if finding.slice else ""
     margin = "Its margin is" if finding.check.reference == "previous" else "From the usual figure, it leaves"
     return (
-        f"At this review’s usual size, the condition {finding.check.text}{where} is settled in only about "
+        f"At this review’s usual size, the gate {finding.check.text}{where} is settled in only about "
         f"{text.percent(finding.chance, 0)} of runs of a steady model. {margin} {shown(finding.room)}, and "
         f"{shown(finding.room_needed)} would settle it four times in five."
     )
@@ -250,7 +246,7 @@ def _(finding: findings.SeldomSettled, review: ReviewFacts) -> str:
 def _(finding: findings.PoolRaised, review: ReviewFacts) -> str:
     change = f"raised from {finding.before:,}" if finding.before else "set"
     return (
-        f"A condition in the slices by {all_named(finding.columns)} was not met in run {finding.run_id}. `pool_below` "
+        f"A gate in the slices by {all_named(finding.columns)} was not met in run {finding.run_id}. `pool_below` "
         f"has since been {change} to {finding.now:,}, which can hide a slice among the others."
     )
 
@@ -258,7 +254,7 @@ def _(finding: findings.PoolRaised, review: ReviewFacts) -> str:
 @message.register
 def _(finding: findings.SameDataAsPrevious, review: ReviewFacts) -> str:
     return (
-        f"{SAME_DATA} The condition {finding.check.text} was not judged on the dataset {named(finding.dataset)}. "
+        f"{SAME_DATA} The gate {finding.check.text} was not judged on the dataset {named(finding.dataset)}. "
         f"{REFRESH_DATA}"
     )
 

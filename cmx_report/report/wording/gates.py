@@ -1,4 +1,4 @@
-"""Why a gate passed, failed or stayed open. The reports call a gate a condition."""
+"""Why a gate passed, failed or stayed open."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,7 +37,7 @@ def withheld_reason(outcome: GateOutcome, cases: str) -> str:
     """Why a pool was not judged, and the way forward. `cases` is the report's word for them."""
     return (
         f"The pooled slices have fewer than {outcome.withheld_below:,} {cases} here, so `pool_below` withholds their "
-        f"figures. To leave them unjudged, set the condition's `min_cases` to {outcome.withheld_below}."
+        f"figures. To leave them unjudged, set the gate's `min_cases` to {outcome.withheld_below}."
     )
 
 
@@ -176,14 +176,14 @@ class GateWording:
                 return withheld_reason(outcome, case.many)
             case "below_min_cases" | "plan_to_fill" if outcome.withheld_below:
                 return sentences(
-                    f"It has fewer than the {case.counted(outcome.gate.min_cases)} that the condition asks for.",
+                    f"It has fewer than the {case.counted(outcome.gate.min_cases)} that the gate asks for.",
                     _WHY_STILL_OPEN.get(judgement.cause),
                     self._in_doubt(judgement),
                 )
             case "below_min_cases" | "plan_to_fill" if judgement.limit is None:
                 return sentences(
                     f"It has only {case.counted(outcome.cases)},",
-                    f"and the condition asks for {outcome.gate.min_cases:,}.",
+                    f"and the gate asks for {outcome.gate.min_cases:,}.",
                     _WHY_STILL_OPEN.get(judgement.cause),
                     self._in_doubt(judgement),
                 )
@@ -196,9 +196,7 @@ class GateWording:
             case "undefined_baseline":
                 return f"There is nothing to compare with, since {judgement.undefined_reason}."
             case "no_run" | "no_figure" | "same_rows":
-                return sentences(
-                    _NO_PREVIOUS[judgement.cause], outcome.gate.needs_previous and "This condition needs one."
-                )
+                return sentences(_NO_PREVIOUS[judgement.cause], outcome.gate.needs_previous and "This gate needs one.")
         return sentences(f"{measured}.", self._asked(judgement), self._what_changed, self._certainty(judgement))
 
     @property
@@ -362,5 +360,4 @@ class GateWording:
             return "Even allowing for chance"
         if judgement.n_comparisons == 1 or judgement.confidence is None:
             return f"With {text.level(self.review.config.confidence)} confidence"
-        tests = text.counted(judgement.n_comparisons, "slice" if self.outcome.slice else "check")
-        return f"Even allowing for chance, and for testing {tests}"
+        return f"Even allowing for chance, and for testing {judgement.n_comparisons:,} slices"

@@ -52,7 +52,7 @@ class TrendWording:
             so = "" if set(ENDING).isdisjoint(now.changed) else ", so the two cannot be compared"
             said.append(f"The {text.listed(now.changed)} changed since {last}{so}.")
         if now.gate_changes:
-            said.append(f"The conditions have changed: {text.listed(now.gate_changes, 3)}.")
+            said.append(f"The gates have changed: {text.listed(now.gate_changes, 3)}.")
         if tests.same_rows and with_same_rows:
             said.append(SAME_DATA)
         if tests.since_previous:

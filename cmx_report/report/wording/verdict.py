@@ -13,7 +13,7 @@ from cmx_report.report.wording.findings import finding_message
 from cmx_report.report.wording.gates import GateWording, case_range, withheld_reason
 from cmx_report.report.wording.leaders import among_allowed, leaders, leaders_by_dataset, measured_place, upset
 from cmx_report.report.wording.terms import all_named, dataset_named, named, sentences, some_datasets, vocabulary
-from cmx_report.result import AwaitingPlan, MoreCases
+from cmx_report.result import AwaitingPlan, MoreCases, flat_slice
 from cmx_report.support import text
 
 _MOST_FAILURES = 2
@@ -162,7 +162,7 @@ def _next_look(review: ReviewFacts) -> str | None:
 
 def _advisories(review: ReviewFacts) -> str | None:
     unmet = _count(gate for gate in review.gates if gate.gate.advisory and gate.is_unmet)
-    return f"{text.counted(unmet, 'advisory condition does', 'advisory conditions do')} not pass." if unmet else None
+    return f"{text.counted(unmet, 'advisory gate does', 'advisory gates do')} not pass." if unmet else None
 
 
 def _binding(review: ReviewFacts) -> list[GateOutcome]:
@@ -189,30 +189,39 @@ def _main_grounds(review: ReviewFacts) -> str:
                 f"enough to judge {gate.gate.check.text}."
             )
         case "no_gates":
-            return "For a verdict, set conditions under `gates`."
+            return "For a verdict, add `gates` to the config."
         case "all_skipped":
-            return f"Every {_condition(review)} was skipped."
+            return f"Every {_gate_noun(review)} was skipped."
         case "all_advisory":
-            return "Every condition is advisory, so none decides."
+            return "Every gate is advisory, so none decides."
         case "gates_passed":
-            skipped = sum(gate.status == "skipped" for gate in _binding(review))
-            aside = skipped > 0 and f"{text.counted(skipped, 'check was', 'checks were')} skipped."
-            return sentences(_conditions_met(review), aside)
+            return sentences(_gates_met(review), _skips(review))
 
 
-def _condition(review: ReviewFacts) -> str:
+def _skips(review: ReviewFacts) -> str | None:
+    """How many gates were skipped, and where if that was not everywhere."""
+    if not (skipped := [gate for gate in _binding(review) if gate.status == "skipped"]):
+        return None
+    said = f"{text.counted(_count(skipped), 'gate was', 'gates were')} skipped"
+    if all(gate.slice for gate in skipped):
+        return f"{said} in {text.counted(len({(gate.dataset, flat_slice(gate.slice)) for gate in skipped}), 'slice')}."
+    is_whole = _count(skipped) + _count(review.deciding_gates) == _count(_binding(review))
+    return f"{said}." if is_whole else f"{said}, wholly or in part."
+
+
+def _gate_noun(review: ReviewFacts) -> str:
     """What a gate that decides is called."""
-    return "binding condition" if any(gate.gate.advisory for gate in review.gates) else "condition"
+    return "binding gate" if any(gate.gate.advisory for gate in review.gates) else "gate"
 
 
-def _conditions_met(review: ReviewFacts) -> str:
-    gates, noun = review.deciding_gates, _condition(review)
+def _gates_met(review: ReviewFacts) -> str:
+    gates, noun = review.deciding_gates, _gate_noun(review)
     judged = review.judged
     datasets = f"the datasets {all_named(judged)}" if judged[1:] else dataset_named(review.result, judged[0])
     if excepted := [gate for gate in gates if gate.is_excepted]:
         rest = _count(gates) - _count(excepted)
         topics = text.listed(dict.fromkeys(vocabulary(review).metric(gate.metric).phrase for gate in excepted), 4)
-        unmet = f"did not meet the {'condition' if _count(excepted) == 1 else 'conditions'} on {topics}"
+        unmet = f"did not meet the {'gate' if _count(excepted) == 1 else 'gates'} on {topics}"
         if judged[1:]:
             unmet += f" everywhere: it fell short on {all_named(dict.fromkeys(gate.dataset for gate in excepted))}"
         met = f"met {text.counted(rest, noun)} and " if rest else ""
@@ -270,7 +279,7 @@ def _failures(review: ReviewFacts) -> str:
 
 
 def _share(review: ReviewFacts) -> str:
-    count, total, noun = _count(review.deciding_gates), _count(_binding(review)), _condition(review)
+    count, total, noun = _count(review.deciding_gates), _count(_binding(review)), _gate_noun(review)
     if count < total:
         return f"{count} of its {total} {noun}s"
     return {1: f"its one {noun}", 2: f"its two {noun}s"}.get(total, f"its {total} {noun}s")

@@ -277,7 +277,7 @@ def test_a_gate_that_had_no_previous_run_is_computed_again():
 def test_the_decision_that_the_results_hold_is_printed(report):
     lines = [" ".join(line.split()) for line in command("verify", PDF).stdout.splitlines()]
     assert lines[1:4] == [
-        "verdict PASS: “m” is fit for use. It met its condition on this data.",
+        "verdict PASS: “m” is fit for use. It met its gate on this data.",
         "model m",
         "rule flag when s >= 0.5",
     ]

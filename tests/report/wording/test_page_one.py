@@ -27,7 +27,7 @@ def page(result):
     return section_lines(result, "decision")
 
 
-def condition_labels(result):
+def gate_labels(result):
     rows = (line.split(" | ") for line in page(result))
     return [row[:2] for row in rows if row[0] in ("Pass", "Fail", "Inconclusive", "Skipped") and len(row) == 3]
 
@@ -82,19 +82,19 @@ def test_an_open_gate_asks_for_the_cases_that_are_still_missing():
     [
         (
             ["recall >= 0.95"],
-            "its one condition. It catches only 80.0% of positive cases, and at least 95% is required.",
+            "its one gate. It catches only 80.0% of positive cases, and at least 95% is required.",
         ),
         (
             ["recall >= 0.6", "fpr <= 0.05"],
-            "1 of its 2 conditions. It wrongly flags 20.0% of negative cases, and at most 5% is allowed.",
+            "1 of its 2 gates. It wrongly flags 20.0% of negative cases, and at most 5% is allowed.",
         ),
         (
             ["recall >= 0.95", "recall >= 0.99"],
-            "its two conditions. For example, it catches only 80.0% of positive cases, and at least 95% is required.",
+            "its two gates. For example, it catches only 80.0% of positive cases, and at least 95% is required.",
         ),
         (
             [{"check": "recall >= 0.97", "in_each": "r"}],
-            "its one condition. For example, where r is “b”, it catches only 75.0% of positive cases, "
+            "its one gate. For example, where r is “b”, it catches only 75.0% of positive cases, "
             "and at least 97% is required.",
         ),
     ],
@@ -131,10 +131,10 @@ def test_the_effect_is_the_change_in_every_10000_cases(priorities, is_reversed, 
 
 def test_a_failed_candidates_gain_is_not_advice_to_use_it():
     result = paired(priorities=costs(10), gates=["recall >= 0.99"])
-    assert page_one_row(result, "Effect").startswith("It is cheaper overall, but it failed a condition. ")
-    assert section_lines(result, "models")[1].endswith("Even so, new failed a condition.")
+    assert page_one_row(result, "Effect").startswith("It is cheaper overall, but it failed a gate. ")
+    assert section_lines(result, "models")[1].endswith("Even so, new failed a gate.")
     listed = paired(priorities=costs(10), gates=["recall >= 0.99"], report={"sections": ["priorities"]})
-    assert section_lines(listed, "priorities")[1].endswith("But it failed a condition.")
+    assert section_lines(listed, "priorities")[1].endswith("But it failed a gate.")
 
 
 @pytest.mark.parametrize(
@@ -167,15 +167,15 @@ def test_a_third_model_that_does_better_on_the_measured_rows_is_named():
     assert not any(line.startswith("Also tried") for line in page(reviewed((25, 20))))
 
 
-def test_failed_conditions_come_first_and_no_two_have_the_same_label():
+def test_failed_gates_come_first_and_no_two_have_the_same_label():
     gates = ["recall >= 0.6", {"check": "recall >= 0.5", "in_each": "r"}, "fpr <= 0.125", "fpr <= baseline"]
-    assert condition_labels(paired(columns={"r": ["a", "b"] * 500}, gates=gates)) == [
+    assert gate_labels(paired(columns={"r": ["a", "b"] * 500}, gates=gates)) == [
         ["Fail", "False positive rate against old"],
         ["Inconclusive", "False positive rate"],
         ["Pass", "Recall overall"],
         ["Pass", "Recall in each r"],
     ]
-    assert [label for _, label in condition_labels(paired(gates=["recall >= 0.6", "recall >= 0.7"]))] == [
+    assert [label for _, label in gate_labels(paired(gates=["recall >= 0.6", "recall >= 0.7"]))] == [
         "Recall recall >= 0.6",
         "Recall recall >= 0.7",
     ]
@@ -210,7 +210,7 @@ def test_a_requirement_stands_apart_from_the_costs_with_the_rows_that_it_applied
 
 def test_a_rule_that_was_explored_is_not_said_to_be_set_or_tuned_beforehand():
     result = review(scored(2000), tune_on=0.5, explored={"m": {"threshold": 0.3}}, gates=["recall >= 0.5"])
-    assert page_one_row(result, "Data").endswith("The rule was picked by looking at them, so no condition can pass.")
+    assert page_one_row(result, "Data").endswith("The rule was picked by looking at them, so no gate can pass.")
     assert result.verdict == "inconclusive" and "beforehand" not in " ".join(page(result))
 
 

@@ -152,7 +152,7 @@ def test_a_few_scores_far_outside_0_to_1_are_named(strays, farthest, side):
 )
 def test_a_gate_that_favours_a_worse_model_is_named(gates, reversed_checks):
     found = messages(review(scored(400), models=FROZEN, gates=gates), "reversed-gate")
-    assert [message.removeprefix("The condition ").split(" is easier")[0] for message in found] == reversed_checks
+    assert [message.removeprefix("The gate ").split(" is easier")[0] for message in found] == reversed_checks
 
 
 @pytest.mark.parametrize("output", ["score", "prediction"])

@@ -18,7 +18,7 @@ def tight_gates(check, hits):
 def test_an_open_gate_at_the_level_of_a_requirement_is_noted_as_tight():
     status, (finding,) = tight_gates("recall >= 0.9", 92)
     assert (status, finding.severity) == ("inconclusive", "note")
-    assert finding.message.startswith("The condition recall >= 0.9 asks for exactly what")
+    assert finding.message.startswith("The gate recall >= 0.9 asks for exactly what")
 
 
 @pytest.mark.parametrize(

@@ -147,7 +147,7 @@ class DecisionSection(Section):
             any(bar.low < bar.high for bar in bars) and f"A bar allows for chance, {sure}.",
             bool(bars) and "The shaded side fails.",
             len(shown) < total
-            and f"These are {len(shown)} of the {total} conditions. No other condition fails or has an exception.",
+            and f"These are {len(shown)} of the {total} gates. No other gate fails or has an exception.",
         )
 
     @property

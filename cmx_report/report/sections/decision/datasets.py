@@ -87,7 +87,7 @@ class DatasetTables(ReportPart):
             f"These figures are for {named(result.candidate)}, and the worst of each is bold.",
             self.across > 1
             and any(map(self._status, self.judged))
-            and "A condition fails on one that is marked ×, and is not settled on one with a question mark.",
+            and "A gate fails on one that is marked ×, and is not settled on one with a question mark.",
             is_tuned and result.tuned_on in self.judged and f"{named(result.tuned_on)} also chose the rule.",
             f"The figures below are for {named(result.measured_on)} alone, unless they say otherwise.",
         )

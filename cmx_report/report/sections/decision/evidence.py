@@ -48,7 +48,7 @@ class Evidence(ReportPart):
         """Which rows chose the rule, if any did."""
         result, origin = self.result, self.view.recommendation(self.result.candidate).origin
         if self.view.recommendation(result.candidate).explored:
-            return "The rule was picked by looking at them, so no condition can pass."
+            return "The rule was picked by looking at them, so no gate can pass."
         tuning = next(dataset for dataset in result.datasets if dataset.name == result.tuned_on)
         if origin == "fixed":
             is_picked = self.view.models[result.candidate].sweep and "candidate" not in result.config
@@ -80,7 +80,7 @@ class Evidence(ReportPart):
             said = f"Every dataset has its planned {self.words.case.many}."
         else:
             said = f"All {progress.planned_cases:,} planned {cases} are in."
-        return f"{said} The conditions’ bounds are wider, to allow for every look."
+        return f"{said} The gates’ bounds are wider, to allow for every look."
 
     @property
     def labels(self) -> str:
@@ -141,7 +141,7 @@ class Evidence(ReportPart):
             else f"The {self.words.case.many} were divided into {len(folds)} folds.",
             bool(others)
             and f"For {text.counted(len(others), 'fold')} that was another model, "
-            f"{all_named(dict.fromkeys(others), 3)}, and the counts and the conditions include those decisions.",
+            f"{all_named(dict.fromkeys(others), 3)}, and the counts and the gates include those decisions.",
             is_tuned and "The rule above was then chosen on all the folds.",
         )
 
@@ -151,7 +151,7 @@ class Evidence(ReportPart):
             return ""
         return sentences(
             f"The model was run {len(repeats)} times. The counts are the mean of these runs.",
-            bool(self.result.gates) and "A condition has to hold for the worst.",
+            bool(self.result.gates) and "A gate has to hold for the worst.",
         )
 
     @property

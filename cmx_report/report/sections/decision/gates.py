@@ -7,8 +7,8 @@ from typing import get_args
 
 from cmx_report.config.checks import parse_check
 from cmx_report.facts.gates import UNMET, WORST_FIRST
-from cmx_report.report.charts.intervals import CONDITION_ROW, ConditionBars
-from cmx_report.report.condition_charts import condition
+from cmx_report.report.charts.intervals import GATE_ROW, GateBars
+from cmx_report.report.gate_charts import gate_bar
 from cmx_report.report.view import ResultView, urgency
 from cmx_report.report.wording.exceptions import exception_in_full, exception_in_words
 from cmx_report.report.wording.gates import outlook, would_settle
@@ -30,7 +30,7 @@ class GateLine:
     reason: str
     # What page one says beside the chart.
     brief: str
-    chart: ConditionBars | None
+    chart: GateBars | None
     worst: Gate
     blocks: bool
     exception: GateException | None
@@ -78,8 +78,8 @@ def _line(view: ResultView, group: list[Gate], others: list[Gate]) -> GateLine:
     if exception and exception.checks and worst.status not in UNMET:
         exception = None
     # An accepted doubt leaves no mark on the gates that it touches, and their bounds cannot be vouched for.
-    row = condition(worst, shows_bound=not view.result.accepted)
-    chart = ConditionBars(title=worst.reason, size=(170, CONDITION_ROW), rows=[row]) if row.bar else None
+    row = gate_bar(worst, shows_bound=not view.result.accepted)
+    chart = GateBars(title=worst.reason, size=(170, GATE_ROW), rows=[row]) if row.bar else None
     judgement = worst.check, worst.metric, worst.status, worst.cause
     scope = _scope(view, worst, others, spans_datasets)
     return GateLine(*judgement, scope, reason, brief, chart, worst, worst.blocks, exception)
@@ -121,7 +121,7 @@ def _brief(view: ResultView, gate: Gate) -> str | None:
     cases = view.words.case.many
     ahead = outlook(check, gate, f"{cases} {'there' if gate.slice or has_others else 'in all'}")
     if ahead and gate.blocks and result.more_cases and result.more_cases.planned_cases:
-        # The verdict gives the number, and the table of conditions has each one's own.
+        # The verdict gives the number, and the table of gates has each one's own.
         ahead = f"More {cases} {would_settle(check, gate)}."
     return sentences(
         f"{said}.",

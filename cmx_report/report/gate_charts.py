@@ -3,7 +3,7 @@
 from cmx_report import metrics
 from cmx_report.config.checks import parse_check
 from cmx_report.report.charts import palette
-from cmx_report.report.charts.intervals import Condition
+from cmx_report.report.charts.intervals import GateBar
 from cmx_report.report.charts.ruler import Bar, Ruler
 from cmx_report.result import Gate
 from cmx_report.support import text
@@ -21,11 +21,11 @@ def _deciding_figures(gate: Gate) -> tuple[float, float | None, float] | None:
     return value, None if gate.doubts else own.bound, own.limit
 
 
-def condition(gate: Gate, name: str = "", shows_bound: bool = True) -> Condition:
+def gate_bar(gate: Gate, name: str = "", shows_bound: bool = True) -> GateBar:
     """Against a reference, it is the gap that was bounded, so the figures written are gaps too."""
     colour, status = palette.OF_STATUS[gate.status], text.capital(gate.status)
     if (found := _deciding_figures(gate)) is None:
-        return Condition(name, colour=colour, remark=status)
+        return GateBar(name, colour=colour, remark=status)
     check, metric, (value, bound, limit) = parse_check(gate.check), metrics.lookup(gate.metric), found
     bound = bound if shows_bound else None
     is_gap = check.reference is not None and check.factor == 1
@@ -50,7 +50,7 @@ def condition(gate: Gate, name: str = "", shows_bound: bool = True) -> Condition
         ends.append(limit)
     ruler = Ruler(min(*ends, limit), max(*ends, limit))
     has_bound = bound is not None and bound != value and (is_gap or check.reference is None)
-    return Condition(
+    return GateBar(
         name,
         Bar(ruler.place(min(ends)), ruler.place(value), ruler.place(max(ends))),
         ruler.place(limit),

@@ -1,4 +1,4 @@
-"""The pictures of conditions and changes say what the figures do."""
+"""The pictures of gates and changes say what the figures do."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ import pytest
 from page_text import section_lines
 from support import FROZEN, cells, costs, review, scored
 
-from cmx_report.report.condition_charts import condition
+from cmx_report.report.gate_charts import gate_bar
 from cmx_report.report.sections.models import ModelsSection
 from cmx_report.report.view import ResultView
 
@@ -26,7 +26,7 @@ def two_models(seed, **config):
 def test_a_bar_is_clear_of_the_shading_if_it_passes_inside_it_if_it_fails_and_otherwise_reaches_it():
     seen = set()
     for gate in (gate for seed in range(15) for gate in two_models(seed, gates=GATES).gates):
-        row = condition(gate)
+        row = gate_bar(gate)
         good = 1 if row.worse_side == "left" else -1
         worst, best = sorted(good * (end - row.line) for end in (row.bar.low, row.bar.high))
         assert {"pass": worst >= 0, "fail": best <= 0, "inconclusive": worst <= 0}[gate.status], gate
@@ -38,7 +38,7 @@ def test_a_bar_is_clear_of_the_shading_if_it_passes_inside_it_if_it_fails_and_ot
 
 def test_the_figures_at_a_bar():
     (gate,) = review(cells(102, 25, 4, 154), models=FROZEN, gates=["recall >= 0.9"]).gates
-    row = condition(gate)
+    row = gate_bar(gate)
     assert (row.value, row.bound, row.limit, row.line, row.bar.value) == ("96.2%", "91.6%", "≥ 90%", 0, 100)
     assert row.bar.low == pytest.approx(100 * (gate.bound - 0.9) / (102 / 106 - 0.9), abs=0.1)
 
@@ -46,7 +46,7 @@ def test_the_figures_at_a_bar():
 def test_against_the_baseline_the_figures_are_gaps():
     result = two_models(3, gates=["recall >= baseline - 0.02"])
     old, new = (result.measured(name).points[0].metrics["recall"].value for name in ("old", "new"))
-    row = condition(result.gates[0])
+    row = gate_bar(result.gates[0])
     assert (row.value, row.limit) == (f"{100 * (new - old):+.1f} points".replace("-", "−"), "≥ −2")
     assert f"against {old:.1%} for old." in " ".join(section_lines(result, "decision"))
 
@@ -55,7 +55,7 @@ def test_against_the_baseline_the_figures_are_gaps():
 def test_a_bound_in_doubt_is_not_drawn(accept):
     result = review(scored(3000), gates=["recall >= 0.3"], priorities=costs(5), **accept)
     result.write(".", "html")
-    chart = re.search(r'<td class="condition">.*?</svg>', Path("report.html").read_text("utf-8"), re.DOTALL)[0]
+    chart = re.search(r'<td class="gate-chart">.*?</svg>', Path("report.html").read_text("utf-8"), re.DOTALL)[0]
     assert re.findall(r"<text[^>]*>(.*?)</text>", chart) == [f"{result.gates[0].value:.1%}", "≥ 30%"]
 
 
