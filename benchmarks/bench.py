@@ -14,7 +14,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from answer_cases import AnswerCase
 from cases import Case
@@ -24,6 +24,8 @@ from spark_sizes import spark_row
 ENVIRONMENT = os.environ | {"DO_NOT_TRACK": "true", "MLFLOW_DISABLE_TELEMETRY": "true", "PYTHONDONTWRITEBYTECODE": ""}
 SMALL, MEDIUM, LARGE = Case(10_000), Case(1_000_000), Case(10_000_000)
 Table = Iterator[list[str]]
+# The time and the memory that version 0.2 takes for 4 labels on 5 million rows, as multiples of its plain case.
+LABELS_IN_0_2 = 2.8, 3.2
 
 
 class Usage(NamedTuple):
@@ -51,6 +53,11 @@ def timed(command: Sequence[str | Path]) -> Usage:
     return Usage(seconds, usage.ru_maxrss / 2**20)
 
 
+def goal(job: str, measure: str, ratio: float, side: Literal["at least", "at most"], target: float) -> list[str]:
+    holds = ratio >= target if side == "at least" else ratio <= target
+    return [job, measure, f"{ratio:.2f}", f"{side} {target:g}", "yes" if holds else "no"]
+
+
 @dataclass(frozen=True)
 class Bench:
     folder: Path
@@ -61,17 +68,39 @@ class Bench:
         apart(case.data, self.folder)
         return [Path(sys.executable).with_name("cmx-report"), "run", case.config(self.folder, **more)]
 
+    def theirs(self, peer: str, case: Case) -> list[str | Path]:
+        script = Path(__file__).absolute().with_name("peers.py")
+        return [self.peers_python, script, peer, apart(case.data, self.folder), "."]
+
     def medians(self, *commands: Sequence[str | Path], repeats: int | None = None) -> list[Usage]:
         """The commands take turns, so that a slow spell of the machine falls on them all."""
         rounds = [list(map(timed, commands)) for _ in range(repeats or self.repeats)]
         return [Usage(*map(median, zip(*item, strict=True))) for item in zip(*rounds, strict=True)]
 
+    def goals(self) -> Table:
+        yield ["Job", "Ratio", "Measured", "Target", "Holds"]
+        script, ours = self.medians(self.theirs("script", SMALL), self.ours(SMALL), repeats=5 * self.repeats)
+        yield goal("10,000 rows", "times faster than the script", script.seconds / ours.seconds, "at least", 0.5)
+
+        cases = LARGE, replace(LARGE, is_weighted=True), replace(LARGE, clusters=100_000)
+        script, plain, *harder = self.medians(self.theirs("script", LARGE), *map(self.ours, cases))
+        yield goal("10 million rows", "times faster than the script", script.seconds / plain.seconds, "at least", 7.5)
+        yield goal("10 million rows", "share of the script's memory", plain.gib / script.gib, "at most", 0.3)
+        for job, usage in zip(("weights", "100,000 clusters"), harder, strict=True):
+            yield goal(f"{job}, 10 million rows", "time over plain", usage.seconds / plain.seconds, "at most", 1.6)
+
+        cases = Case(5_000_000), Case(5_000_000, job="band"), Case(5_000_000, job="multilabel")
+        plain, *harder = self.medians(*map(self.ours, cases))
+        targets = {"a capped review band": (3.0, 2.0), "4 labels": tuple(ratio / 2 for ratio in LABELS_IN_0_2)}
+        for (job, (most_time, most_memory)), usage in zip(targets.items(), harder, strict=True):
+            yield goal(f"{job}, 5 million rows", "time over plain", usage.seconds / plain.seconds, "at most", most_time)
+            yield goal(f"{job}, 5 million rows", "memory over plain", usage.gib / plain.gib, "at most", most_memory)
+
     def peers(self) -> Table:
         yield ["Rows", "Peer", "Peer's", "Ours", "Times faster", "Share of its memory"]
-        everyone, script = ("script", "evidently", "mlflow"), Path(__file__).absolute().with_name("peers.py")
+        everyone = "script", "evidently", "mlflow"
         for case, names in ((SMALL, everyone), (MEDIUM, everyone), (LARGE, everyone[:1])):
-            command = self.ours(case)
-            theirs = [[self.peers_python, script, name, case.data(self.folder), "."] for name in names]
+            command, theirs = self.ours(case), [self.theirs(name, case) for name in names]
             # Short runs are the noisiest, and cost little to repeat.
             ours, *others = self.medians(command, *theirs, repeats=self.repeats * (5 if case is SMALL else 1))
             for name, other in zip(names, others, strict=True):
@@ -164,7 +193,9 @@ class Bench:
 
 
 def main() -> None:
-    parts = ["peers", "variants", "entities", "scaling", "wide", "jobs", "answers", "memory", "history", "spark"]
+    parts = [
+        "goals", "peers", "variants", "entities", "scaling", "wide", "jobs", "answers", "memory", "history", "spark",
+    ]  # fmt: skip
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; left out, all")
     parser.add_argument("--peers", type=Path, default=shutil.which("python"), help="a Python that has peers.txt")
