@@ -1,6 +1,6 @@
 """Chooses, freezes and tunes a `ReviewBand` rule."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -18,10 +18,11 @@ from cmx_report.review.tuning.tuner import Tuner
 from cmx_report.rules.review_band import ReviewBand
 from cmx_report.stats.arrays import Array, thinned
 from cmx_report.stats.intervals.combined import each_repeat
-from cmx_report.stats.search.bands import Bands, Limit
+from cmx_report.stats.search.band_pruning import Allowed, PrunedBands
+from cmx_report.stats.search.bands import Limit
 from cmx_report.stats.search.ranges import Ranges
 from cmx_report.stats.search.sequential import level_after_search, monotone_sequence
-from cmx_report.stats.summaries.sorted_scores import ScoreKey
+from cmx_report.stats.summaries.sorted_scores import ScoreKey, SortedScores, ThresholdSweep
 
 # The review curve tries every pair among about twice this many thresholds.
 _CURVE_THRESHOLDS = 300
@@ -46,23 +47,22 @@ class ReviewBandTuner(Tuner[ReviewBand]):
             return assess_fixed_rule(context, priority, rule, alpha)
         search = BandSearch(context, priority, self.model, self.candidates(priority))
         is_weighted = context.data.datasets[context.data.tuning].is_weighted or priority.costs.prevalence is not None
-        levels, ranges = {check: _level(check, alpha, is_weighted) for check in checks}, search.bands.all
+        levels, allowed = {check: _level(check, alpha, is_weighted) for check in checks}, search.bands.all
         for check in checks if priority.config.evidence == "bound" else ():
             if metrics.ALL[check.metric].with_more_alerts:
-                ranges = search.by_bound(ranges, check, alpha)
-        result = best_within_bounds(context, priority, origin, levels, checks, partial(search.best, ranges))
+                allowed = search.by_bound(allowed, check, alpha)
+        result = best_within_bounds(context, priority, origin, levels, checks, partial(search.best, allowed))
         result = result or without_rule(context, priority, origin, levels, _nearest(search, checks).rule)
         return replace(result, choice=replace(result.choice, n_candidates=len(search.listed) or None))
 
     def review_costs(self, priority: Priority, rule: ReviewBand) -> tuple[Array, Array]:
         """Tries the bands that meet the other requirements by value, on a grid that is densest among the positives."""
-        bands = BandSearch(self.context, priority, self.model, self.candidates(priority)).bands
-        oriented = self.context.tuning.sample.scale(self.model).oriented
-        missed, size = bands.sweep.counts.fn, len(bands.sweep.thresholds)
-        of_positives = np.searchsorted(missed, np.linspace(0, missed[-1], _CURVE_THRESHOLDS))
-        own = np.searchsorted(bands.sweep.thresholds, list(map(oriented, rule.thresholds)))
-        kept = np.unique(np.r_[thinned(size, _CURVE_THRESHOLDS), of_positives, own].clip(0, size - 1)).astype(np.intp)
-        lower, upper = (kept[side] for side in np.triu_indices(len(kept)))
+        search = BandSearch(self.context, priority, self.model, self.candidates(priority))
+        oriented, size = self.context.tuning.sample.scale(self.model).oriented, len(search.thresholds)
+        own = np.searchsorted(search.thresholds, list(map(oriented, rule.thresholds)))
+        grid = np.r_[thinned(size, _CURVE_THRESHOLDS), search.spread_over_positives(_CURVE_THRESHOLDS), own]
+        kept = np.unique(grid.clip(0, size - 1)).astype(np.intp)
+        bands, (lower, upper) = search.bands.among(kept), np.triu_indices(len(kept))
         costs = bands.along("cost", lower, upper)
         is_allowed = ~np.isnan(costs)
         for limit in _limits({check: 0 for check in priority.config.require if check.metric != "review_rate"}):
@@ -82,37 +82,63 @@ class BandSearch:
         self._scale, self._scores = sample.scale(model), sample.sorted_scores(ScoreKey(model))
         self.listed = sorted(listed or (), key=self._scale.oriented)
         if listed:
-            sweep = context.tuning.sweep(model, self._scores.typed(list(map(self._scale.oriented, self.listed))))
+            self.thresholds = self._scores.typed(list(map(self._scale.oriented, self.listed)))
+            sweep_at: Callable[[Array], ThresholdSweep] = context.tuning.sweep(model, self.thresholds).take
         else:
-            sweep = self._scores.sweep(self._scores.thresholds(every=True))
-        self.bands = Bands(sweep, priority.costs)
+            self.thresholds = self._scores.thresholds(every=True)
+            sweep_at = _counter(self._scores, self.thresholds)
+        self.bands = PrunedBands(len(self.thresholds), sweep_at, priority.costs)
 
-    def best(self, ranges: Ranges, margins: Mapping[Check, float], objective: str | None = None) -> Found | None:
-        if (band := self.bands.best(objective or self._priority.rule_objective, _limits(margins), ranges)) is None:
+    def best(self, allowed: Allowed, margins: Mapping[Check, float], objective: str | None = None) -> Found | None:
+        if (band := self.bands.best(objective or self._priority.rule_objective, _limits(margins), allowed)) is None:
             return None
-        values = {check: float(self.bands.along(check.metric, *np.array([band]).T)[0]) for check in margins}
+        values = {check: self.bands.value(check.metric, band) for check in margins}
         return Found(ReviewBand(self._model, *map(self._users_threshold, band)), values)
 
     def _users_threshold(self, index: int) -> float:
         if self.listed:
             return self.listed[index]
-        return self._scale.shortest_threshold(*self._scores.gap(float(self.bands.sweep.thresholds[index])))
+        return self._scale.shortest_threshold(*self._scores.gap(float(self.thresholds[index])))
 
-    def by_bound(self, ranges: Ranges, check: Check, alpha: float) -> Ranges:
+    def spread_over_positives(self, count: int) -> Array:
+        """The first indexes to miss each of `count` evenly spaced shares of the positives, from none to all."""
+
+        def missed(indexes: Array) -> Array:
+            rising, places = np.unique(indexes, return_inverse=True)
+            return np.asarray(self.bands.sweep_at(rising).counts.fn[places])
+
+        last = np.full(count, len(self.thresholds) - 1)
+        targets = np.linspace(0, missed(last)[0], count)
+        every = Ranges(np.arange(count), np.zeros_like(last), last)
+        return every.where(lambda indexes, target: missed(indexes) >= targets[target]).first
+
+    def by_bound(self, allowed: Allowed, check: Check, alpha: float) -> Allowed:
         """Keeps the bands that meet a requirement which depends on one threshold, by a fixed-sequence test."""
-        metric, tuning, thresholds = metrics.ALL[check.metric], self._context.tuning, self.bands.sweep.thresholds
-        order = np.arange(len(thresholds))[:: 1 if (metric.with_more_alerts == "rises") == check.is_floor else -1]
+        metric, tuning, thresholds = metrics.ALL[check.metric], self._context.tuning, self.thresholds
+        order = range(len(thresholds))[:: 1 if (metric.with_more_alerts == "rises") == check.is_floor else -1]
 
         def holds(places: Array, level: float) -> Array:
-            at = tuning.at_thresholds(self._model, tried := thresholds[order[places]])
+            at = tuning.at_thresholds(self._model, tried := thresholds[order.start + order.step * places])
             found = (at(threshold).statistic(check.metric, self._priority.costs) for threshold in tried)
             return np.array([judge_requirement(self._context, check, each_repeat(one), level).met for one in found])
 
-        passed = order[: monotone_sequence(holds, len(order), alpha)]
+        passed = order[: monotone_sequence(holds, len(order), alpha)][:: order.step]
         # A reviewed positive is caught, so only the lower threshold decides which are missed.
         if metric.actual_class == 1:
-            return ranges.within(passed.min(initial=len(order)), passed.max(initial=-1))
-        return ranges.take(np.isin(ranges.owners, passed))
+            return allowed._replace(lower=_overlap(allowed.lower, passed))
+        return allowed._replace(upper=_overlap(allowed.upper, passed))
+
+
+def _counter(scores: SortedScores, thresholds: Array) -> Callable[[Array], ThresholdSweep]:
+    """Returns a function from rising indexes into the thresholds to the counts at those."""
+    # The last digits of a sum of weights or amounts depend on where it is cut, so those are summed once, at them all.
+    if any(side.weights is not None or side.amounts for side in scores.classes):
+        return scores.sweep(thresholds).take
+    return lambda indexes: scores.sweep(thresholds[indexes])
+
+
+def _overlap(one: range, other: range) -> range:
+    return range(max(one.start, other.start), min(one.stop, other.stop))
 
 
 def _limits(margins: Mapping[Check, float]) -> list[Limit]:

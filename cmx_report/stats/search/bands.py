@@ -38,12 +38,8 @@ class Bands:
 
     sweep: ThresholdSweep
     costs: CostMatrix
-
-    @property
-    def all(self) -> Ranges:
-        """Each upper index, with the range of lower ones at or below it."""
-        upper = np.arange(len(self.sweep.thresholds))
-        return Ranges(upper, np.zeros_like(upper), upper)
+    # Costs that differ only past the 14th decimal of this unit are tied.
+    cost_unit: float
 
     def counts(self, lower: Array, upper: Array) -> ThresholdSweep:
         def joined(counts: Counts) -> Counts:
@@ -56,6 +52,11 @@ class Bands:
 
     def along(self, key: str, lower: Array, upper: Array) -> Array:
         return self.costs.along(self.counts(lower, upper), key)
+
+    def costs_by_lower(self) -> Array:
+        """Returns each lower index's cost with the last upper one, as [threshold]. Any upper one ranks them alike."""
+        every = np.arange(len(self.sweep.thresholds))
+        return np.nan_to_num(self.along("cost", every, np.full_like(every, every[-1])))
 
     def best(self, objective: str, limits: Sequence[Limit], ranges: Ranges) -> tuple[int, int] | None:
         """Returns the best (lower, upper), or None. Ties go to the cheapest band, and then to the fewest reviews."""
@@ -99,10 +100,8 @@ class Bands:
         return self._cheapest(AUTOMATIC_ACCURACY, [*accuracy_floors, as_good], ranges)
 
     def _cheapest(self, objective: str, accuracy_floors: list[Limit], ranges: Ranges) -> tuple[int, int] | None:
-        every = self.all.owners
-        of_lower = np.nan_to_num(self.along("cost", every, np.full_like(every, every[-1])))
         # Rounding keeps the last digits of a sum from breaking a tie.
-        lower = self._least((of_lower / (of_lower.max() or 1)).round(14), accuracy_floors, ranges)
+        lower = self._least((self.costs_by_lower() / self.cost_unit).round(14), accuracy_floors, ranges)
         bands, allowed = self.counts(lower, ranges.owners), lower >= 0
         for limit in accuracy_floors:
             allowed &= limit.is_met(self.costs.along(bands, AUTOMATIC_ACCURACY))
