@@ -48,7 +48,6 @@ class Task(ABC):
     drift_metrics: ClassVar[tuple[str, ...]]
     # The columns of the reports' tables.
     headline_metrics: ClassVar[tuple[str, ...]]
-    matrix_metrics: ClassVar[tuple[str, ...]]
     slice_metrics: ClassVar[tuple[str, ...]]
     trend_metrics: ClassVar[tuple[str, ...]]
 
@@ -106,7 +105,6 @@ class BinaryTask(Task):
     )
     drift_metrics = ("prevalence", "alert_rate")
     headline_metrics = ("recall", "precision", "fpr")
-    matrix_metrics = ("recall", "precision", "fpr", "f1")
     slice_metrics = ("recall", "fpr")
     trend_metrics = ("cost", "recall", "precision", *drift_metrics)
 
@@ -142,9 +140,8 @@ class MulticlassTask(Task):
     site_metrics = ("accuracy", "macro_auroc", "cost")
     drift_metrics = ()
     headline_metrics = ("accuracy", "macro_recall", "macro_f1")
-    matrix_metrics = ("accuracy", "macro_recall", "macro_precision", "macro_f1")
     slice_metrics = ("accuracy", "macro_f1")
-    trend_metrics = ("cost", *matrix_metrics)
+    trend_metrics = ("cost", "accuracy", "macro_recall", "macro_precision", "macro_f1")
 
     def decision_keys(self) -> list[str]:
         return [key for key in [*self.metrics, *self._class_keys()] if key != "cost" and metrics.needs_rule(key)]
@@ -187,7 +184,6 @@ class MultilabelTask(Task):
     site_metrics = ("exact_match", "macro_auroc", "cost")
     drift_metrics = ()
     headline_metrics = ("exact_match", "macro_f1", "micro_f1")
-    matrix_metrics = headline_metrics
     slice_metrics = ("exact_match", "micro_f1")
     trend_metrics = ("cost", *headline_metrics)
 

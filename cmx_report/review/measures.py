@@ -1,7 +1,5 @@
 """The metrics of what a model has for each case besides its output: its measures, and its unreadable answers."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from cmx_report import metrics
@@ -10,8 +8,7 @@ from cmx_report.metrics import undefined
 from cmx_report.stats.arrays import Array
 from cmx_report.stats.estimators.measures import DifferenceOfMeans
 from cmx_report.stats.estimators.score_column import ScoreColumn
-from cmx_report.stats.estimators.score_metrics import estimator
-from cmx_report.stats.intervals.clusters import design_of
+from cmx_report.stats.estimators.score_metrics import estimator, with_clusters
 from cmx_report.stats.intervals.combined import mean_of_repeats
 from cmx_report.stats.intervals.statistic import Statistic, Undefined
 from cmx_report.stats.summaries.influence import InfluenceStatistic, PairedDifference, Term
@@ -69,10 +66,7 @@ class MeasureMetrics:
         by_clusters = sample.variances([statistic.terms]).by_clusters
         assert by_clusters is not None
         every_cell = [np.ones(len(self._labels.actual), bool)]
-        design = design_of(self._labels, statistic.variance or 0.0, float(by_clusters[0]), statistic.jump, every_cell)
-        return replace(
-            statistic, design=design, method=statistic.method.removesuffix(", approximate") + ", approximate"
-        )
+        return with_clusters(statistic, self._labels, float(by_clusters[0]), every_cell)
 
     def _paired(self, key: str, output: str, base: str, factor: float) -> Statistic:
         own, other = self._of_output(key, output), self._of_output(key, base)

@@ -10,6 +10,7 @@ import numpy as np
 
 from cmx_report import metrics
 from cmx_report.metrics import Metric, undefined
+from cmx_report.stats.arrays import Array
 from cmx_report.stats.estimators.calibration_error import CalibrationError
 from cmx_report.stats.estimators.ranking import DeLongDifference, RankStatistic, mean_of_classes, rank_term
 from cmx_report.stats.estimators.score_column import ScoreColumn
@@ -29,6 +30,14 @@ def estimator(name: str | None) -> Callable[..., ScoreStatistic]:
     """Imports the function that a metric names as "module:function"."""
     function: Callable[..., ScoreStatistic] = resolve_name(f"cmx_report.stats.estimators.{name}")
     return function
+
+
+def with_clusters(
+    statistic: InfluenceStatistic, labels: ContingencyTable, by_clusters: float, groups: Sequence[Array]
+) -> InfluenceStatistic:
+    """Allows for clusters, given the variance by clusters. `groups` are as in `design_of`."""
+    design = design_of(labels, statistic.variance or 0.0, by_clusters, statistic.jump, groups)
+    return replace(statistic, design=design, method=statistic.method.removesuffix(", approximate") + ", approximate")
 
 
 class ScoreMetrics:
@@ -166,10 +175,7 @@ class ScoreMetrics:
         labels, of_class = self.labels, {term.key.of_class for term in statistic.terms}
         is_positive = labels.actual == of_class.pop() if len(of_class) == 1 else labels.actual >= 0
         smaller_first = sorted((is_positive, ~is_positive), key=lambda cells: labels.cases[cells].sum() or np.inf)
-        design = design_of(labels, statistic.variance or 0.0, float(by_clusters), statistic.jump, smaller_first)
-        return replace(
-            statistic, design=design, method=statistic.method.removesuffix(", approximate") + ", approximate"
-        )
+        return with_clusters(statistic, labels, float(by_clusters), smaller_first)
 
 
 def _minus(own: InfluenceStatistic, other: InfluenceStatistic, factor: float) -> InfluenceStatistic:
