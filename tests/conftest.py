@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from cluster import loopback_session
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -17,3 +18,9 @@ os.environ |= {"OPENBLAS_NUM_THREADS": "1", "NO_PROXY": "127.0.0.1", "no_proxy":
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("SOURCE_DATE_EPOCH", raising=False)
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    with loopback_session(tmp_path_factory.mktemp("spark"), {}) as session:
+        yield session

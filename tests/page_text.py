@@ -37,6 +37,11 @@ class SectionReader(HTMLParser):
             self.blocks[-1][-1] += data
 
 
+def page_of(result):
+    result.write(".", "html")
+    return Path("report.html").read_text("utf-8")
+
+
 def section_lines(result, name):
     """Writes the report, and gives one line for each block of the section. A bar parts the cells of a row."""
     result.write("written", "html")

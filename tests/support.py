@@ -86,6 +86,10 @@ def codes(result):
     return {finding.code for finding in result.findings}
 
 
+def messages(result, code):
+    return [finding.message for finding in result.findings if finding.code == code]
+
+
 def leaves(tree, path=""):
     if isinstance(tree, dict | list):
         for key, value in tree.items() if isinstance(tree, dict) else enumerate(tree):

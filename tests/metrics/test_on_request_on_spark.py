@@ -3,18 +3,11 @@
 import numpy as np
 import polars as pl
 import pytest
-from cluster import loopback_session
 from support import FROZEN, assert_same, scored
 
 import cmx_report
 
-pytestmark = [pytest.mark.full, pytest.mark.xdist_group("spark")]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def spark(tmp_path_factory):
-    with loopback_session(tmp_path_factory.mktemp("spark"), {}) as session:
-        yield session
+pytestmark = [pytest.mark.full, pytest.mark.xdist_group("spark"), pytest.mark.usefixtures("spark")]
 
 
 def both(columns, **config):

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 import shapes
+from page_text import page_of
 from PIL import Image
 from support import EXAMPLES, FROZEN, ROOT, cells, costs, pdf_pages, refusal, review, scored
 
@@ -15,11 +16,6 @@ import cmx_report
 from cmx_report.support import text
 
 DATA = cells(16, 10, 30, 144)
-
-
-def page_of(result):
-    result.write(".", "html")
-    return Path("report.html").read_text("utf-8")
 
 
 def words_of(page):

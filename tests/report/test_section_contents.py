@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from page_text import section_lines
+from page_text import page_of, section_lines
 from support import EXAMPLES, FROZEN, cells, costs, pdf_pages, refusal, review, scored
 
 import cmx_report
@@ -15,14 +15,9 @@ DATA = cells(16, 10, 30, 144)
 TWO = {"old": {"score": "old", "threshold": 0.5}, "new": {"score": "new", "threshold": 0.5}}
 
 
-def html_of(result):
-    result.write(".", "html")
-    return Path("report.html").read_text("utf-8")
-
-
 def test_notes_keep_their_lists():
     notes = "Before release:\n- ask legal\n- retrain on\n  new data\n\n3. third\n4. <fourth>"
-    page = html_of(review(DATA, models=FROZEN, report={"notes": notes}))
+    page = page_of(review(DATA, models=FROZEN, report={"notes": notes}))
     section = re.sub(r">\s+<", "><", re.search(r'<section id="notes">.*?</section>', page, re.DOTALL)[0])
     assert "<p>Before release:</p><ul><li>ask legal</li><li>retrain on new data</li></ul>" in section
     assert re.findall(r'list-item (\d)">(.*?)</li>', section.split("<ol>")[1]) == [
@@ -135,7 +130,7 @@ def test_a_failed_gate_shows_its_upper_bound_and_the_corrected_level():
 
 def test_sections_that_would_only_repeat_page_one_are_left_out():
     def sections(result):
-        return set(re.findall(r'<section id="(\w+)"', html_of(result)))
+        return set(re.findall(r'<section id="(\w+)"', page_of(result)))
 
     assert not {"models", "matrices"} & sections(review(DATA, models=FROZEN))
     assert {"models", "matrices"} <= sections(cmx_report.run(EXAMPLES["fraud"]))
@@ -183,9 +178,9 @@ def test_any_metric_can_be_chosen(key):
 
 def test_what_only_tuned_or_was_frozen_is_left_out():
     data = scored(600, gaps={"old": 1, "new": 2})
-    assert 'id="priorities"' not in html_of(review(data, models=TWO, priorities=costs(3)))
+    assert 'id="priorities"' not in page_of(review(data, models=TWO, priorities=costs(3)))
     tuned = review(data, models={"new": {"score": "new"}}, thresholds=[0.3, 0.5], tune_on=0.5, priorities=costs(3))
-    assert 'id="priorities"' in html_of(tuned) and "tuning" not in " ".join(section_lines(tuned, "matrices"))
+    assert 'id="priorities"' in page_of(tuned) and "tuning" not in " ".join(section_lines(tuned, "matrices"))
     assert tuned.plot("matrices", dataset=tuned.tuned_on).texts
 
 
@@ -198,7 +193,7 @@ def test_what_only_tuned_or_was_frozen_is_left_out():
     ],
 )
 def test_a_link_names_the_row_that_shows_it(section, link, shown):
-    page = html_of(cmx_report.run(EXAMPLES["fraud"]))
+    page = page_of(cmx_report.run(EXAMPLES["fraud"]))
     target = re.search(rf'<section id="{section}".*?href="#([\w-]+)">{link}<', page, re.DOTALL)[1]
     assert re.search(shown, re.search(rf'<(tr|tbody) id="{target}".*?</\1>', page, re.DOTALL)[0], re.DOTALL)
 

@@ -1,19 +1,12 @@
 """Paths into nested columns give the same values in Spark as in the local engine."""
 
 import pytest
-from cluster import loopback_session
 from support import FROZEN, PLAIN, counts, refusal
 
 import cmx_report
 
 pytestmark = [pytest.mark.full, pytest.mark.xdist_group("spark")]
 CASES, WANTED = [(1, 0.9), (1, 0.8), (0, 0.5), (1, 0.25), (0, 0.0), (0, 0.0), (0, 1.0)], (2, 2, 1, 2)
-
-
-@pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    with loopback_session(tmp_path_factory.mktemp("spark"), {}) as session:
-        yield session
 
 
 @pytest.fixture(scope="module")

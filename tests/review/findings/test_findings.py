@@ -7,7 +7,7 @@ import pytest
 import targets
 from scipy import special
 from sklearn.metrics import log_loss
-from support import FROZEN, cells, codes, costs, review, scored
+from support import FROZEN, cells, codes, costs, messages, review, scored
 from worlds import World
 
 import cmx_report
@@ -51,10 +51,6 @@ def test_a_sound_model_raises_no_finding():
 def test_weak_slice_is_quiet_without_one_and_finds_one():
     false_alarms, power = choices.weak_slices(World(400, auroc=0.95, slices=4), trials=100)
     assert targets.is_rare(false_alarms, 100) and power > 0.9
-
-
-def messages(result, code):
-    return [finding.message for finding in result.findings if finding.code == code]
 
 
 @pytest.mark.parametrize("of_class", [0, 1])

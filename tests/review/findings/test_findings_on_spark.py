@@ -3,19 +3,12 @@
 import numpy as np
 import polars as pl
 import pytest
-from cluster import loopback_session
-from support import FROZEN, PLAIN, assert_same, codes, costs, refusal, scored
+from support import FROZEN, PLAIN, assert_same, codes, costs, messages, refusal, scored
 
 import cmx_report
 from cmx_report.support import limits
 
-pytestmark = [pytest.mark.full, pytest.mark.xdist_group("spark")]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def spark(tmp_path_factory):
-    with loopback_session(tmp_path_factory.mktemp("spark"), {}) as session:
-        yield session
+pytestmark = [pytest.mark.full, pytest.mark.xdist_group("spark"), pytest.mark.usefixtures("spark")]
 
 
 def config_of(columns, **config):
@@ -25,10 +18,6 @@ def config_of(columns, **config):
 
 def both(config):
     return cmx_report.run(config), cmx_report.run(config | {"engine": "spark"})
-
-
-def messages(result, code):
-    return [finding.message for finding in result.findings if finding.code == code]
 
 
 def test_a_heavy_tail_follows_the_counts_and_max_bounds_it():
