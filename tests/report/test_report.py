@@ -141,6 +141,27 @@ def test_the_csv_the_summary_and_junit():
     )
 
 
+def changes_in_summary(**config):
+    # The score `t` catches 20 more of the 100 positives.
+    data = cells(60, 10, 40, 90) | {"t": [0.9] * 90 + [0.1] * 110}
+    result = review(data, report={"metrics": ["recall", "fpr"]}, **config)
+    result.write(".", "md")
+    return result, Path("summary.md").read_text("utf-8").partition("| Change from ")[2].splitlines()
+
+
+def test_the_summary_gives_the_change_from_the_baseline():
+    result, lines = changes_in_summary(models={"o|d": FROZEN["m"], "new": {"score": "t", "threshold": 0.5}})
+    gap = result.comparisons[0].differences["recall"]
+    assert lines[0] == r"o\|d | Recall | False positive rate |"
+    assert lines[2].startswith(f"| new | +20.0 points (+{100 * gap.low:.1f} to +{100 * gap.high:.1f}) | 0 points (")
+    assert changes_in_summary(models=FROZEN)[1] == []
+
+
+def test_the_summary_gives_no_interval_for_a_change_that_the_same_rows_chose():
+    _, lines = changes_in_summary(models={"old": {"score": "s"}, "new": {"score": "t"}})
+    assert lines[2] == "| new | +20.0 points | 0 points |" and "has no interval" in lines[4]
+
+
 @pytest.mark.parametrize("value", ["x\r=1+1", "x\n=1+1", "x\r\n=1+1", 'x",=1+1'])
 def test_a_slices_name_stays_in_one_cell_of_the_csv(value):
     review(DATA | {"r": [value, "z"] * 100}, models=FROZEN, slices=["r"]).write(".", "csv")

@@ -7,7 +7,7 @@ from cmx_report.report.charts.base import FULL, Chart
 from cmx_report.report.charts.intervals import CHANGE_ROW, ChangeChart, Interval
 from cmx_report.report.charts.ruler import Ruler
 from cmx_report.report.sections.base import Scope, Section
-from cmx_report.report.wording.numbers import change, span
+from cmx_report.report.wording.numbers import change_with_interval
 from cmx_report.report.wording.terms import all_named, named, sentences
 from cmx_report.result import Comparison, Difference
 from cmx_report.support import text
@@ -35,11 +35,11 @@ class ModelsSection(Section):
         found = list(self.view.comparisons.values())
         if self.view.changes_on_page_one and len(found) == 1:
             return []
-        keys, each = self._changed_keys(found), max(1, _ROWS_IN_A_PIECE // (len(found) + 1))
+        keys, each = self.changed_keys(found), max(1, _ROWS_IN_A_PIECE // (len(found) + 1))
         pieces = (self.changes(found, keys[start : start + each]) for start in range(0, len(keys), each))
         return [piece for piece in pieces if piece]
 
-    def _changed_keys(self, found: list[Comparison]) -> list[str]:
+    def changed_keys(self, found: list[Comparison]) -> list[str]:
         """The main metrics that were compared or, if the config chose none that was, all that were."""
         known = [key for one in found for key, gap in one.differences.items() if gap.value is not None]
         main = [key for key in self.view.headline_keys() if key in known]
@@ -50,7 +50,7 @@ class ModelsSection(Section):
 
     def changes(self, found: list[Comparison], keys: list[str] | None = None) -> Chart | None:
         """A row for each metric or, with several models, a heading and then theirs. Percentages share a scale."""
-        rows, every_key = [], self._changed_keys(found)
+        rows, every_key = [], self.changed_keys(found)
         gaps = {
             key: {one.model: gap for one in found if (gap := one.differences.get(key)) and gap.value is not None}
             for key in every_key
@@ -72,8 +72,7 @@ class ModelsSection(Section):
         return ChangeChart(title=title, size=(FULL, CHANGE_ROW * (len(rows) + 1)), rows=rows)
 
     def _row(self, model: str, key: str, gap: Difference, ruler: Ruler) -> Interval:
-        metric, interval = self.metric(key), span(gap, key, is_change=True)
-        figure = sentences(change(key, gap.value), metric.is_percent and "points", interval and f"({interval})")
+        metric, figure = self.metric(key), change_with_interval(key, gap)
         remark = figure if gap.p_adjusted is None else f"{figure}, {self.p_value(gap.p_adjusted)}"
         worse = None if metric.better is None else "left" if metric.better == "higher" else "right"
         return Interval(model, ruler.bar(gap), 50, worse, self.view.look(model).colour, remark)  # type: ignore[arg-type]
@@ -93,7 +92,7 @@ class ModelsSection(Section):
         better, worse = self._differing(metric.name, -1), self._differing(metric.name, 1)
         clearly = f", which is clearly better than {named(result.baseline)}" if better == tied else ""
         is_tested = any(self._tested(metric.name))
-        others = [self.metric(key).phrase for key in self._changed_keys(list(view.comparisons.values()))
+        others = [self.metric(key).phrase for key in self.changed_keys(list(view.comparisons.values()))
                   if self._differing(key, 1) or self._differing(key, -1)]  # fmt: skip
 
         def differ(names: list[str], how: str) -> str | bool:
@@ -159,6 +158,12 @@ class ModelsSection(Section):
         return sentences(
             "The shaded side is worse.",
             disagree and f"{why}, so it can disagree with an interval.",
-            not all(gap.valid_for_inference for gap in gaps)
-            and f"A change at a threshold has no interval, since these {self.words.case.many} chose it.",
+            self.untested_note,
         )
+
+    @property
+    def untested_note(self) -> str:
+        gaps = (gap for comparison in self.view.comparisons.values() for gap in comparison.differences.values())
+        if all(gap.valid_for_inference for gap in gaps):
+            return ""
+        return f"A change at a threshold has no interval, since these {self.words.case.many} chose it."

@@ -33,6 +33,12 @@ def span(estimate: Estimate, key: str, is_change: bool = False) -> str:
     return f"{start} to {show(high)}" if is_change or text.MINUS in start else f"{start}–{show(high)}"
 
 
+def change_with_interval(key: str, gap: Estimate) -> str:
+    """As in "+3.8 points (+0.5 to +8.1)"."""
+    unit, interval = " points" if metrics.lookup(key).is_percent else "", span(gap, key, is_change=True)
+    return change(key, gap.value) + unit + (f" ({interval})" if interval else "")
+
+
 def size_of_change(key: str, amount: float, unit: str | None = None) -> str:
     """The size of a difference, with its unit and no sign."""
     metric = metrics.lookup(key)

@@ -4,9 +4,10 @@ import re
 
 from cmx_report import metrics
 from cmx_report.report.sections.decision import DecisionSection
+from cmx_report.report.sections.models import ModelsSection
 from cmx_report.report.sections.trend import TrendSection
 from cmx_report.report.view import ResultView
-from cmx_report.report.wording.numbers import span
+from cmx_report.report.wording.numbers import change_with_interval, span
 from cmx_report.report.wording.terms import sentences, with_dataset
 from cmx_report.result import Estimate, Result
 from cmx_report.support.text import listed, printable
@@ -14,7 +15,7 @@ from cmx_report.support.text import listed, printable
 _MOST_LINES = 30
 
 
-def _plain(words: str) -> str:
+def plain(words: str) -> str:
     """Escapes text so that Markdown, HTML, mentions and autolinks all leave it alone."""
     escaped = re.sub(r"([\\`*_\[\]<>|~#&$!])", r"\\\1", " ".join(printable(words).split()))
     return re.sub(r"(@|:(?=/|\w+:)|(?<=www)\.)", "\\1\u200b", escaped)
@@ -22,7 +23,7 @@ def _plain(words: str) -> str:
 
 def _table(header: list[str], rows: list[list[str]], most: int = _MOST_LINES) -> str:
     lines = [header, None, *rows[:most]]
-    table = ["|" + "---|" * len(header) if row is None else f"| {' | '.join(map(_plain, row))} |" for row in lines]
+    table = ["|" + "---|" * len(header) if row is None else f"| {' | '.join(map(plain, row))} |" for row in lines]
     return "\n".join(table) + (f"\n\nThe report has {len(rows) - most} more rows." if len(rows) > most else "")
 
 
@@ -31,6 +32,20 @@ def _figure(key: str, estimate: Estimate | None) -> str:
         return "–"
     value, interval = metrics.lookup(key).show(estimate.value), span(estimate, key)
     return f"{value} ({interval})" if interval else value
+
+
+def _changes(view: ResultView, is_dataset_named: bool) -> str:
+    """A table of how each model differs from the baseline."""
+    section, found, result = ModelsSection(view), list(view.comparisons.values()), view.result
+    if not (keys := section.changed_keys(found)):
+        return ""
+    rows = []
+    for one in found:
+        known = {key: gap for key, gap in one.differences.items() if gap.value is not None}
+        rows.append([one.model, *(change_with_interval(key, known[key]) if key in known else "–" for key in keys)])
+    heading = sentences(f"Change from {result.baseline}", is_dataset_named and f"on {result.measured_on}")
+    table = _table([heading, *(metrics.lookup(key).title for key in keys)], rows)
+    return "\n\n".join(filter(None, [table, plain(section.untested_note)]))
 
 
 def summary_markdown(result: Result) -> bytes:
@@ -68,21 +83,22 @@ def summary_markdown(result: Result) -> bytes:
     gates = [[line.status, f"{line.check} {line.scope}", line.in_full] for line in decision.gates]
     pressing = [place for place, line in enumerate(decision.gates, 1) if line.status == "fail" or line.exception]
     findings = [
-        f"- `{finding.code}` {_plain(with_dataset(result, finding))}"
+        f"- `{finding.code}` {plain(with_dataset(result, finding))}"
         for finding in result.findings
         if finding.severity != "note" and finding.doubt != "accepted"
         # An earlier release's trend is printed whole, and that holds its finding.
         if finding.message not in trend_summary
     ]
     parts = [
-        f"## {decision.verdict}: {_plain(result.title)}",
-        f"**{_plain(result.verdict_reason)}**",
-        "\n".join(f"- **{name}:** {_plain(fact)}" for name, fact in facts.items() if fact),
-        gates and _table(["Status", "Condition", "Reason"], gates, max([_MOST_LINES, *pressing])),
+        f"## {decision.verdict}: {plain(result.title)}",
+        f"**{plain(result.verdict_reason)}**",
+        "\n".join(f"- **{name}:** {plain(fact)}" for name, fact in facts.items() if fact),
+        gates and _table(["Status", "Gate", "Reason"], gates, max([_MOST_LINES, *pressing])),
         datasets[1:] and _table([f"{result.candidate} on", *titles], datasets, len(datasets)),
         _table([f"Model on {result.measured_on}" if datasets[1:] else "Model", "Rule", *titles], models),
+        _changes(view, is_dataset_named=len(datasets) > 1),
         "\n".join(findings[:_MOST_LINES]),
-        f"Measured on {_plain(listed(decision.judged))}, with {decision.confidence} intervals. Run "
-        f"{_plain(result.provenance.run_id)}.",
+        f"Measured on {plain(listed(decision.judged))}, with {decision.confidence} intervals. Run "
+        f"{plain(result.provenance.run_id)}.",
     ]
     return ("\n\n".join(part for part in parts if part) + "\n").encode()
