@@ -19,7 +19,15 @@ from typing import Annotated
 
 import typer
 
-from cmx_report.report.formats import DEFAULT_FORMATS, FIGURES, FILES, FORMATS, parse_formats
+from cmx_report.report.formats import (
+    DEFAULT_FORMATS,
+    FIGURES,
+    FILES,
+    FORMATS,
+    INDEX_FILES,
+    parse_formats,
+    parse_index_formats,
+)
 from cmx_report.support.addresses import without_credentials
 from cmx_report.support.errors import Error
 from cmx_report.support.secret_variables import without_secrets
@@ -274,6 +282,36 @@ def diff(
     from cmx_report.result import parse_result
 
     say_lines(diff_lines(*(parse_result(stored_results(name, history), name) for name in (before, after))))
+
+
+@app.command()
+def index(
+    histories: Annotated[list[Path], typer.Argument(metavar="HISTORY...", help="History files, or their configs.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("reports", "index"),
+    formats: Annotated[str, typer.Option("--format", help=f"Any of {','.join(INDEX_FILES)}.")] = "html",
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit with 1 if a review failed, is inconclusive, overdue or unreadable.")
+    ] = False,
+    skip: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A retired review to leave out. It may be repeated.")
+    ] = None,
+) -> None:
+    """Write one page for all the reviews in these histories."""
+    wanted = parse_index_formats(formats)
+
+    from cmx_report.record.index.gather import gather
+    from cmx_report.record.index.site import write_site
+    from cmx_report.report.writers import terminal
+    from cmx_report.report.writers.index import terminal_lines
+
+    found, by_folder = gather(histories, skip or ())
+    for unreadable in found.unreadable:
+        warnings.warn(unreadable.cause, stacklevel=1)
+    with terminal.progress(quiet=False) as progress, _without_stdout():
+        written = write_site(found, by_folder, out, wanted, progress)
+    terminal.say_lines(terminal_lines(found))
+    print(printable(f"Wrote {', '.join(map(str, written))}"), file=sys.stderr)
+    raise typer.Exit(int(check and found.needs_attention))
 
 
 @app.command()

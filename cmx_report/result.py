@@ -22,6 +22,7 @@ from cmx_report.support.records import Record, absent
 from cmx_report.tasks import TaskName
 
 FORMAT = 1
+RUN_ID = r"^[\w-]+$"
 
 Status = Literal["pass", "fail", "inconclusive"]
 GateStatus = Status | Literal["skipped"]
@@ -859,7 +860,7 @@ class PlanProgress(Record):
 class Provenance(Record):
     """When a result was made, and by which software."""
 
-    run_id: str = Field(pattern=r"^[\w-]+$")
+    run_id: str = Field(pattern=RUN_ID)
     created: str
     config_sha256: str
     git_commit: str | None

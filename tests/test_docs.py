@@ -11,6 +11,7 @@ import reference
 import yaml
 from manual import NEEDS_A_SERVER, PAGES, blocks, enter_checkout, only_block, run_config, save_named, shell
 from support import ROOT
+from team import record
 
 from cmx_report.config import schema
 from cmx_report.config.schema.gates import DOUBT_CODES
@@ -41,7 +42,7 @@ def on(day):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the recipes use GNU date")
-@pytest.mark.parametrize(("language", "holding"), [("crontab", ""), ("yaml", "\njobs:")])
+@pytest.mark.parametrize(("language", "holding"), [("crontab", ""), ("yaml", "\njobs:\n  review:")])
 @pytest.mark.parametrize(("monday", "week"), [("2026-12-28", "2026-W52"), ("2027-01-04", "2026-W53")])
 def test_the_scheduled_recipes_name_the_last_finished_week_on_any_weekday(language, holding, monday, week):
     (naming,) = re.findall(r"WEEK=\$\(.*?\)", only_block(language, holding).replace(r"\%", "%"))
@@ -55,7 +56,7 @@ def test_the_scheduled_recipes_review_the_week_and_the_query_lists_them():
     save_named(only_block("yaml", "# weekly.yaml"))
     Path("reviews").symlink_to(".")
     Path(".venv").symlink_to(Path(shell("command -v cmx-report").stdout).parents[1])
-    steps = yaml.safe_load(only_block("yaml", "\njobs:"))["jobs"]["review"]["steps"]
+    steps = yaml.safe_load(only_block("yaml", "\njobs:\n  review:"))["jobs"]["review"]["steps"]
     workflow = " && ".join(step["run"].strip() for step in steps if "report" in step.get("run", ""))
     (saving,) = (step for step in steps if "git push" in step.get("run", ""))
     assert shell("git init -q --bare remote.git && git clone -q remote.git history").returncode == 0
@@ -69,6 +70,33 @@ def test_the_scheduled_recipes_review_the_week_and_the_query_lists_them():
     with closing(sqlite3.connect("reviews.sqlite")) as database:
         first, last = (row[1] for row in database.execute(only_block("sql")))
     assert first > 0.8 > last
+
+
+def commands_of(job):
+    """The steps of a workflow's job that run in a shell, but for the one that installs."""
+    steps = yaml.safe_load(only_block("yaml", f"\njobs:\n  {job}:"))["jobs"][job]["steps"]
+    return [step["run"] for step in steps if "run" in step and "pip install" not in step["run"]], steps
+
+
+def test_the_index_is_published_before_its_check_fails_the_workflow():
+    (writing, checking), steps = commands_of("index")
+    record("fraud", 120, history="history/reviews.sqlite")
+    assert shell(writing).returncode == 0
+    (upload,) = (step for step in steps if "upload-pages" in step.get("uses", ""))
+    assert "1 failed" in Path(upload["with"]["path"], "index.html").read_text("utf-8")
+    assert shell(checking).returncode == 1 and steps[-1]["run"] == checking
+
+
+def test_the_summary_is_posted_and_a_review_that_could_not_run_replaces_it():
+    (reviewing, posting), _ = commands_of("comment")
+    gh = 'gh() { echo "$@"; cat; }; '
+    assert shell(reviewing).returncode == 2
+    called = "pr comment 7 --edit-last --create-if-none --body-file -\n"
+    assert shell(gh + posting, NUMBER="7").stdout == called + "The model review could not run.\n"
+    enter_checkout()
+    assert shell(reviewing).returncode == 0
+    posted = shell(gh + posting, NUMBER="7").stdout
+    assert posted.startswith(called + "## Pass") and "| Change from current |" in posted
 
 
 def test_the_template_example():

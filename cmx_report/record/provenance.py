@@ -62,9 +62,13 @@ def config_digest(config: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(config, separators=(",", ":")).encode()).hexdigest()
 
 
+def judging_time() -> datetime:
+    """Gives the time by which exceptions expire and reviews fall due. An early SOURCE_DATE_EPOCH must not delay it."""
+    return max(_now(), datetime.now(UTC))
+
+
 def judging_day() -> date:
-    """Gives the day by which exceptions expire. An early SOURCE_DATE_EPOCH must not keep one alive."""
-    return max(_now(), datetime.now(UTC)).date()
+    return judging_time().date()
 
 
 def _now() -> datetime:

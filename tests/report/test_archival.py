@@ -39,11 +39,12 @@ def test_every_example_is_pdf_a():
     with warnings.catch_warnings(action="error", category=UserWarning):
         for shape in (shapes.odd_names, shapes.many_classes):
             shape().write(f"reports/{shape.__name__}", "pdf")
-    files = sorted(Path("reports").glob("*/report.pdf"))
+    assert command("index", "h.sqlite", "--format", "pdf").returncode == 0
+    files = sorted(Path("reports").glob("*/*.pdf"))
     checked = subprocess.run(
         ["verapdf", "--flavour", "3a", "--format", "text", "-v", *files], capture_output=True, text=True
     )
-    assert [line.split()[0] for line in checked.stdout.splitlines()] == ["PASS"] * (len(EXAMPLES) + 2), checked.stdout
+    assert [line.split()[0] for line in checked.stdout.splitlines()] == ["PASS"] * (len(EXAMPLES) + 3), checked.stdout
     described = {
         file.parent.name: [
             figure.get("/Alt") for figure in figures(pypdf.PdfReader(file).root_object["/StructTreeRoot"])

@@ -5,11 +5,13 @@ Its tables are a stored format, which docs/scheduling.md describes.
 
 import gzip
 import json
+import re
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,7 @@ from cmx_report.config.periods import parse_period
 from cmx_report.facts.trend import obstacles
 from cmx_report.report.view import ResultView
 from cmx_report.report.wording.gate_changes import gates_in_words
-from cmx_report.result import Basis, Result, TrendPoint, flat_slice, parse_result
+from cmx_report.result import RUN_ID, Basis, Estimate, Result, TrendPoint, flat_slice, parse_result
 from cmx_report.review.previous import DatasetSketch
 from cmx_report.stats.summaries.row_sketch import RowSketch
 from cmx_report.support.errors import Error, quoted
@@ -88,9 +90,16 @@ class History:
     """A history is the SQLite file of recorded runs. It need not exist yet."""
 
     path: Path
+    is_read_only: bool = False
 
     def runs(self) -> list[Run]:
         """Gives the runs of every review, in the order in which they were recorded."""
+        try:
+            return [_checked(run) for run in self._runs()]
+        except (ValueError, TypeError):
+            raise Error(f"{self.path}: its list of runs is damaged. Restore it from a copy.") from None
+
+    def _runs(self) -> list[Run]:
         query = "SELECT run, candidate, rule, basis, headline, title, measured_on FROM runs ORDER BY run"
         rows, fingerprints = self._select(query), dict[int, dict[str, str]]()
         names = {run: rest for run, *rest in self._added("names", "run, name, config_path")}
@@ -131,21 +140,36 @@ class History:
     def _name_of_config(self, run: int) -> str | None:
         """A run of an earlier release goes by the config file that it recorded. Damage to it blocks no later run."""
         try:
-            file = json.loads(self._results(run))["provenance"].get("config_file")
+            file = json.loads(self.results_json(run))["provenance"].get("config_file")
         except Error:
             return None
         return Path(file).stem if file else None
 
     def result(self, run: int) -> Result:
         """Reads the whole result of the run with this number."""
-        return parse_result(self._results(run), str(self.path))
+        return parse_result(self.results_json(run), str(self.path))
+
+    def results_json(self, run: int) -> bytes:
+        """Gives the results.json of the run with this number."""
+        try:
+            return gzip.decompress(self._select("SELECT gzipped_json FROM results WHERE run = ?", run)[0][0])
+        except (IndexError, TypeError, OSError, EOFError, zlib.error):
+            raise Error(f"{self.path}: the results of run {run} are missing or damaged.") from None
+
+    def figures(self, runs: list[int], metric: str, priority: str) -> dict[int, Estimate]:
+        """Gives one metric of the candidate on the dataset of page one, for each of these runs that has it."""
+        query = f"""SELECT run, value, low, high FROM metrics JOIN runs USING (run)
+        WHERE run IN ({", ".join("?" * len(runs))}) AND metric = ? AND coalesce(priority = ?, TRUE)
+        AND model = candidate AND dataset = measured_on AND slice_column IS NULL"""
+        rows = self._select(query, *runs, metric, priority) if runs else []
+        return {run: Estimate(value=value, low=low, high=high) for run, value, low, high in rows}
 
     def stored(self, run_id: str) -> bytes | None:
         """Gives the results.json of a run, named by its id or by a part that only its id holds."""
         found = self._select("SELECT run_id, max(run) FROM runs WHERE instr(run_id, ?) GROUP BY run_id", run_id)
         if len(found) > 1:
             raise Error(f"{self.path}: {len(found)} run ids hold {quoted(run_id)}. Give the whole id.")
-        return self._results(found[0][1]) if found else None
+        return self.results_json(found[0][1]) if found else None
 
     @contextmanager
     def recording(
@@ -205,12 +229,6 @@ class History:
         except OSError as error:
             raise Error(f"{self.path}: cannot create the history ({error.strerror}).") from None
 
-    def _results(self, run: int) -> bytes:
-        try:
-            return gzip.decompress(self._select("SELECT gzipped_json FROM results WHERE run = ?", run)[0][0])
-        except (IndexError, OSError, EOFError, zlib.error):
-            raise Error(f"{self.path}: the results of run {run} are missing or damaged.") from None
-
     def _added(self, table: str, columns: str) -> list[Any]:
         """Reads one of `_ADDED_TABLES`, which the history may lack."""
         is_there = self._select("SELECT 1 FROM sqlite_master WHERE name = ?", table)
@@ -226,8 +244,10 @@ class History:
     def _transaction(self, kind: str, wait_seconds: float = _LOCK_SECONDS) -> Iterator[sqlite3.Connection]:
         """What the body does not commit is rolled back."""
         # SQLite's default journal keeps the history one file, and works on network drives where WAL does not.
+        place = f"{self.path.resolve().as_uri()}?mode=ro" if self.is_read_only else self.path
         try:
-            with closing(sqlite3.connect(self.path, timeout=wait_seconds, isolation_level=None)) as database:
+            connection = sqlite3.connect(place, timeout=wait_seconds, isolation_level=None, uri=self.is_read_only)
+            with closing(connection) as database:
                 database.execute(f"BEGIN {kind}")
                 yield database
         except sqlite3.Error as error:
@@ -244,6 +264,15 @@ class History:
                 f"{self.path}: format {stored} is newer than this version reads ({FORMAT}). Upgrade cmx-report."
             )
         return bool(owner)
+
+
+def _checked(run: Run) -> Run:
+    """Raises a `ValueError` for a run that no release can have recorded. Its id may become the name of a file."""
+    if not re.fullmatch(RUN_ID, run.headline.run_id) or not datetime.fromisoformat(run.headline.created).tzinfo:
+        raise ValueError(run.headline.run_id)
+    if run.period:
+        parse_period(run.period)
+    return run
 
 
 def _sketches(run: int | None, sketches: Iterable[DatasetSketch]) -> Iterator[tuple[object, ...]]:

@@ -82,16 +82,16 @@ class TrendSection(Section):
             is_declining and f"The upright line is the last {self.step} before the decline.",
         )
 
-    def chart(self, key: str) -> Chart:
+    def chart(self, key: str, width: float = THIRD) -> Chart:
         points = self.points
         breaks = [index for index, point in enumerate(points) if index and point.changed]
-        axis, limits = self._time_axis(THIRD, 0.15), fixed_limits(self.result, key)
+        axis, limits = self._time_axis(width, 0.15 * THIRD / width), fixed_limits(self.result, key)
         ruler = Ruler.around((point.metrics.get(key) for point in points), *limits)
         # No line joins runs that cannot be compared.
         lines = [self._line(key, range(start, end)) for start, end in pairwise([0, *breaks, len(points)])]
         return LineChart(
             title=self.description(key),
-            size=(THIRD, 108),
+            size=(width, 108),
             x=axis,
             y=Axis("", (ruler.low, ruler.high), self.metric(key).is_percent),
             lines=[*(Line(LIMIT, axis.limits, (limit, limit)) for limit in limits), *lines],

@@ -61,7 +61,7 @@ class TrendWording:
             said.append(self._latest_change(trend, tests, tests.since_previous.with_fields(moves=news)))
         if tests.gradual and not tests.decline:
             since = "Since" if now.period else "Over the runs since"
-            said.append(f"{since} {_when(tests.gradual.since, now)}, {self._moves(tests.gradual.moves)}.")
+            said.append(f"{since} {_when(tests.gradual.since, now)}, {self.moves(tests.gradual.moves)}.")
         return sentences(*said)
 
     def _latest_change(self, trend: Trend, tests: TrendTests, change: Change) -> str:
@@ -75,7 +75,7 @@ class TrendWording:
         unknown = text.listed(self.words.metric(key).phrase for key in change.undefined)
         caveat = unknown and f"{unknown} could not be compared, for lack of a figure on one side."
         if change.moves:
-            moved = f"{opening}, {self._moves(change.moves)}, beyond chance."
+            moved = f"{opening}, {self.moves(change.moves)}, beyond chance."
             return sentences(moved, text.capital(caveat))
         # One quiet step is no comfort beside a trend over many.
         if tests.decline or (now.period and tests.gradual):
@@ -86,7 +86,7 @@ class TrendWording:
         """Since when the candidate has got worse, by how much, and whether the errors, scores or prevalence moved."""
         since, until = (period_named(point.period or "") for point in (decline.since, decline.until))
         return sentences(
-            f"{named(self.result.candidate)} clearly got worse from {since} to {until}: {self._moves(decline.moves)}.",
+            f"{named(self.result.candidate)} clearly got worse from {since} to {until}: {self.moves(decline.moves)}.",
             bool(decline.drifts) and self._causes(decline),
         )
 
@@ -101,7 +101,7 @@ class TrendWording:
             bool(moved) and f"{text.capital(text.listed(moved))}.",
         )
 
-    def _moves(self, moves: list[Move]) -> str:
+    def moves(self, moves: list[Move]) -> str:
         return text.listed(f"{self.words.metric(move.metric).phrase} {self._ends(move)}" for move in moves)
 
     def _ends(self, move: Move) -> str:

@@ -107,7 +107,14 @@ class Pages:
         self.report, self._environment = report, environment_for(theme)
         self.is_themed = theme is not None
 
-    def html(self, medium: str, page_one_scale: float = 1, only_page_one: bool = False, runs_on: bool = False) -> str:
+    def html(
+        self,
+        medium: str,
+        page_one_scale: float = 1,
+        only_page_one: bool = False,
+        runs_on: bool = False,
+        links_to_cases: bool = True,
+    ) -> str:
         """Renders the report as HTML for a medium, which is "html" for a browser or "pdf" for WeasyPrint."""
         report = self.report
         sections = report.sections(medium, self.is_themed)
@@ -121,6 +128,7 @@ class Pages:
                 scale=page_one_scale,
                 only_page_one=only_page_one,
                 runs_on=runs_on,
+                links_to_cases=links_to_cases,
             )
         except jinja2.TemplateNotFound as error:
             raise Error(f"there is no template {error.name}. Add it under `report.templates`.") from None
@@ -135,5 +143,6 @@ class Pages:
     def framed(self) -> str:
         """Wraps the report in an iframe, so that its styles leave those of a notebook alone."""
         frame = 'title="Model review" sandbox="allow-scripts" style="width:100%;height:860px;border:0"'
-        page = self.html("html") + self._environment.get_template("builtin/framed.html.j2").render()
+        page = self.html("html", links_to_cases=False)
+        page += self._environment.get_template("builtin/framed.html.j2").render()
         return f'<iframe {frame} srcdoc="{escape(page)}"></iframe>'

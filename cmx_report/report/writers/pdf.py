@@ -8,7 +8,7 @@ import re
 import tempfile
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any
@@ -129,6 +129,15 @@ def write_pdf(pages: Pages) -> bytes:
     return content
 
 
+def write_plain_pdf(html: str) -> bytes:
+    """Returns a page that is no report as tagged PDF/A-3a, with no results and no seal."""
+    problems, options = _LoggedProblems(), {"pdf_variant": "pdf/a-3a", "pdf_identifier": digest(html.encode()).encode()}
+    with DRAWING, problems.collecting():
+        content: bytes = _renderer(_weasyprint(), options)(_TRAILING_SPACE.sub("", html)).write_pdf(**options)
+    problems.warn()
+    return content
+
+
 def _drawn(weasyprint: Any, pages: Pages) -> bytes:
     report = pages.report
     config = json.dumps(report.result.config, indent=2, ensure_ascii=False).encode()
@@ -184,17 +193,22 @@ def layout_of(stored: bytes, charts: dict[str, Markup]) -> SealedLayout:
     return SealedLayout(digest(stored), digest(json.dumps(drawn).encode()), version("weasyprint"), str(pango_version()))
 
 
-def _laid_out(weasyprint: Any, pages: Pages, options: dict[str, Any]) -> Any:
-    """Lays out the report, and shrinks the type of page one until it fits on one page, if it can."""
+def _renderer(weasyprint: Any, options: dict[str, Any]) -> Callable[[str], Any]:
+    """Gives a function that lays out HTML in the report's font, and fetches nothing."""
     from weasyprint.text.fonts import FontConfiguration
 
     # A theme can add to the fonts, so each PDF has its own configuration.
     fonts, fetcher = FontConfiguration(), weasyprint.URLFetcher(allowed_protocols=["data"])
     weasyprint.CSS(string=_font_faces(), font_config=fonts, url_fetcher=fetcher)
+    return lambda html: weasyprint.HTML(string=html, url_fetcher=fetcher).render(font_config=fonts, **options)
+
+
+def _laid_out(weasyprint: Any, pages: Pages, options: dict[str, Any]) -> Any:
+    """Lays out the report, and shrinks the type of page one until it fits on one page, if it can."""
+    lay_out = _renderer(weasyprint, options)
 
     def render(scale: float, only_page_one: bool) -> Any:
-        html = weasyprint.HTML(string=_source(pages, scale, only_page_one), url_fetcher=fetcher)
-        return html.render(font_config=fonts, **options)
+        return lay_out(_source(pages, scale, only_page_one))
 
     def fits(document: Any) -> bool:
         return _decision_pages(document) == 1
