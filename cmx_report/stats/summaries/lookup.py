@@ -8,6 +8,7 @@ _FEW_THRESHOLDS = 12
 # The table takes time and memory, so it is built only once there are at most this many buckets per score seen.
 _BUCKETS_FOR_A_SCORE = 16
 _MOST_BUCKET_BITS = 21
+_CACHED_BUCKET_BITS = 18
 # The lengths of the rounds of linear search. Scores that are unresolved after the last get a binary search.
 _STEPS = (2, 4)
 
@@ -25,7 +26,9 @@ class Ranker:
         self._thresholds = thresholds
         self._ended = thresholds[:0]
         self._buckets: tuple[int, int, Array] | None = None
-        self._bucket_bits, self._seen = min(_MOST_BUCKET_BITS, len(thresholds).bit_length() + 7), 0
+        # Many buckets for each threshold spare searches, but only while the table fits in the processor's cache.
+        bits = len(thresholds).bit_length()
+        self._bucket_bits, self._seen = min(_MOST_BUCKET_BITS, bits + 7, max(_CACHED_BUCKET_BITS, bits + 2)), 0
 
     def __call__(self, scores: Array) -> Array:
         """Returns the number of the rising thresholds that are at or below each score, as [score]."""
