@@ -11,6 +11,9 @@ from sklearn import metrics
 from support import assert_same, costs, refusal, review
 
 import cmx_report
+from cmx_report.data import chunks
+from cmx_report.data.engines.local.sample import LocalSample
+from cmx_report.support import limits
 
 NAMES = ["toxic", "spam", "threat"]
 MODELS = {model: {"scores": {name: f"{model}_{name}" for name in NAMES}} for model in ("old", "new")}
@@ -98,6 +101,24 @@ def test_counted_rows_equal_repeated_ones_and_clusters_of_copies_add_nothing():
     assert clustered.high - clustered.low == pytest.approx(once.high - once.low, rel=0.05)
 
 
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_chunks_and_a_temporary_file_change_nothing(weight, monkeypatch):
+    # In one slice every case has a label, which leaves it no negatives to store.
+    frame = comments()[2].with_columns(spam=pl.max_horizontal("spam", "part"))
+    config = {"weight": weight, "slices": "part", "gates": [{"check": "auroc[toxic] >= 0.6", "in_each": "part"}]}
+    in_memory = reviewed(frame, **config)
+    monkeypatch.setattr(limits, "ROW_MEMORY", 0)
+    monkeypatch.setattr(chunks.ColumnSelection, "chunk_rows", lambda self: 100)
+    assert_same(in_memory, reviewed(frame, **config))
+
+
+def test_each_score_is_sorted_once(monkeypatch):
+    sorts, summarised = [], LocalSample._summarised
+    monkeypatch.setattr(LocalSample, "_summarised", lambda self, key: sorts.append(key) or summarised(self, key))
+    reviewed(comments()[2])
+    assert len(sorts) == len(MODELS) * len(NAMES)
+
+
 def test_gates_take_a_label_and_there_is_one_verdict():
     gates = [
         "recall[threat] >= 0.99",
@@ -164,7 +185,7 @@ def test_a_label_is_never_guessed(cell, words):
     assert words in message and "column 'spam'" in message
 
 
-@pytest.mark.parametrize("labels", [4, 32, 33])
+@pytest.mark.parametrize("labels", [4, 8, 9, 32, 33])
 def test_counts_are_right_whether_or_not_a_cases_bits_fit_one_number(labels):
     random, names = np.random.default_rng(labels), [f"l{index}" for index in range(labels)]
     truth, scores = random.random((labels, 200)) < 0.3, random.random((labels, 200))

@@ -66,7 +66,8 @@ class ScoreMetrics:
         return TopK(self._sample, k, max(self._unseen_weight or 0, float(self.labels.typical_weights().max())))
 
     def statistics(self, model: str, keys: Sequence[str]) -> dict[str, Statistic]:
-        column = cache(self._column)
+        # A lone metric uses each column once, and need not hold every class's at the same time.
+        column = cache(self._column) if len(keys) > 1 else self._column
         return {
             key: top_k.statistic(model) if (top_k := self.top_k(key)) else self._completed(model, key, column)
             for key in keys

@@ -24,6 +24,9 @@ class _Spilled(NamedTuple):
     dtype: np.dtype[np.generic]
 
 
+Stored = Array | _Spilled
+
+
 class Store:
     """A store keeps arrays in memory up to `limits.ROW_MEMORY`, and spills the rest to a temporary file."""
 
@@ -32,7 +35,7 @@ class Store:
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
 
-    def put(self, values: Array) -> Array | _Spilled:
+    def put(self, values: Array) -> Stored:
         """Stores an array, and returns the handle that `get` takes."""
         if self._held + values.nbytes > limits.ROW_MEMORY and not self._lacks_room:
             try:
@@ -58,7 +61,7 @@ class Store:
                 unwritten = unwritten[self._file.write(unwritten) :]
         return _Spilled(offset, len(values), values.dtype)
 
-    def get(self, stored: Array | _Spilled) -> Array:
+    def get(self, stored: Stored) -> Array:
         if not isinstance(stored, _Spilled):
             return stored
         assert self._file
@@ -66,7 +69,15 @@ class Store:
             self._file.seek(stored.offset)
             return np.frombuffer(self._file.read(stored.length * stored.dtype.itemsize), stored.dtype)
 
-    def release(self, stored: Array | _Spilled | None) -> None:
+    def mapped(self, stored: Stored) -> Array:
+        """Like `get`, but a spilled array is read only where it is used, which suits one that is searched."""
+        if not isinstance(stored, _Spilled) or not stored.length:
+            return self.get(stored)
+        assert self._file
+        with self._lock:
+            return np.asarray(np.memmap(self._file, stored.dtype, "r", stored.offset, stored.length))
+
+    def release(self, stored: Stored | None) -> None:
         """Stops counting an array against the memory limit."""
         self._held -= stored.nbytes if isinstance(stored, np.ndarray) else 0
 

@@ -1,7 +1,7 @@
 """Computes the summaries of rows that this process holds."""
 
 import itertools
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 
@@ -51,7 +51,7 @@ class LocalSample:
     slice_names: Mapping[str, list[str]]
     seed: int
     is_gridded: bool = False
-    _sorted_scores: dict[ScoreKey, SortedScores] = field(default_factory=dict, init=False)
+    _sorted_scores: MutableMapping[ScoreKey, SortedScores] = field(default_factory=dict, init=False)
     _sums_to_one: dict[str, bool] = field(default_factory=dict, init=False)
     _slice_values: dict[str, list[str]] = field(default_factory=dict, init=False)
     _latest_run: tuple[tuple[str, int], list[Batch]] | None = field(default=None, init=False)
