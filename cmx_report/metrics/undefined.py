@@ -17,8 +17,8 @@ ZERO_IN_BOTH = "it is 0 in both slices"
 ZERO_IN_REFERENCE = "it is 0 in the reference slice"
 NO_REFERENCE_GROUP = "the reference slice has no cases here"
 ONLY_REFERENCE_GROUP = "the reference slice is the only one here"
-NO_COSTS = "the priority states no costs"
-NO_REVIEW_COST = "the priority states no cost for a review"
+NO_COSTS = "no costs are stated"
+NO_REVIEW_COST = "no cost is stated for a review"
 NOT_PROBABILITIES = "the scores are not probabilities"
 NO_CONVERGENCE = "the fit does not converge"
 UNKNOWN_AMOUNTS = "a class whose cost varies by case is absent, so its errors could cost any amount"
@@ -26,7 +26,7 @@ UNLABELLED_DECISIONS = "some combination of the models’ decisions has many row
 
 
 def no_rule(model: str) -> str:
-    return f"{model} has no threshold that meets the first priority"
+    return f"{model} has no recommended threshold"
 
 
 def no_scores(model: str) -> str:

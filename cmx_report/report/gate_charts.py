@@ -5,16 +5,23 @@ from cmx_report.config.checks import parse_check
 from cmx_report.report.charts import palette
 from cmx_report.report.charts.intervals import GateBar
 from cmx_report.report.charts.ruler import Bar, Ruler
-from cmx_report.result import Gate
+from cmx_report.result import Gate, Reweighted
 from cmx_report.support import text
 
 
-def _deciding_figures(gate: Gate) -> tuple[float, float | None, float] | None:
-    """The value, the bound and the limit that settled a gate. A doubt leaves it no bound that can be vouched for.
+def _deciding_reweighted(gate: Gate) -> Reweighted | None:
+    """A gate that was also reweighted is drawn by those figures, unless the labelled rows alone did worse."""
+    return gate.reweighted if gate.reweighted and (gate.reweighted.status == gate.status or gate.doubts) else None
 
-    Of a gate that was also reweighted, it gives those figures, unless the labelled rows alone did worse.
-    """
-    again = gate.reweighted if gate.reweighted and (gate.reweighted.status == gate.status or gate.doubts) else None
+
+def bar_confidence(gate: Gate) -> float | None:
+    """The confidence level of the bound that a gate's bar is drawn to."""
+    return (_deciding_reweighted(gate) or gate).confidence
+
+
+def _deciding_figures(gate: Gate) -> tuple[float, float | None, float] | None:
+    """The value, the bound and the limit that settled a gate. A doubt leaves it no bound that can be vouched for."""
+    again = _deciding_reweighted(gate)
     value, own = (again.estimate.value, again) if again else (gate.value, gate)
     if value is None or own.limit is None:
         return None

@@ -9,6 +9,7 @@ from decimal import Decimal
 UNDEFINED = "undefined"
 MINUS = "−"
 COMPARISONS = {">=": "at least", ">": "above", "<=": "at most", "<": "below"}
+PRIORITY = "A priority says how you weigh the errors: what each costs, and what a threshold must achieve."
 _MONTHS = "January February March April May June July August September October November December"
 _PREPOSITION = re.compile(r" (?:of|in|on|for|to|from|by|at|with|without|sent|let|held) ")
 

@@ -71,7 +71,7 @@ def test_pages_hold_all_their_text_and_every_name(shape):
         if 1 < number < len(pages):
             assert min(box[1] for box in boxes if box[1] > FOOT - 2) < height * 0.45, f"page {number} is half empty"
     assert smallest_type("report.pdf") > 7.49
-    assert re.search("[Ii]n every 10,000 ", words[0])
+    assert re.search(r"[Ii]n (every|these) [\d,]+ ", words[0])
     assert all(role in words[0] for role in result.config.get("report", {}).get("sign_off", []))
     names = [
         *(named.name for named in (*result.models, *result.datasets)),

@@ -37,7 +37,7 @@ def test_page_one_states_the_decision_in_the_users_words():
         "Fail",
         "Flag each case whose score s is 0.5 or more.",
         "One missed fraud costs as much as 10 blocked customers",
-        "In every 10,000 cases: 1,500 missed frauds and 500 blocked customers.",
+        "In these 200 cases: 30 missed frauds and 10 blocked customers.",
         "Its cost per case is 1.55 (",
     ):
         assert words in first

@@ -210,7 +210,7 @@ def test_findings_of_one_kind_are_led_by_the_candidates_and_do_not_claim_the_sam
 
 def test_dates_that_are_sliced_by_week_are_called_weeks():
     result = cmx_report.run(EXAMPLES["decay"])
-    assert "Where day is in week “2027-W06”" in result.verdict_reason
+    assert "In week “2027-W06”" in result.verdict_reason
     assert any(line.startswith("By week ") for line in section_lines(result, "slices"))
 
 

@@ -36,7 +36,7 @@ def test_page_one_gives_each_datasets_figures_and_names_the_weakest():
         (row,) = (line for line in lines if line.startswith(f"{name} | "))
         assert f"| {tp + fp + fn + tn} |" in row and f"{tp / (tp + fn):.1%} | {tp / (tp + fp):.1%}" in row
     assert page_one_row(result, "Datasets").startswith("m is weakest on east, where its cost per case is 0.275,")
-    assert page_one_row(result, "Effect").startswith("On south, in every")
+    assert page_one_row(result, "Effect").startswith("On south, in these")
     assert "m, on south" in lines and any("below are for south alone" in line for line in lines)
 
 

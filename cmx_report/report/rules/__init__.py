@@ -63,8 +63,8 @@ class RuleDisplay(ABC, Generic[Rule]):
         """The rule as a table's cell or a caption."""
 
     @abstractmethod
-    def instruction(self, words: Vocabulary, priority: str) -> Instruction:
-        """The rule as page one states it."""
+    def instruction(self, words: Vocabulary, priority: str | None) -> Instruction:
+        """The rule as page one states it. `priority` names the first priority, if there are several."""
 
     @abstractmethod
     def sql(self, build: "SqlBuilder") -> None:
@@ -162,7 +162,7 @@ def short_rule(rule: DecisionRule | None, model: Model) -> str:
     return display_of(rule, model).short() if rule else "none"
 
 
-def instruction(rule: DecisionRule | None, model: Model, words: Vocabulary, priority: str) -> Instruction:
+def instruction(rule: DecisionRule | None, model: Model, words: Vocabulary, priority: str | None) -> Instruction:
     if rule is None:
         return Instruction("No threshold is recommended.")
     found = display_of(rule, model).instruction(words, priority)

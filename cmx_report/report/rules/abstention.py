@@ -23,7 +23,7 @@ class AbstentionDisplay(RuleDisplay[Abstention]):
     def short(self) -> str:
         return f"{self._when_sure.short()}, review < {text.exact(self.rule.threshold)}"
 
-    def instruction(self, words: Vocabulary, priority: str) -> Instruction:
+    def instruction(self, words: Vocabulary, priority: str | None) -> Instruction:
         unsure = (
             f"Send each {words.case.one} to review if its highest score is below {text.exact(self.rule.threshold)}."
         )

@@ -20,14 +20,14 @@ class ClassScoresDisplay(RuleDisplay[Rule]):
     """Shows a rule that names a class, either for every case or for those that an abstaining rule keeps."""
 
     @abstractmethod
-    def instruction_for(self, cases: str, priority: str) -> Instruction:
+    def instruction_for(self, cases: str, priority: str | None) -> Instruction:
         """`cases` says which cases get a class, as in "each order"."""
 
     @abstractmethod
     def named_class(self, build: "SqlBuilder") -> "Sql":
         """The SQL of the class that is named."""
 
-    def instruction(self, words: Vocabulary, priority: str) -> Instruction:
+    def instruction(self, words: Vocabulary, priority: str | None) -> Instruction:
         return self.instruction_for(f"each {words.case.one}", priority)
 
     def sql(self, build: "SqlBuilder") -> None:
@@ -41,7 +41,7 @@ class HighestScoreDisplay(ClassScoresDisplay[HighestScore]):
     def short(self) -> str:
         return "highest score"
 
-    def instruction_for(self, cases: str, priority: str) -> Instruction:
+    def instruction_for(self, cases: str, priority: str | None) -> Instruction:
         return Instruction(
             f"Give {cases} the class with the highest score.",
             f"The scores are in the columns {all_named(self.model.columns, 12)}. {_TIES}",
@@ -58,11 +58,12 @@ class MinExpectedCostDisplay(ClassScoresDisplay[MinExpectedCost]):
     def short(self) -> str:
         return "least cost"
 
-    def instruction_for(self, cases: str, priority: str) -> Instruction:
+    def instruction_for(self, cases: str, priority: str | None) -> Instruction:
+        costs = f"the costs stated for {named(priority)}" if priority else "the stated costs"
         return Instruction(
             f"Give {cases} the answer that is expected to cost least.",
             "To find an answer’s expected cost, multiply each class’s score by what the answer would cost if that "
-            f"class were the true one, and add these up. Use the costs of the priority {named(priority)}. {_TIES}",
+            f"class were the true one, and add these up. Use {costs}. {_TIES}",
         )
 
     def named_class(self, build: "SqlBuilder") -> "Sql":

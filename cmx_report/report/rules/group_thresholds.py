@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from cmx_report.report.rules import Instruction, RuleDisplay, Slider, listed_thresholds
-from cmx_report.report.wording.terms import named, sentences
+from cmx_report.report.wording.terms import named, priorities_title, sentences
 from cmx_report.report.wording.vocabulary import Vocabulary
 from cmx_report.rules.group_thresholds import GroupThresholds
 from cmx_report.support import text
@@ -25,7 +25,7 @@ class GroupThresholdsDisplay(RuleDisplay[GroupThresholds]):
     def short(self) -> str:
         return f"by {self.rule.column}"
 
-    def instruction(self, words: Vocabulary, priority: str) -> Instruction:
+    def instruction(self, words: Vocabulary, priority: str | None) -> Instruction:
         rule, column = self.rule, named(self.rule.column)
         if not rule.groups:
             few = f"No value of {column} has enough {words.case.many} for a threshold of its own."
@@ -34,7 +34,7 @@ class GroupThresholdsDisplay(RuleDisplay[GroupThresholds]):
             f"Flag each {words.case.one} whose {self.score_name(words)} {self.reaches()} "
             f"the threshold for its {column}.",
             sentences(
-                listed_thresholds(rule.groups, "groups", "Priorities"),
+                listed_thresholds(rule.groups, "groups", priorities_title(priority is not None)),
                 f"For any other, it is {text.exact(rule.fallback)}.",
                 self.score_sentence(words),
             ),

@@ -19,7 +19,7 @@ class LabelThresholdsDisplay(RuleDisplay[LabelThresholds]):
     def short(self) -> str:
         return "by label"
 
-    def instruction(self, words: Vocabulary, priority: str) -> Instruction:
+    def instruction(self, words: Vocabulary, priority: str | None) -> Instruction:
         own = ((words.class_name(label), value) for label, value in self.rule.labels)
         return Instruction(
             f"Give each {words.case.one} every label whose score {self.reaches()} that label’s threshold.",

@@ -18,7 +18,7 @@ class PredictedLabelDisplay(RuleDisplay[PredictedLabel]):
     def short(self) -> str:
         return "as given"
 
-    def instruction(self, words: Vocabulary, priority: str) -> Instruction:
+    def instruction(self, words: Vocabulary, priority: str | None) -> Instruction:
         column = named(self.model.columns[0])
         sentence = f"Use the model’s own answer, in the column {column}{renames(self.model, named, is_brief=True)}."
         return Instruction(sentence, reading_sentences(self.model))

@@ -19,7 +19,7 @@ class PredictedLabelsDisplay(RuleDisplay[PredictedLabels]):
     def short(self) -> str:
         return "as given"
 
-    def instruction(self, words: Vocabulary, priority: str) -> Instruction:
+    def instruction(self, words: Vocabulary, priority: str | None) -> Instruction:
         columns = "columns" if self.model.columns[1:] else "column"
         return Instruction(f"Use the model’s own labels, in the {columns} {all_named(self.model.columns, 4)}.")
 

@@ -22,7 +22,7 @@ class ReviewBandDisplay(RuleDisplay[ReviewBand]):
         lower, upper = map(self.short_comparison, self.rule.thresholds)
         return f"{upper}, review {lower}"
 
-    def instruction(self, words: Vocabulary, priority: str) -> Instruction:
+    def instruction(self, words: Vocabulary, priority: str | None) -> Instruction:
         lower, upper = self.rule.thresholds
         if lower == upper:
             review = "Send none to review."

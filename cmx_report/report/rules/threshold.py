@@ -18,7 +18,7 @@ class ThresholdDisplay(RuleDisplay[Threshold]):
     def short(self) -> str:
         return self.short_comparison(self.rule.value)
 
-    def instruction(self, words: Vocabulary, priority: str) -> Instruction:
+    def instruction(self, words: Vocabulary, priority: str | None) -> Instruction:
         return Instruction(self.flag_sentence(self.rule.value, words), self.score_sentence(words))
 
     def sql(self, build: "SqlBuilder") -> None:

@@ -92,7 +92,7 @@ class DriftSection(Section):
         said = shift(first, self.view.primary.name, self.words)
         return sentences(
             f"On {named(first.dataset)}, {said[0].lower()}{said[1:]}" if self.has_several_datasets else said,
-            place is not None and f"But the shift is large where {self.words.slice_clause(place)}.",
+            place is not None and f"But the shift is large {self.words.in_slice(place)}.",
             bool(others) and f"The shift is large on {all_named(others)}.",
         )
 

@@ -155,7 +155,7 @@ class GatesSection(Section):
             if self.result.plan
             else "These bounds are one-sided, so they differ a little from the intervals elsewhere.",
             any(self._is_corrected(judged) for gate in shown for judged in (gate, gate.reweighted) if judged)
-            and "A failure’s confidence is corrected for the number of tests.",
+            and "A failure’s confidence is raised to allow for the number of slices tested.",
             any(gate.metric == "cost" for gate in shown) and self.costs_are(self.view.primary),
             any(gate.slice and gate.cases_needed for gate in shown)
             and f"For a slice, the {self.words.case.many} needed are those of that slice alone.",

@@ -111,7 +111,7 @@ class GroupsSection(Section):
             return f"For {named(model)}, every difference could be chance."
         there, elsewhere = (self.shown(key, self.rate(one, key).value) for one in (own, theirs))
         return (
-            f"For {named(model)}, the clearest gap is where {self.words.slice_clause(found.slice)}: it "
+            f"For {named(model)}, the clearest gap is {self.words.in_slice(found.slice)}: it "
             f"{as_share(key, there, self.words)} there, against {elsewhere} in {named(found.reference)}."
         )
 

@@ -6,7 +6,7 @@ from cmx_report.report.charts.base import HALF, Chart
 from cmx_report.report.charts.plots import Axis, Line, LineChart
 from cmx_report.report.sections.base import Scope, Section, row_id, with_variants
 from cmx_report.report.wording.numbers import size_of_change
-from cmx_report.report.wording.terms import named, sentences
+from cmx_report.report.wording.terms import named, priorities_title, sentences
 from cmx_report.result import FindingRecord, Point, PriorityRecord, Recommendation, Winner
 from cmx_report.support import text
 
@@ -20,6 +20,11 @@ class PrioritiesSection(Section):
 
     title = "Priorities"
     finding_codes = ("exploratory", "assumed-costs", "requirement-broken", "tight-gate", "heavy-tailed-cost")
+    introduction = f"{text.PRIORITY} Page one follows the first."
+
+    @property
+    def heading(self) -> str:
+        return priorities_title(len(self.result.priorities) > 1)
 
     def applies(self, medium: str) -> bool:
         """Where every rule is frozen there is no choice to explain, unless the config asks for the section."""
@@ -153,7 +158,7 @@ class PrioritiesSection(Section):
         return {name: point for name, point in points.items() if point and point.group_thresholds}
 
     def lead(self, priority: PriorityRecord) -> str:
-        """What a priority led to. Page one already says what the main one asks for."""
+        """What a priority led to. Page one already says what the first one asks for."""
         result, is_main = self.result, priority.name == self.view.primary.name
         is_in_models = (
             is_main
@@ -177,7 +182,7 @@ class PrioritiesSection(Section):
         )
 
     def role(self, priority: PriorityRecord) -> str:
-        return "Main priority" if priority.name == self.view.primary.name else "What if"
+        return "First priority" if priority.name == self.view.primary.name else "Other priority"
 
     def remarks(self, priority: PriorityRecord, record: Recommendation) -> str:
         key, unit = self.view.rule_objective(priority), priority.unit

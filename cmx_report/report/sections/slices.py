@@ -187,11 +187,11 @@ class SlicesSection(Section):
     @property
     def lead(self) -> str:
         name, rows = named(self.result.candidate), [row for table in self.tables for row in table.every_row]
-        if weak := list(dict.fromkeys(self.words.slice_clause(row.own.slice) for row in rows if row.is_weak)):
+        if weak := list(dict.fromkeys(self.words.in_slice(row.own.slice) for row in rows if row.is_weak)):
             # A sentence each, since a crossed slice has an "and" of its own.
             return sentences(
-                f"Where {weak[0]}, {name} falls short by more than chance explains.",
-                len(weak) > 1 and f"It also falls short where {weak[1]}.",
+                f"{text.capital(weak[0])}, {name} falls short by more than chance explains.",
+                len(weak) > 1 and f"It also falls short {weak[1]}.",
                 len(weak) > 2 and "The tables mark more weak slices.",
             )
         small = sum(row.is_small for row in rows)

@@ -26,7 +26,7 @@ def doubt_words(doubt: doubts.Doubt, review: ReviewFacts) -> DoubtWords:
 
 
 def _place(doubt: doubts.Doubt, review: ReviewFacts) -> str:
-    where = f", where {vocabulary(review).slice_clause(doubt.slice)}," if doubt.slice else ""
+    where = f", {vocabulary(review).in_slice(doubt.slice)}," if doubt.slice else ""
     return f"the dataset {named(doubt.dataset)}{where}"
 
 
@@ -308,7 +308,7 @@ def _(doubt: doubts.RepeatedData, review: ReviewFacts) -> DoubtWords:
 @doubt_words.register
 def _(doubt: doubts.SliceVanished, review: ReviewFacts) -> DoubtWords:
     words = vocabulary(review)
-    where = f"where {words.slice_clause(doubt.slice)}"
+    where = words.in_slice(doubt.slice)
     return DoubtWords(
         f"the {words.case.many} {where} have vanished",
         "restore them",

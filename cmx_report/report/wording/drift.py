@@ -35,7 +35,7 @@ def shift(evaluation: Evaluation, priority: str, words: Vocabulary) -> str:
         verb = "are not shown to have shifted far"
     else:
         verb = "have shifted a lot" if value >= LARGE_SHIFT else "have shifted somewhat"
-    whose = f"where {words.slice_clause(evaluation.slice)}, the scores" if evaluation.slice else "the scores"
+    whose = f"{words.in_slice(evaluation.slice)}, the scores" if evaluation.slice else "the scores"
     now, before = alert_rate(evaluation, priority), reference.deciles.alert_rate
     return sentences(
         f"{text.capital(whose)} of {named(evaluation.model)} {verb} from {reference_name(reference)} "

@@ -74,7 +74,7 @@ def _(finding: findings.SelectiveLabels, review: ReviewFacts) -> str:
         what = f"{named(gap.model)} says {named(words.class_names[gap.action])} for"
     place = sentences(
         f"In {dataset_named(review.result, finding.dataset)}",
-        bool(finding.slice) and f"where {words.slice_clause(finding.slice)}",
+        bool(finding.slice) and words.in_slice(finding.slice),
     )
     rows = words.case.many if review.config.decide_per else "rows"
     shares = (
@@ -156,7 +156,7 @@ def _(finding: findings.ScoreGrid, review: ReviewFacts) -> str:
 
 @message.register
 def _(finding: findings.AssumedCosts, review: ReviewFacts) -> str:
-    return "All errors count the same. State their costs under `priorities`."
+    return "All errors count the same. To weigh them, state their costs under `priorities`."
 
 
 @message.register
@@ -233,7 +233,7 @@ def _(finding: findings.SeldomSettled, review: ReviewFacts) -> str:
         metric = words.metric(finding.metric)
         return text.percent(gap, 1, " points") if metric.is_percent else metric.show(gap, unit=review.primary.unit)
 
-    where = f" where {words.slice_clause(finding.slice)}" if finding.slice else ""
+    where = f" {words.in_slice(finding.slice)}" if finding.slice else ""
     margin = "Its margin is" if finding.check.reference == "previous" else "From the usual figure, it leaves"
     return (
         f"At this review’s usual size, the gate {finding.check.text}{where} is settled in only about "

@@ -98,7 +98,7 @@ class GateWording:
         outcome, judgement, check = self.outcome, self.outcome.deciding, self.outcome.gate.check
         places = [
             len(self.review.judged) > 1 and f"on the dataset {named(outcome.dataset)}",
-            bool(outcome.slice) and f"where {self._words.slice_clause(outcome.slice)}",
+            bool(outcome.slice) and self._words.in_slice(outcome.slice),
             judgement is outcome.reweighted and "with the labelled rows reweighted to stand for all rows",
         ]
         does = as_share(outcome.metric, sentences(check.is_floor and "only", self._value(judgement)), self._words)

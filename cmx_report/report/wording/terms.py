@@ -19,6 +19,11 @@ SAME_DATA = "This is the same data as the last run with these settings, so it ca
 REFRESH_DATA = "Check that the data is refreshed between runs."
 
 
+def priorities_title(has_several: bool) -> str:
+    """The title of the section `priorities`. A report with one priority does without the word."""
+    return "Priorities" if has_several else "Choice of rule"
+
+
 def vocabulary(review: ReviewFacts) -> Vocabulary:
     config = review.config
     periods = {spec.column: spec.by for spec in config.all_slices if spec.by}

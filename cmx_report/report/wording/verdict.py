@@ -124,7 +124,7 @@ def _more_cases(review: ReviewFacts, needed: MoreCases) -> str:
         if datasets[1:]:
             return f"{more} for each of the {len(datasets)} datasets that are open"
         return f"{more} for {named(datasets[0])}" if datasets else more
-    where = f"in the {len(slices)} slices that need them" if slices[1:] else f"where {words.slice_clause(slices[0])}"
+    where = f"in the {len(slices)} slices that need them" if slices[1:] else words.in_slice(slices[0])
     if needed.in_slices == needed.total:
         return f"{more} {where}"
     return f"{more}, with {needed.in_slices:,} of them {where},"

@@ -97,14 +97,18 @@ class Vocabulary:
         period = self.periods.get(column, "day")
         return column if period == "day" or period in column.casefold() else period
 
-    def slice_clause(self, conditions: SliceKey) -> str:
-        """A slice as a clause, such as "region is “west”", or "day is in week “2027-W06”"."""
-
-        def clause(column: str, value: str) -> str:
-            is_period = self.slice_unit(column) != column and value[:1].isdigit()
-            return f"{column} is in {self.slice_unit(column)} “{value}”" if is_period else f"{column} is “{value}”"
-
-        return " and ".join(clause(*condition) for condition in (conditions or {}).items())
+    def in_slice(self, conditions: SliceKey) -> str:
+        """A slice as a place, such as "where region is “west”" or "in week “2027-W06”"."""
+        periods, values = [], []
+        for column, value in (conditions or {}).items():
+            if self.slice_unit(column) != column and value[:1].isdigit():
+                # The column is named only if there is another of dates.
+                by = f" by {column}" if len(self.periods) > 1 else ""
+                periods.append(f"in {self.slice_unit(column)} “{value}”{by}")
+            else:
+                values.append(f"{column} is “{value}”")
+        where = f"where {' and '.join(values)}" if values else ""
+        return f"{' and '.join(periods)} {where}".strip()
 
     def in_worst_repeat(self, column: str | None, repeat: str) -> str:
         """As in "in its worst repeat (seed “3”)"."""

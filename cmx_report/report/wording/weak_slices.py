@@ -33,7 +33,7 @@ class WeakSliceWording:
     @property
     def message(self) -> str:
         finding, baseline = self.finding, named(self.review.result.baseline)
-        where = f"Where {self._words.slice_clause(finding.slice)}"
+        where = text.capital(self._words.in_slice(finding.slice))
         if finding.metric == "observed_expected":
             return (
                 f"{where}, the probabilities of {named(finding.model)} are too {'low' if finding.value > 1 else 'high'}"

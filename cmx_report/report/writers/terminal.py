@@ -9,7 +9,7 @@ from pathlib import Path
 from cmx_report.report.view import ResultView
 from cmx_report.report.wording.terms import with_dataset
 from cmx_report.result import Result
-from cmx_report.support.text import printable
+from cmx_report.support.text import PRIORITY, printable
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -71,8 +71,12 @@ def summarise(result: Result, written: list[Path], quiet: bool) -> None:
         None, (*places, decision.measured_objective, decision.effect.reviews, decision.effect.unreadable)
     ):
         _say(line)
-    for priority in result.priorities:
-        _say(f"Priority {priority.name}: {priority.summary}")
+    if len(result.priorities) == 1:
+        _say(result.priorities[0].summary)
+    else:
+        say_lines([PRIORITY, *(f"  Priority {one.name}: {one.summary}" for one in result.priorities)])
+    if decision.gates:
+        _say("Gates:")
     for gate in decision.gates:
         _say(f"  {gate.status:<12} {gate.check}{gate.scope and f' ({gate.scope})'}: {gate.in_full}")
     for doubt in decision.accepted:

@@ -41,7 +41,7 @@ def test_page_one_says_whether_the_candidate_is_better_or_worse(
     baseline = candidate if baseline_is == "candidate" else rival
     effect = page_one_row(compared(objective, [candidate, rival], candidate=candidate, baseline=baseline), "Effect")
     way = "fewer" if word == "gain" else "more"
-    assert f": 1,750 {way} misses and 1,750 {way} false alarms, compared with {rival}. " in effect
+    assert f": 35 {way} misses and 35 {way} false alarms, compared with {rival}. " in effect
     assert f"{worth}. With 95% confidence, the true {word} is between" in effect
     ends = re.search(r"between ([\d.]+) and ([\d.]+\d)", effect).groups()
     low, high = map(float, ends)

@@ -113,20 +113,20 @@ def test_the_grounds_of_a_failure_give_the_fact(gates, grounds):
         (costs(50, 5), False, "Its cost per case is 1.20 (44%) lower."),
         (costs(10), True, "Its cost per case is 0.240 (80%) higher."),
         (costs(1, 4), False, "Its cost per case is 0.210 (100%) higher."),
-        ({"p": {"costs": {"false_negative": 50, "false_positive": 5, "unit": "EUR"}}}, False, "That saves 12,000 EUR."),
+        ({"p": {"costs": {"false_negative": 50, "false_positive": 5, "unit": "EUR"}}}, False, "That saves 1,200 EUR."),
         (
             {"p": {"costs": {"false_negative": {"column": "amount"}, "false_positive": 5, "unit": "EUR"}}},
             True,
-            "That costs an extra 18,000 EUR, using each case’s own amount.",
+            "That costs an extra 1,800 EUR, using each case’s own amount.",
         ),
         ({"p": {"maximize": "recall"}}, False, "Its recall is 15.0 points higher."),
     ],
 )
-def test_the_effect_is_the_change_in_every_10000_cases(priorities, is_reversed, worth):
+def test_the_effect_is_the_change_in_errors_and_its_worth(priorities, is_reversed, worth):
     errors = ((50, 40), (20, 100))[:: -1 if is_reversed else 1]
     result = paired(*errors, {"amount": [70] * 200 + [1] * 800}, priorities=priorities)
-    change = "300 more misses and 600 fewer alarms" if is_reversed else "300 fewer misses and 600 more alarms"
-    assert page_one_row(result, "Effect").startswith(f"In every 10,000 cases: {change}, compared with old. {worth} ")
+    change = "30 more misses and 60 fewer alarms" if is_reversed else "30 fewer misses and 60 more alarms"
+    assert page_one_row(result, "Effect").startswith(f"In these 1,000 cases: {change}, compared with old. {worth} ")
 
 
 def test_a_failed_candidates_gain_is_not_advice_to_use_it():
@@ -162,7 +162,7 @@ def test_a_third_model_that_does_better_on_the_measured_rows_is_named():
         return cmx_report.run(config, data={"tuning": frame((10, 10), (30, 30)), "test": frame((20, 20), third)})
 
     assert page_one_row(reviewed((15, 10)), "Also tried") == (
-        "Here third is 0.0600 better in cost per case, which may be chance. new was chosen beforehand."
+        "Here the cost per case of third is 0.0600 lower, which may be chance. new was chosen beforehand."
     )
     assert not any(line.startswith("Also tried") for line in page(reviewed((25, 20))))
 

@@ -1,10 +1,12 @@
 """Page one. The terminal, summary.md and junit.xml use its sentences too."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 from cmx_report.facts.findings import Declining, GateLoosened
 from cmx_report.report.charts.base import Chart
+from cmx_report.report.gate_charts import bar_confidence
 from cmx_report.report.record_line import record_line
 from cmx_report.report.rules import Instruction, instruction
 from cmx_report.report.sections.base import Section
@@ -67,8 +69,8 @@ class DecisionSection(Section):
     @cached_property
     def instruction(self) -> Instruction:
         """How to apply the candidate's rule."""
-        name = self.result.candidate
-        return instruction(self.view.decision_rule(name), self.view.models[name], self.words, self.view.primary.name)
+        name, priority = self.result.candidate, self.view.primary.name if self.result.priorities[1:] else None
+        return instruction(self.view.decision_rule(name), self.view.models[name], self.words, priority)
 
     @property
     def names_rule(self) -> bool:
@@ -141,14 +143,26 @@ class DecisionSection(Section):
     @property
     def gates_note(self) -> str:
         shown, total = self.shown_gates, len(self.gates)
-        bars = [row.bar for line in shown if line.chart for row in line.chart.rows if row.bar]
-        sure = "roughly" if self.view.has_rough_intervals else f"with {self.confidence} confidence"
+        bars = [(line.worst, row.bar) for line in shown if line.chart for row in line.chart.rows if row.bar]
+        levels = [bar_confidence(gate) or self.result.confidence for gate, bar in bars if bar.low < bar.high]
         return sentences(
-            any(bar.low < bar.high for bar in bars) and f"A bar allows for chance, {sure}.",
+            bool(levels) and f"A bar allows for chance, {self._how_sure(levels)}.",
             bool(bars) and "The shaded side fails.",
             len(shown) < total
             and f"These are {len(shown)} of the {total} gates. No other gate fails or has an exception.",
         )
+
+    def _how_sure(self, levels: list[float]) -> str:
+        """The bars' confidence levels. That of a failure in one of several slices is above the config's."""
+        raised = sorted(level for level in levels if not math.isclose(level, self.result.confidence))
+        if self.view.has_rough_intervals:
+            return "roughly"
+        if not raised:
+            return f"with {self.confidence} confidence"
+        own = " to ".join(dict.fromkeys(map(text.percent, (raised[0], raised[-1]))))
+        if len(raised) == len(levels):
+            return f"with {own} confidence, raised from {self.confidence} since several slices were tested"
+        return f"with {self.confidence} confidence, or {own} for a failure among several slices"
 
     @property
     def changes(self) -> Chart | None:

@@ -1,4 +1,4 @@
-"""What using the candidate would mean: its errors in every 10,000 cases, and how it compares with other models."""
+"""What using the candidate would mean: its errors in so many cases, and how it compares with other models."""
 
 from dataclasses import dataclass
 
@@ -14,12 +14,8 @@ from cmx_report.report.wording.terms import all_named, named, sentences
 from cmx_report.result import Noun
 from cmx_report.support import text
 
-_PER = 10_000
+_ROUND_SIZES = (100, 1_000, 10_000)
 _MOST_MEASURES = 2
-
-
-def _per_10000(share: float) -> float:
-    return round(share * _PER) if abs(share) >= 0.001 else float(f"{share * _PER:.2g}")
 
 
 @dataclass(frozen=True)
@@ -42,24 +38,47 @@ class Effect(ReportPart):
     """Each public property is a passage of page one, and is empty where it does not apply."""
 
     @property
+    def _is_own_counts(self) -> bool:
+        """Whether the effect is given in the data's own counts. Weighted or restated rates are not counts of it."""
+        dataset = self.view.dataset
+        is_counted = not dataset.weighted and dataset.labelled in (None, dataset.cases)
+        return is_counted and self.view.primary.prevalence is None and dataset.cases < _ROUND_SIZES[-1]
+
+    @property
+    def _per(self) -> int:
+        """How many cases the effect is given for. It is never more than were labelled, which would overstate them."""
+        dataset = self.view.dataset
+        known = dataset.labelled or dataset.cases
+        return known if self._is_own_counts else max((size for size in _ROUND_SIZES if size <= known), default=known)
+
+    @property
+    def _in_cases(self) -> str:
+        """As in "in these 142 cases" or "in every 10,000 cases"."""
+        if self._per == 1:
+            return f"in one {self.words.case.one}"
+        return f"in {'these' if self._is_own_counts else 'every'} {self._per:,} {self.words.case.many}"
+
+    def _scaled(self, share: float) -> float:
+        size = share * self._per
+        return round(size) if size >= 10 else float(f"{size:.2g}")
+
+    @property
     def summary(self) -> str:
         """The candidate's errors and cost or, if it has a rival, the change in them and whether that is chance."""
         view, rival = self.view, self.view.rival
         if not (own := self._rates(self.result.candidate)):
             return ""
         mix = view.primary.prevalence
-        assumed = "" if mix is None else f", of which {text.count(_per_10000(mix))} are {self.words.positive.many}"
         column = self.result.trend and self.result.trend.column
-        start = f"Over all the {text.plural(view.periods.get(column, 'period'))} together, in" if column else "In"
-        start = (
-            f"On {named(self.result.measured_on)}, {start[0].lower()}{start[1:]}"
-            if self.has_several_datasets
-            else start
+        clauses = (
+            self.has_several_datasets and f"on {named(self.result.measured_on)}",
+            column and f"over all the {text.plural(view.periods.get(column, 'period'))} together",
+            self._in_cases,
+            mix is not None and f"including {self._counted(self.words.positive, mix)}",
         )
-        opening = f"{start} every {_PER:,} {self.words.case.many}{assumed}:"
+        opening = text.capital(", ".join(clause for clause in clauses if isinstance(clause, str))) + ":"
         if rival is None or not (other := self._rates(rival)):
-            sizes = ((noun, _per_10000(rate)) for noun, rate in own)
-            errors = text.listed(f"{text.typed(size)} {noun.one if size == 1 else noun.many}" for noun, size in sizes)
+            errors = text.listed(self._counted(noun, rate) for noun, rate in own)
             return sentences(f"{opening} {errors}.", self._alone)
         changes = [self._changed(noun, rate - was) for (noun, rate), (_, was) in zip(own, other, strict=True)]
         said = f"{opening} {text.listed(changes)}, compared with {named(rival)}."
@@ -94,7 +113,7 @@ class Effect(ReportPart):
     @property
     def third_model(self) -> str:
         """Names a model that page one does not show, if it beats the candidate on the measured rows."""
-        view, result, cases = self.view, self.result, self.words.case.many
+        view, result = self.view, self.result
         if (found := self._better_third_model()) is None:
             return ""
         (name, lead), key, own = found, view.primary.objective, named(result.candidate)
@@ -104,15 +123,15 @@ class Effect(ReportPart):
             return ""
         metric, gap = self.metric(key), self._gap_to(name)
         if self._is_total:
-            size = (
-                f"{'avoids' if view.primary.assumed else 'saves'} {self._amount(lead)} more in every {_PER:,} {cases}"
-            )
+            verb = "avoids" if view.primary.assumed else "saves"
+            size = f"{named(name)} {verb} {self._amount(lead)} more {self._in_cases}"
         else:
-            size = f"is {self._amount(lead)} better in {metric.phrase}"
+            better = "lower" if metric.sign > 0 else "higher"
+            size = f"the {metric.phrase} of {named(name)} is {self._amount(lead)} {better}"
         is_prior = (is_apart or bool(result.config.get("candidate"))) and "explored" not in result.config
         chance = "may be chance" if gap is None or gap.could_be_chance else "is more than chance explains"
         return sentences(
-            f"Here {named(name)} {size}, which {chance}.",
+            f"Here {size}, which {chance}.",
             view.recommendation(name).status != "ok" and "It does not meet the requirements.",
             is_prior and f"{own} was {'named' if result.config.get('candidate') else 'chosen'} beforehand.",
         )
@@ -268,12 +287,15 @@ class Effect(ReportPart):
     def _changed(self, noun: Noun, change: float) -> str:
         if abs(change) < 1e-12:
             return f"no change in {noun.many}"
-        size = _per_10000(abs(change))
-        return f"{text.typed(size)} {'fewer' if change < 0 else 'more'} {noun.one if size == 1 else noun.many}"
+        return self._counted(noun, abs(change), "fewer" if change < 0 else "more")
+
+    def _counted(self, noun: Noun, share: float, adjective: str = "") -> str:
+        size = self._scaled(share)
+        return sentences(text.typed(size), adjective, noun.one if size == 1 else noun.many)
 
     @property
     def _is_total(self) -> bool:
-        """Whether the objective adds up over 10,000 cases, as money or errors do. A cost with no unit does not."""
+        """Whether the objective adds up over cases, as money or errors do. A cost with no unit does not."""
         priority = self.view.primary
         return priority.objective == "cost" and bool(priority.unit or priority.assumed)
 
@@ -287,8 +309,11 @@ class Effect(ReportPart):
 
     def _size(self, value: float) -> str:
         """The size of the objective, or of a change in it, without a sign or a unit."""
+        if self._is_total and self.view.primary.assumed:
+            # It has to be the sum of the errors that stand before it.
+            return text.typed(self._scaled(abs(value)))
         if self._is_total:
-            return text.typed(float(f"{abs(value) * _PER:.3g}"))
+            return text.typed(float(f"{abs(value) * self._per:.3g}"))
         return without_unit(self.view.primary.objective, abs(value))
 
     def _amount(self, value: float) -> str:
@@ -315,6 +340,8 @@ class Effect(ReportPart):
         if found.low is None or found.high is None or view.has_rough_intervals:
             return f"{opening}."
         low = self._size(found.low) if self._is_total else show(found.low)
+        # The data's own total is known exactly, so the interval is not about that.
+        low = sentences(self._is_total and self._is_own_counts and "in the long run", low)
         return f"{opening} ({low} to {show(found.high)}, with {self.confidence} confidence)."
 
     def _worth(self, gap: Gap) -> str:

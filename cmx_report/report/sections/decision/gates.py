@@ -161,7 +161,7 @@ def _places_summary(view: ResultView, group: list[Gate], worst: Gate, spans_data
     verb, (among, places) = verbs[worst.status], ("in", "slices") if worst.slice else ("on", "datasets")
     place = sentences(
         spans_datasets and f"on {named(worst.dataset)}",
-        bool(worst.slice) and f"where {view.words.slice_clause(worst.slice)}",
+        bool(worst.slice) and view.words.in_slice(worst.slice),
     )
     if total == 1:
         return f"This {verb} {place}."
