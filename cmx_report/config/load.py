@@ -10,13 +10,13 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from cmx_report import metrics
 from cmx_report.config.consistency import problems
 from cmx_report.config.document import Document, Location, Verbatim
-from cmx_report.config.schema import Config, ReportConfig
+from cmx_report.config.schema import Config
+from cmx_report.config.unknown_keys import advice, misplaced_entry
 from cmx_report.support import limits
 from cmx_report.support.addresses import is_address, public_address, without_credentials
-from cmx_report.support.errors import Error, quoted, suggestion
+from cmx_report.support.errors import Error, quoted
 from cmx_report.support.secret_variables import hide_in_messages, is_secret, with_names
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
@@ -35,8 +35,6 @@ _EXAMPLES: dict[Location, str] = {
     ("datasets",): ", as in {test: test.csv}",
     ("models",): ", as in {new: {score: p_new}}",
 }
-# The report's own words for some keys.
-_SYNONYMS = {"conditions": "gates", "condition": "check"}
 
 
 @dataclass(frozen=True)
@@ -137,7 +135,7 @@ def _reworded(detail: ErrorDetails) -> tuple[Location, str]:
     if location[-1:] == ("cost",) and "costs" in location:
         location = location[:-1]
     if kind == "unknown_key":
-        return (*location, context["key"]), f"unknown key {quoted(context['key'])}. {_advice(location, **context)}"
+        return (*location, context["key"]), f"unknown key {quoted(context['key'])}. {advice(location, **context)}"
     if kind == "value_error":
         return location, str(context["error"])
     if kind == "missing":
@@ -155,24 +153,7 @@ def _reworded(detail: ErrorDetails) -> tuple[Location, str]:
     }.get(kind, detail["msg"].removeprefix("Input should "))
     # A mapping is not quoted, since it may hold a connection.
     shown = quoted(given) if isinstance(given, str | float) else "an empty value" if given is None else "this"
-    return location, f"{shown} should {wanted}."
-
-
-def _advice(location: Location, key: str, known: list[str]) -> str:
-    """Gives the likeliest cause of an unknown key, or else the nearest known one."""
-    if "\xa0" in key:
-        return "It holds a no-break space, which YAML takes for a letter. Type a plain one."
-    if key.isdecimal():
-        return "Inside braces, a comma starts a new key. Write a number without one, as in 1000 or 0.1."
-    if ":" in key and key.partition(":")[0] in known:
-        return "Put a space after the colon."
-    if "check" in known and key in metrics.ALL:
-        return (
-            f"Write the gate as one text, as in '{key} {'<=' if metrics.ALL[key].better == 'lower' else '>='} LIMIT'."
-        )
-    if not location and key in ReportConfig.model_fields:
-        return "It belongs under `report`."
-    return suggestion(key, known, {word: meant for word, meant in _SYNONYMS.items() if meant in known})
+    return location, f"{shown} should {wanted}. {misplaced_entry(location)}".rstrip()
 
 
 def _read(path: Path) -> str:

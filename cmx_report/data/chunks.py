@@ -16,7 +16,7 @@ import polars as pl
 from cmx_report.config.labels import folded, tidy
 from cmx_report.data.nested.paths import splits
 from cmx_report.stats.arrays import Array
-from cmx_report.support.errors import Error, examples, quoted, suggestion
+from cmx_report.support.errors import SHORT_LIST, Error, examples, quoted, suggestion
 
 # Rows are read, checked and summarised about this many values at a time.
 _CHUNK_VALUES = 4_000_000
@@ -141,7 +141,8 @@ class ColumnSelection:
                 if column in self.required:
                     present = [name for name in names if name]
                     hint = suggestion(column, present) if present else ""
-                    hint = f"{hint} The columns are {examples(present, 20)}." if hint.endswith("?") else hint
+                    if hint.endswith("?") and len(present) <= SHORT_LIST:
+                        hint += f" The columns are {examples(present, SHORT_LIST)}."
                     raise Error(f"{source}: there is no column {quoted(column)}. {hint}".strip())
         for path, length in self.lengths.items():
             if (extra := f"{path}[{length}]").casefold() in any_case:

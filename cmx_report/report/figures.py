@@ -8,7 +8,7 @@ from cmx_report.report.sections import BUILT_IN
 from cmx_report.report.sections.base import Scope
 from cmx_report.report.view import ResultView
 from cmx_report.result import Result
-from cmx_report.support.errors import Error, quoted, suggestion
+from cmx_report.support.errors import Error, did_you_mean, nearest, quoted, suggestion
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,5 +44,8 @@ def plot(result: Result, name: str, ax: "Axes | None", scope: Scope) -> "Axes":
         whose = "".join(
             f" {word} {quoted(given)}" for word, given in (("of", scope.model), ("on", scope.dataset)) if given
         )
-        raise Error(f"this result has no chart {quoted(str(name))}{whose}. It has: {', '.join(charts) or 'none'}.")
+        # The charts differ from result to result, so nothing else can list them.
+        close = nearest(str(name), charts, cutoff=0.8)
+        hint = did_you_mean(close) if close else f"It has: {', '.join(charts) or 'none'}."
+        raise Error(f"this result has no chart {quoted(str(name))}{whose}. {hint}")
     return on_axes(charts[name], ax)
