@@ -7,6 +7,7 @@ import gc
 import io
 import json
 import os
+import shlex
 import signal
 import sys
 import traceback
@@ -31,14 +32,15 @@ from cmx_report.report.formats import (
 from cmx_report.support.addresses import without_credentials
 from cmx_report.support.errors import Error
 from cmx_report.support.secret_variables import without_secrets
-from cmx_report.support.text import printable
+from cmx_report.support.text import GATE, printable
 
 COULD_NOT = 2
 INTERRUPTED = 130
 
 app = typer.Typer(
-    help="Turn saved predictions and the cost of errors into a model review that can be signed.",
-    epilog="Exit codes: 0 done, 1 a gate failed or a PDF did not verify, 2 could not do the job, "
+    help="Turn saved predictions and the cost of errors into a model review that can be signed.\n\n"
+    "\b\nTo start:\n  cmx-report init predictions.csv --out review.yaml\n  cmx-report run review.yaml",
+    epilog=f"{GATE}\n\nExit codes: 0 done, 1 a gate failed or a PDF did not verify, 2 could not do the job, "
     "3 the data cannot settle a gate, 130 interrupted.",
     add_completion=False,
     no_args_is_help=True,
@@ -48,7 +50,9 @@ app = typer.Typer(
 )
 
 ConfigPath = Annotated[Path, typer.Argument(metavar="CONFIG", help="The YAML config.")]
-Formats = Annotated[str, typer.Option("--format", help=f"Any of {','.join(FORMATS)}. results.json is always written.")]
+Formats = Annotated[
+    str, typer.Option("--format", metavar="LIST", help=f"Any of {','.join(FORMATS)}. results.json is always written.")
+]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a config value, as in datasets.test=new.csv."),
@@ -80,7 +84,7 @@ def _options(
 def run(
     config: ConfigPath,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where to write. [default: reports/<config stem>]")
+        Path | None, typer.Option(metavar="DIR", help="Where to write. [default: reports/<config's name>]")
     ] = None,
     formats: Formats = DEFAULT_FORMATS,
     overrides: Overrides = None,
@@ -110,8 +114,8 @@ def run(
 @app.command()
 def init(
     datafile: Annotated[str, typer.Argument(metavar="DATAFILE", help="A file of predictions.")],
-    encoding: Annotated[str | None, typer.Option(help="The text encoding, if it is not UTF-8.")] = None,
-    sheet: Annotated[str | None, typer.Option(help="The worksheet. Left out, the longest.")] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="The text encoding, if it is not UTF-8.")] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The worksheet. Left out, the longest.")] = None,
     label: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The column of true classes. Left out, it is guessed.")
     ] = None,
@@ -131,7 +135,11 @@ def init(
     _let_ctrl_c_end_a_read()
     starter = starter_config(datafile, encoding, sheet, label, out, models or ())
     if out:
-        print(printable(f"Wrote {out}. Check each line that is marked GUESSED, and then run it."))
+        print(
+            printable(
+                f"Wrote {out}. Check each line that is marked GUESSED, and then: cmx-report run {shlex.quote(str(out))}"
+            )
+        )
     else:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")

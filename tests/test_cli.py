@@ -126,6 +126,14 @@ def test_ctrl_c_ends_a_stalled_read(arguments):
     assert started.returncode == 130
 
 
+def test_the_help_says_how_to_start_and_init_says_what_comes_next():
+    said = command("--help").stdout
+    assert "\n    cmx-report init predictions.csv --out review.yaml\n    cmx-report run review.yaml\n" in said
+    assert said.index("A gate is a limit") < said.index("a gate failed")
+    write_config(cells(30, 10, 10, 30))
+    assert command("init", "p.csv", "--out", "my review.yaml").stdout.endswith("cmx-report run 'my review.yaml'\n")
+
+
 def test_init_takes_each_model_that_is_named():
     Path("p.csv").write_text(
         "y,a,b,c\n" + "".join(f"{row % 2},0.{row % 7},0.{row % 9},0.{row % 5}\n" for row in range(90))

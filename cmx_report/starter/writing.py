@@ -13,7 +13,7 @@ from cmx_report.starter.proposal import Proposal, Value
 from cmx_report.starter.sampling import Table
 from cmx_report.support.addresses import public_location
 from cmx_report.support.errors import examples
-from cmx_report.support.text import printable
+from cmx_report.support.text import GATE, PRIORITY, printable
 
 _VARIABLE = re.compile(r"\$(?=\{[A-Za-z_]\w*(:-[^}]*)?\})")
 _PLAIN = re.compile(r"[\w./][\w./-]*")
@@ -87,7 +87,8 @@ def config_text(table: Table, layout: Layout, proposal: Proposal, path: str, is_
         list(_datasets(table, layout, proposal, path)),
         ["models:  # GUESSED: remove any that is not a model's output", *_models(proposal)],
         list(_passed_over(table, proposal, unused)),
-        list(_priorities_and_gates(proposal)),
+        list(_priorities(proposal)),
+        list(_gates(proposal)),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
@@ -129,6 +130,11 @@ def _models(proposal: Proposal) -> Iterator[str]:
         seen[model.name] += 1
         name = f"{model.name} {seen[model.name]}" if seen[model.name] > 1 else model.name
         yield _guessed(f"  {_key(name)}", model.keys, ", and ".join(model.remarks))
+    if len(proposal.models) > 1 and not any("one_for_each" in model.keys for model in proposal.models):
+        first = _yaml(proposal.models[0].name)
+        yield _comment(
+            f"baseline: {first}  # the model in use, which the others are compared with. Left out, the first"
+        )
 
 
 def _datasets(table: Table, layout: Layout, proposal: Proposal, path: str) -> Iterator[str]:
@@ -144,8 +150,9 @@ def _datasets(table: Table, layout: Layout, proposal: Proposal, path: str) -> It
         yield from [dataset("tuning", layout.tuning), dataset("test", {}), "tune_on: tuning"]
         return
     yield dataset("test", {})
-    if proposal.label.is_binary and "fold" not in layout.keys:
-        yield "# tune_on: 0.5  # before signing: choose the threshold on half the rows, and measure it on the rest"
+    chosen = "threshold" if _score_columns(proposal) else "model" if proposal.models[1:] else None
+    if chosen and proposal.label.is_binary and "fold" not in layout.keys:
+        yield f"# tune_on: 0.5  # before signing: choose the {chosen} on half the rows, and measure it on the rest"
 
 
 def _passed_over(table: Table, proposal: Proposal, unused: list[Column]) -> Iterator[str]:
@@ -160,14 +167,26 @@ def _passed_over(table: Table, proposal: Proposal, unused: list[Column]) -> Iter
         yield from _paragraph(f"{examples(columns, _MOST_LISTED)}: {reason}.", indent="  ")
 
 
-def _priorities_and_gates(proposal: Proposal) -> Iterator[str]:
+def _score_columns(proposal: Proposal) -> list[Column]:
+    return [model.columns[-1] for model in proposal.models if model.scores is not None or len(model.columns) > 1]
+
+
+def _priorities(proposal: Proposal) -> Iterator[str]:
     if not proposal.label.is_binary:
-        yield f"# gates: [{'macro_f1' if proposal.label.is_multilabel else 'accuracy'} >= 0.9]"
         return
-    scores = [model.columns[-1] for model in proposal.models if model.scores is not None or len(model.columns) > 1]
+    scores = _score_columns(proposal)
     if scores and all(column.is_within_unit for column in scores):
-        yield "thresholds: [0.1, 0.3, 0.5, 0.7, 0.9]"
-    yield "# Until you say what errors cost, they are assumed to cost the same."
+        yield "thresholds: [0.1, 0.3, 0.5, 0.7, 0.9]  # the report compares the models at each of these"
+        yield ""
+    yield f"# {PRIORITY}"
+    yield "# Until you state one, every error is assumed to cost the same."
     yield "# priorities:"
-    yield "#   catch-positives: {costs: {false_negative: 10, false_positive: 1}, search: smooth}"
-    yield "# gates: [recall >= 0.8]"
+    search = ", search: smooth" if scores else ""
+    yield f"#   catch-positives: {{costs: {{false_negative: 10, false_positive: 1}}{search}}}"
+
+
+def _gates(proposal: Proposal) -> Iterator[str]:
+    label = proposal.label
+    gate = "recall >= 0.8" if label.is_binary else "macro_f1 >= 0.9" if label.is_multilabel else "accuracy >= 0.9"
+    yield f"# {GATE} Without one there is no verdict."
+    yield f"# gates: [{gate}]"

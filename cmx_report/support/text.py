@@ -9,6 +9,8 @@ from decimal import Decimal
 UNDEFINED = "undefined"
 MINUS = "−"
 COMPARISONS = {">=": "at least", ">": "above", "<=": "at most", "<": "below"}
+# What the two words mean, wherever a reader first meets them.
+GATE = "A gate is a limit on one figure, which a model has to meet to pass."
 PRIORITY = "A priority says how you weigh the errors: what each costs, and what a threshold must achieve."
 _MONTHS = "January February March April May June July August September October November December"
 _PREPOSITION = re.compile(r" (?:of|in|on|for|to|from|by|at|with|without|sent|let|held) ")

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import polars as pl
@@ -30,6 +31,20 @@ def test_the_starter_config_runs_on_the_examples(name, label, models):
     result = started(ROOT / "examples" / "data" / f"{name}.csv")
     assert (result.config["label"], [model.name for model in result.models]) == (label, models)
     assert "GUESSED" in Path("c.yaml").read_text()
+
+
+def test_each_suggestion_is_explained_and_runs_once_it_is_uncommented():
+    text = starter_config(str(ROOT / "examples/data/cancer.csv")).text
+    assert "# A priority says how you weigh the errors: what each costs, and what a threshold must achieve.\n" in text
+    assert "has to meet to pass. Without one there is no verdict.\n# gates: " in text
+    Path("c.yaml").write_text(re.sub(r"(?m)^# (?=baseline:|priorities:|  catch|gates:)", "", text), "utf-8")
+    result = cmx_report.run("c.yaml")
+    assert (result.config["baseline"], result.priorities[0].cost_ratio, result.verdict) == ("p_current", 10, "pass")
+
+
+def test_a_model_without_scores_gets_no_advice_on_choosing_a_threshold():
+    text = starter_config(str(ROOT / "examples/data/paintings.csv")).text
+    assert "tune_on" not in text and "search" not in text and "baseline" not in text
 
 
 def test_awkward_names_and_a_european_file():
