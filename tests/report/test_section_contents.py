@@ -122,7 +122,7 @@ def test_a_failed_gate_shows_its_upper_bound_and_the_corrected_level():
     lines = section_lines(review(rows, models=FROZEN, gates=[{"check": "recall >= 0.8", "in_each": "r"}]), "gates")
     # The Clopper-Pearson bounds of 40 in 100 from above at 97.5%, and of 95 in 100 from below at 95%.
     assert lines[1:4] == [
-        "Status | Gate | Where | Measured | Allowing for chance | Required",
+        "Status | Gate | Where | Measured | Allowing for chance | Limit",
         "Fail | recall >= 0.8 | test, r = a | 40.0% | at most 50.3% 97.5% confidence | 80.0%",
         "Pass | recall >= 0.8 | test, r = b | 95.0% | at least 89.8% | 80.0%",
     ]

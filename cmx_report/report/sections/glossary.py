@@ -40,7 +40,7 @@ class GlossarySection(Section):
             "Doubt": "A finding that keeps a gate from passing, unless the config accepts it.",
             "Advisory": "Said of a gate that does not change the verdict.",
             "By the gap": "Said of a bound that allows for chance in the gap to another model, run or slice. Read it "
-            "against the required figure, and not as a bound on the model’s own.",
+            "against the limit, and not as a bound on the model’s own.",
             "Reviewed": f"Left to a person. The {case.one} then counts as decided rightly, "
             "in every figure but the review rate, the alert rate and the automatic accuracy.",
             "Slice": f"The {case.many} that share a value in one column.",

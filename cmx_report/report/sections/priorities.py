@@ -20,7 +20,7 @@ class PrioritiesSection(Section):
 
     title = "Priorities"
     finding_codes = ("exploratory", "assumed-costs", "requirement-broken", "tight-gate", "heavy-tailed-cost")
-    introduction = f"{text.PRIORITY} Page one follows the first."
+    introduction = f"{text.PRIORITY} Page one uses the first priority."
 
     @property
     def heading(self) -> str:

@@ -57,7 +57,7 @@ def test_with_one_priority_the_word_is_not_needed():
 def test_with_several_priorities_the_word_is_explained_before_any_is_named():
     terminal, page = printed(ROWS, priorities=costs(5) | {"q": costs(2)["p"]})
     assert f"{MEANING}\n  Priority p: " in terminal
-    assert f"Priorities {MEANING} Page one follows the first. First priority: p " in page
+    assert f"Priorities {MEANING} Page one uses the first priority. First priority: p " in page
     assert "Other priority: q " in page
 
 
