@@ -86,7 +86,7 @@ def test_of_many_gates_the_worst_are_listed():
     data = cells(2400, 0, 0, 600) | {"r": [f"r{index % 60}" for index in range(3000)]}
     data["s"][7] = 0.1
     page = page_of(review(data, models=FROZEN, gates=[{"check": "recall >= 0.5", "in_each": "r"}]))
-    assert re.search(r"Required Pass recall >= 0.5 test, r = r7 .* 5 of 60 are listed", words_of(page))
+    assert re.search(r"Limit Pass recall >= 0.5 test, r = r7 .* 5 of 60 are listed", words_of(page))
 
 
 def test_sections_are_chosen_and_ordered():
