@@ -51,8 +51,7 @@ from cmx_report.review.planning.expected import plan_from_expectations
 from cmx_report.review.planning.pilot import plan_from_pilot
 from cmx_report.review.planning.sizes import gates_to_plan
 from cmx_report.review.previous import DatasetSketch
-from cmx_report.review.run import run_review
-from cmx_report.review.tuning.group_thresholds import refuse_respelt_groups
+from cmx_report.review.run import checked_context, run_review
 from cmx_report.review.tuning.recommend import eligible_candidates
 from cmx_report.stats.arrays import Array
 from cmx_report.support.errors import Error, quoted
@@ -225,8 +224,7 @@ def checked_rows(loaded: Loaded) -> dict[str, tuple[int, int]]:
     earlier = runs_of_review(loaded, History(loaded.history_path).runs()) if loaded.config.history else []
     with opened(loaded, {}) as data:
         refuse_mixed_periods(loaded, earlier, data)
-        context = ReviewContext(loaded.config, data)
-        refuse_respelt_groups(context)
+        context = checked_context(loaded.config, data)
         refuse_impossible_gates(context, eligible_candidates(context))
         return {
             name: (part.rows_read - sum(part.left_out.values()), part.rows_read) for name, part in data.datasets.items()

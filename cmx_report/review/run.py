@@ -36,6 +36,14 @@ from cmx_report.review.weak_slices.search import WeakSliceSearch
 from cmx_report.rules.record import rule_fields
 
 
+def checked_context(config: Config, data: LoadedData) -> ReviewContext:
+    """Refuses a config that does not fit its data, before anything is computed."""
+    context = ReviewContext(config, data)
+    refuse_respelt_groups(context)
+    check_sites(context)
+    return context
+
+
 def run_review(
     config: Config,
     data: LoadedData,
@@ -47,9 +55,7 @@ def run_review(
     today: date,
 ) -> ReviewFacts:
     """Chooses the rules, measures every model, judges the gates and runs the checks. Exceptions expire by `today`."""
-    context = ReviewContext(config, data)
-    refuse_respelt_groups(context)
-    check_sites(context)
+    context = checked_context(config, data)
     progress("Choosing thresholds", None)
     selection, priorities, recommendations, leaderboard, parameters = recommend(context)
     context, candidate = context.at(selection), selection.candidate

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from pytest import approx
 from scipy import special, stats
-from support import FROZEN, assert_same, cells, costs, hospitals, refusal, review, review_each
+from support import FROZEN, assert_same, cells, command, costs, hospitals, refusal, review, review_each, write_config
 
 import cmx_report
 from cmx_report.result import parse_result
@@ -182,3 +182,9 @@ def test_compare_takes_the_sites_as_an_array(result):
 
 def test_a_review_without_sites_stores_none():
     assert b'"sites"' not in review(ALL, models=FROZEN, slices="hospital").to_json()
+
+
+def test_check_refuses_the_sites_that_a_run_would():
+    config = write_config(ALL, sites="hospital", models={"m": {"score": "s", "threshold_by": "hospital"}})
+    done = command("check", config)
+    assert done.returncode == 2 and refusal(cmx_report.run, config) in done.stderr
