@@ -18,7 +18,7 @@ from typing import Any, Literal, NamedTuple
 
 from answer_cases import AnswerCase
 from cases import Case
-from past_runs import fill_history
+from past_runs import fill_history, fill_team
 from spark_sizes import spark_row
 
 ENVIRONMENT = os.environ | {"DO_NOT_TRACK": "true", "MLFLOW_DISABLE_TELEMETRY": "true", "PYTHONDONTWRITEBYTECODE": ""}
@@ -186,6 +186,19 @@ class Bench:
             apart(fill_history, SMALL.config(self.folder, history=path.name), path, runs)
         yield from self._ratios(commands, 3 * self.repeats)
 
+    def index(self) -> Table:
+        yield ["The index of 50 reviews of 100 runs", "Ours", "Times a plain run"]
+        plain, history, site = self.ours(SMALL), self.folder / "team.sqlite", self.folder / "site"
+        apart(fill_team, SMALL.config(self.folder, history=history.name), history, site, 50, 100)
+        update: list[str | Path] = [plain[0], "index", history, "--out", site]
+        timed(update)
+        # Each update first loses the reports that it is to draw.
+        commands = {
+            name: ["sh", "-c", f'rm "$0"/reviews/*/latest-{numbers}.html && exec "$@"', site, *update]
+            for name, numbers in {"one review has a new run": "0", "all 50 have one": "*"}.items()
+        }
+        yield from self._ratios({"a plain run of 10,000 rows": plain} | commands)
+
     def spark(self) -> Table:
         yield ["Rows", "Partitions", "Seconds", "Shuffled in all", "Largest shuffle of a task", "Largest answer"]
         for case in (Case(4_000_000), Case(16_000_000)):
@@ -194,7 +207,8 @@ class Bench:
 
 def main() -> None:
     parts = [
-        "goals", "peers", "variants", "entities", "scaling", "wide", "jobs", "answers", "memory", "history", "spark",
+        "goals", "peers", "variants", "entities", "scaling", "wide", "jobs", "answers", "memory", "history", "index",
+        "spark",
     ]  # fmt: skip
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; left out, all")
