@@ -298,7 +298,7 @@ def index(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("reports", "index"),
     formats: Annotated[str, typer.Option("--format", help=f"Any of {','.join(INDEX_FILES)}.")] = "html",
     check: Annotated[
-        bool, typer.Option("--check", help="Exit with 1 if a review failed, is inconclusive, overdue or unreadable.")
+        bool, typer.Option("--check", help="Exit with 1 if a review needs attention, as when it failed or is overdue.")
     ] = False,
     skip: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A retired review to leave out. It may be repeated.")

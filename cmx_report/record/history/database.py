@@ -141,7 +141,7 @@ class History:
         """A run of an earlier release goes by the config file that it recorded. Damage to it blocks no later run."""
         try:
             file = json.loads(self.results_json(run))["provenance"].get("config_file")
-        except Error:
+        except (Error, ValueError, LookupError):
             return None
         return Path(file).stem if file else None
 
@@ -156,12 +156,15 @@ class History:
         except (IndexError, TypeError, OSError, EOFError, zlib.error):
             raise Error(f"{self.path}: the results of run {run} are missing or damaged.") from None
 
-    def figures(self, runs: list[int], metric: str, priority: str) -> dict[int, Estimate]:
-        """Gives one metric of the candidate on the dataset of page one, for each of these runs that has it."""
-        query = f"""SELECT run, value, low, high FROM metrics JOIN runs USING (run)
-        WHERE run IN ({", ".join("?" * len(runs))}) AND metric = ? AND coalesce(priority = ?, TRUE)
-        AND model = candidate AND dataset = measured_on AND slice_column IS NULL"""
-        rows = self._select(query, *runs, metric, priority) if runs else []
+    def figures(self, runs: list[int], metric: str) -> dict[int, Estimate]:
+        """Gives one metric of the candidate on the dataset of page one, for each of these runs that has it once.
+
+        The table does not say which of several priorities was the first. A run has a `rule` if its first chose one.
+        """
+        query = """SELECT run, value, low, high FROM metrics JOIN runs USING (run)
+        WHERE run IN (SELECT value FROM json_each(?)) AND metric = ? AND (priority IS NULL OR rule IS NOT NULL)
+        AND model = candidate AND dataset = measured_on AND slice_column IS NULL GROUP BY run HAVING count(*) = 1"""
+        rows = self._select(query, json.dumps(runs), metric) if runs else []
         return {run: Estimate(value=value, low=low, high=high) for run, value, low, high in rows}
 
     def stored(self, run_id: str) -> bytes | None:

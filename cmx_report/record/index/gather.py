@@ -7,16 +7,17 @@ from datetime import datetime
 from pathlib import Path
 
 from cmx_report.config.load import history_named_in
-from cmx_report.config.periods import parse_period
-from cmx_report.facts.gates import WORST_FIRST
-from cmx_report.facts.index import STATES, Index, IndexedReview, IndexedRun, Unreadable
-from cmx_report.facts.trend import gates_of_trend, is_comparable, is_of_quality
+from cmx_report.facts.gates import UNMET, WORST_FIRST
+from cmx_report.facts.index import STATES, Index, IndexedReview, IndexedRun, Unreadable, full_name
+from cmx_report.facts.trend import is_comparable, is_of_quality
 from cmx_report.record.history.database import History, Run
 from cmx_report.record.history.points import trend_points, watched_keys
+from cmx_report.record.index.order import in_order, replaced
 from cmx_report.record.index.overdue import overdue
 from cmx_report.record.provenance import judging_time
 from cmx_report.report.sections.base import file_name
-from cmx_report.result import Basis, Result, TrendPoint
+from cmx_report.report.view import urgency
+from cmx_report.result import Basis, Estimate, Gate, Result, Trend
 from cmx_report.support.errors import Error, quoted, suggestion
 
 _CHARTED_RUNS = 104
@@ -28,22 +29,25 @@ def gather(paths: Iterable[Path], skipped: Collection[str]) -> tuple[Index, dict
     found = [(history, *review) for history, runs in _read(paths, unreadable) for review in _by_review(runs)]
     if not found:
         raise Error("\n".join(["there is no review to show.", *(f"  {one.cause}" for one in unreadable)]))
-    namesakes = Counter(name for _, name, _ in found)
-    # The review may be in a history that cannot be read.
-    for name in (name for name in skipped if name not in namesakes and not unreadable):
-        raise Error(f"--skip: no review is called {quoted(name)}. {suggestion(name, namesakes)}")
+    namesakes, known = Counter(name for _, name, _ in found), set[str]()
     reviews, histories = [], dict[str, History]()
-    for history, name, runs in (one for one in found if one[1] not in skipped):
+    for history, name, runs in found:
         place = str(history.path) if namesakes[name] > 1 else ""
         if sum(one[:2] == (history, name) for one in found) > 1:
             place += f", from run {runs[0].headline.run_id}"
+        # Its folder is the same whatever else is left out.
+        histories[folder := _folder(name, runs[0], histories)] = history
+        known |= (names := {name, full_name(name, place)})
         try:
-            review = _review(history, name, place, runs, _folder(name, runs[0], histories), now)
+            if names.isdisjoint(skipped):
+                reviews.append(_review(history, name, place, runs, folder, now))
         except Error as error:
-            unreadable.append(Unreadable(name, str(error)))
-            continue
-        histories[review.folder] = history
-        reviews.append(review)
+            unreadable.append(Unreadable(full_name(name, place), str(error)))
+    # Such a review may be in a history that cannot be read.
+    if not unreadable and (unknown := sorted(set(skipped) - known)):
+        raise Error(f"--skip: no review is called {quoted(unknown[0])}. {suggestion(unknown[0], sorted(known))}")
+    if not reviews and not unreadable:
+        raise Error("--skip leaves no review to show.")
     reviews.sort(key=lambda review: (STATES.index(review.state), review.name.casefold()))
     return Index(now.date(), reviews, unreadable, sorted(set(skipped))), histories
 
@@ -89,54 +93,61 @@ def _folder(name: str, first: Run, taken: Collection[str]) -> str:
 
 
 def _review(history: History, name: str, place: str, recorded: list[Run], folder: str, now: datetime) -> IndexedReview:
-    runs = _in_order(recorded)
-    latest = {parse_period(run.period): run.number for run in runs if run.period}
-    standing = [run for run in runs if not run.period or latest[parse_period(run.period)] == run.number]
-    kept, result = {run.number for run in standing}, history.result(runs[-1].number)
-    column = result.trend.column if result.trend else None
-    key = _main_metric(result, column)
+    runs, gone = in_order(recorded), replaced(recorded)
+    result = history.result(runs[-1].number)
+    gate = min(result.gates, key=_rank, default=None)
+    if gate and not (gate.status in UNMET or is_of_quality(gate.metric)):
+        gate = None
+    key = gate.metric if gate else watched_keys(result)[0]
+    figures = _figures(history, runs, result, key)
     return IndexedReview(
         name=name,
         place=place,
         folder=folder,
         runs=[
-            IndexedRun(run.number, point, run.candidate, run.rule, run.number not in kept)
+            IndexedRun(
+                run.number, point, run.candidate, run.rule, run.measured_on, figures.get(run.number), run.number in gone
+            )
             for run, point in zip(runs, trend_points(runs), strict=True)
         ],
         result=result,
         main_metric=key,
-        points=result.trend.points if result.trend and column else _points(history, standing, result, key),
+        main_gate=gate,
+        trend=_by_date(result, gate, key) or _by_run([run for run in runs if run.number not in gone], figures, key),
         overdue=overdue(recorded, now),
         today=now.date(),
     )
 
 
-def _in_order(recorded: list[Run]) -> list[Run]:
-    """Sorts the runs by period. Those whose kind of period is not that of the last one recorded come first."""
-    periods = {run.number: parse_period(run.period) for run in recorded if run.period}
-    if not (last := periods.get(recorded[-1].number)):
-        return recorded
-    places = {number: (period.position,) for number, period in periods.items() if period.kind == last.kind}
-    return sorted(recorded, key=lambda run: places.get(run.number, ()))
+def _rank(gate: Gate) -> tuple[object, ...]:
+    """A sort key under which the gate that does worst comes first, and else the first on the model's quality."""
+    # Gates on one metric are alike but for their slice or dataset, and the worst of those is the one to name.
+    margin = urgency(gate)[1] if gate.blocks else 0
+    return not gate.blocks, bool(gate.advisory), WORST_FIRST.index(gate.status), not is_of_quality(gate.metric), margin
 
 
-def _main_metric(result: Result, column: str | None) -> str:
-    """Gives the metric of the gate that does worst or, with no gate on the model's quality, the objective."""
-    gates = [gate for gate in gates_of_trend(result, column) if is_of_quality(gate.metric)]
-    worst = min(gates, key=lambda gate: (bool(gate.advisory), WORST_FIRST.index(gate.status)), default=None)
-    return worst.metric if worst else watched_keys(result, column)[0]
-
-
-def _points(history: History, runs: list[Run], result: Result, key: str) -> list[TrendPoint]:
-    """Gives the latest runs' points, with the one metric wherever it means what it does in `result`."""
-    runs, priority = runs[-_CHARTED_RUNS:], result.priorities[0].name
+def _figures(history: History, runs: list[Run], result: Result, key: str) -> dict[int, Estimate]:
+    """Gives one metric by the run's number, wherever it means what it does in `result`."""
+    runs = [run for run in runs if is_comparable(run.basis, result.basis, key)]
     # A headline has a gate's metric only if its run had a period and that gate.
-    figures = history.figures([run.number for run in runs if key not in run.headline.metrics], key, priority)
+    figures = history.figures([run.number for run in runs if key not in run.headline.metrics], key)
     figures |= {run.number: run.headline.metrics[key] for run in runs if key in run.headline.metrics}
-    if own := result.measured(result.candidate).estimate(key, priority):
-        figures[runs[-1].number] = own
-    shown = {run.number for run in runs if run.number in figures and is_comparable(run.basis, result.basis, key)}
-    return [
-        point.with_fields(metrics={key: figures[run.number]} if run.number in shown else {})
+    own = result.measured(result.candidate).estimate(key, result.priorities[0].name)
+    return figures | {runs[-1].number: own} if own else figures
+
+
+def _by_date(result: Result, gate: Gate | None, key: str) -> Trend | None:
+    """Gives a lone run's trend over its slices by date, unless the gate judges something else."""
+    if not (trend := result.trend) or not trend.column or key not in trend.points[-1].metrics:
+        return None
+    return trend if gate is None or list(gate.slice or ()) == [trend.column] else None
+
+
+def _by_run(runs: list[Run], figures: dict[int, Estimate], key: str) -> Trend:
+    runs = runs[-_CHARTED_RUNS:]
+    # With no title, a run that has no period is labelled by its day.
+    points = [
+        point.with_fields(title=None, metrics={key: figures[run.number]} if run.number in figures else {})
         for run, point in zip(runs, trend_points(runs), strict=True)
     ]
+    return Trend(points=points)

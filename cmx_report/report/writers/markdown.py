@@ -44,7 +44,8 @@ def _changes(view: ResultView, is_dataset_named: bool) -> str:
         known = {key: gap for key, gap in one.differences.items() if gap.value is not None}
         rows.append([one.model, *(change_with_interval(key, known[key]) if key in known else "–" for key in keys)])
     heading = sentences(f"Change from {result.baseline}", is_dataset_named and f"on {result.measured_on}")
-    table = _table([heading, *(metrics.lookup(key).title for key in keys)], rows)
+    unit = view.primary.unit and f"({view.primary.unit})"
+    table = _table([heading, *(sentences(section.metric(key).title, key == "cost" and unit) for key in keys)], rows)
     return "\n\n".join(filter(None, [table, plain(section.untested_note)]))
 
 

@@ -1,5 +1,6 @@
 """Which reviews the index finds in histories, in what order, and which of them need attention."""
 
+import gzip
 import random
 import shutil
 import sqlite3
@@ -13,6 +14,7 @@ from team import HISTORY, NOW, exception, index, record
 
 import cmx_report
 from cmx_report.record.history.database import History
+from cmx_report.record.index.overdue import overdue
 
 
 def states(found):
@@ -20,7 +22,7 @@ def states(found):
 
 
 def values(review):
-    return [point.metrics[review.main_metric].value if point.metrics else None for point in review.points]
+    return [point.metrics[review.main_metric].value if point.metrics else None for point in review.trend.points]
 
 
 def execute(statement):
@@ -69,6 +71,40 @@ def test_the_latest_period_stands_whenever_it_was_run():
     assert states(index()) == [("a", "pass")]
 
 
+@pytest.mark.parametrize(
+    ("runs", "state"),
+    [
+        ([(1, 190), (2, 190), (1, 120)], "rerun_failed"),
+        ([(1, 190), (2, 190), (1, 120), (2, 191)], "rerun_failed"),
+        ([(1, 190), (2, 190), (1, 120), (1, 191)], "pass"),
+        ([(1, 190), (2, 190), (1, 120), (3, 191)], "pass"),
+        ([(1, 120), (2, 190)], "pass"),
+        ([(2, 190), (1, 120)], "qualified"),
+        ([(1, 190), (None, 120), (1, 191)], "rerun_failed"),
+        ([("2962-W52", 190), ("2026-W53", 120)], "fail"),
+    ],
+)
+def test_a_failure_that_comes_after_the_latest_period_is_not_hidden(runs, state):
+    for period, caught in runs:
+        record("a", caught, **{"period": period} if period else {})
+    assert states(index()) == [("a", state)]
+
+
+@pytest.mark.parametrize(
+    ("first", "gates", "state"),
+    [
+        (120, [], "gates_removed"),
+        (190, [], "not_judged"),
+        (120, ["fpr <= 0.3"], "qualified"),
+        (190, ["fpr <= 0.3"], "pass"),
+    ],
+)
+def test_changing_the_gates_does_not_hide_a_failure(first, gates, state):
+    record("a", first)
+    record("a", 100, gates=gates)
+    assert states(index()) == [("a", state)]
+
+
 def test_a_run_with_no_period_stands_if_it_is_the_last():
     record("a", period=9)
     record("a", 120)
@@ -103,6 +139,15 @@ def test_a_review_is_overdue_when_its_usual_gap_has_passed_twice(schedule, last_
     assert found == ["pass", "overdue"]
 
 
+def test_a_daily_jobs_weekend_does_not_count():
+    since_friday = (NOW.weekday() - 4) % 7 + 7
+    for days in (11, 10, 9, 8, 7, 4, 3, 2, 1, 0):
+        record("a", 185 + days, since_friday + days)
+    runs, friday = History(HISTORY).runs(), NOW - timedelta(since_friday)
+    assert [bool(overdue(runs, friday + timedelta(days))) for days in (2.1, 3.9, 4.1)] == [False, False, True]
+    assert overdue(runs[:-2], friday + timedelta(0.1))
+
+
 def test_a_review_with_no_schedule_is_never_overdue():
     record("once", days_ago=400)
     record("numbered", period=1, days_ago=400)
@@ -117,7 +162,9 @@ def test_an_early_source_date_hides_no_stopped_job():
 @pytest.mark.parametrize(
     ("config", "metric"),
     [
-        ({"gates": ["cases >= 9000", "recall >= 0.8", "npv >= 0.999"]}, "npv"),
+        ({"gates": ["cases >= 9", "recall >= 0.8", "npv >= 0.999"]}, "npv"),
+        ({"gates": ["cases >= 9", "recall >= 0.8", "npv >= 0.9"]}, "recall"),
+        ({"gates": ["recall >= 0.8", "alert_rate <= 0.1"]}, "alert_rate"),
         ({"gates": [{"check": "npv >= 0.999", "advisory": True}, "recall >= 0.8"]}, "recall"),
         ({"gates": [], "priorities": costs(5)}, "cost"),
     ],
@@ -126,7 +173,7 @@ def test_the_main_metric_is_that_of_the_worst_gate_on_the_model(config, metric):
     result = record("a", **config)
     (review,) = index().reviews
     assert review.main_metric == metric
-    assert review.points[-1].metrics[metric] == result.measured("m").estimate(metric, result.priorities[0].name)
+    assert review.trend.points[-1].metrics[metric] == result.measured("m").estimate(metric, result.priorities[0].name)
 
 
 def test_the_chart_has_a_metric_that_earlier_headlines_lack():
@@ -135,17 +182,33 @@ def test_the_chart_has_a_metric_that_earlier_headlines_lack():
     assert values(index().reviews[0]) == pytest.approx([295 / 315, 295 / 305])
 
 
+def test_the_chart_never_takes_another_prioritys_figure():
+    strict, lax = ({"costs": {"false_negative": miss, "false_positive": 1}} for miss in (0.001, 1000))
+    tuned = {"models": {"m": {"score": "s"}}, "gates": ["specificity >= 0.5"]}
+    first = record("a", priorities={"strict": strict, "lax": lax}, **tuned)
+    record("a", priorities={"lax": lax, "strict": strict}, **tuned)
+    assert values(index().reviews[0])[0] in (None, first.gates[0].value)
+
+
 def test_the_chart_leaves_out_a_cost_that_meant_something_else():
     for miss in (2, 5, 5):
         record("a", gates=[], priorities=costs(miss))
     assert values(index().reviews[0]) == [None, 0.11, 0.11]
 
 
-def test_a_lone_run_is_charted_by_its_slices_of_time():
+@pytest.mark.parametrize(
+    ("gates", "periods"),
+    [
+        ([], ["2026-01", "2026-02"]),
+        ([{"check": "recall >= 0.8", "in_each": "day"}], ["2026-01", "2026-02"]),
+        (["recall >= 0.8"], [None]),
+    ],
+)
+def test_a_lone_run_is_charted_by_its_slices_of_time_unless_its_gate_is_on_the_whole(gates, periods):
     data = {key: own * 2 for key, own in cells(190, 5, 10, 295).items()}
     data["day"] = ["2026-01-05"] * 500 + ["2026-02-05"] * 500
-    cmx_report.run(write_config(data, history="h.sqlite", slices=[{"column": "day", "by": "month"}]))
-    assert [point.period for point in index().reviews[0].points] == ["2026-01", "2026-02"]
+    cmx_report.run(write_config(data, history="h.sqlite", slices=[{"column": "day", "by": "month"}], gates=gates))
+    assert [point.period for point in index().reviews[0].trend.points] == periods
 
 
 def test_a_config_stands_for_its_history_and_none_is_read_twice():
@@ -159,6 +222,7 @@ def test_reviews_of_one_name_in_two_histories_stay_apart():
     record("a", 120)
     failed, passed = index("copy #1?.sqlite", HISTORY).reviews
     assert (failed.place, passed.place) == ("h.sqlite", "copy #1?.sqlite") and failed.folder != passed.folder
+    assert index("copy #1?.sqlite", HISTORY, skip=["a (h.sqlite)"]).reviews == [passed]
 
 
 @pytest.mark.parametrize(
@@ -203,6 +267,12 @@ def test_a_damaged_history_is_named_and_the_rest_are_shown(damage, cause):
     assert "h.sqlite" in found.unreadable[0].cause and cause in found.unreadable[0].cause
 
 
+def test_a_damaged_run_that_an_earlier_release_left_unnamed_stops_no_other():
+    shutil.copy(ROOT / "tests/stored/8d8414e/history.sqlite", HISTORY)
+    execute(f"UPDATE results SET gzipped_json = x'{gzip.compress(b'{}').hex()}' WHERE run = 1")
+    assert len(index().reviews) > 3
+
+
 def test_no_damage_turns_a_fail_into_a_pass_or_stops_the_index():
     record("a")
     record("a", 120, gates=["npv >= 0.99"])
@@ -227,3 +297,4 @@ def test_a_retired_review_is_skipped_by_its_exact_name():
     record("churn")
     assert states(index(skip=["fraud"])) == [("churn", "pass")]
     assert "Did you mean 'fraud'?" in refusal(index, skip=["frauds"])
+    assert "leaves no review" in refusal(index, skip=["fraud", "churn"])

@@ -6,8 +6,9 @@ from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
+import polars as pl
 import pytest
-from support import ROOT, command, pdf_pages, refusal
+from support import FROZEN, ROOT, cells, command, pdf_pages, refusal, review, review_each
 from team import HISTORY, NOW, exception, record, rows, runs_of, site
 
 from cmx_report.record.index import site as site_module
@@ -33,11 +34,28 @@ def test_a_row_has_the_verdict_the_period_the_metric_and_the_recent_verdicts():
     site()
     reason = result.verdict_reason.replace("“", "").replace("”", "")
     assert rows("site/index.html") == [
-        f"fraud 3 Run on {TODAY} | Fail {reason} Open the report | Recall 60.0% limit 80% | PIF"
+        f"fraud Period 3 Run on {TODAY} | Fail {reason} Open the report | Recall 60.0% must be at least 80% | PIF"
     ]
     page = Path("site/index.html").read_text("utf-8")
     assert 'aria-label="Recall over the last 3 periods, ending at 60.0%"' in page
     assert "From the oldest: Pass, Inconclusive, Fail" in page
+
+
+def test_a_figure_names_its_dataset_where_several_are_judged():
+    frames = {"south": pl.DataFrame(cells(120, 5, 80, 295)), "north": pl.DataFrame(cells(190, 5, 10, 295))}
+    result = review_each(frames, models=FROZEN, gates=["recall >= 0.8"], history=str(HISTORY))
+    site()
+    assert result.measured_on == "north"
+    assert "| Recall 95.0% on north must be at least 80%, and is 60.0% on south |" in rows("site/index.html")[0]
+
+
+def test_the_worst_slice_stands_beside_the_figure_for_all_cases():
+    data = cells(150, 5, 50, 295) | {"g": ["a"] * 100 + ["b"] * 400}
+    gates = ["fpr <= 0.1", {"check": "recall >= 0.8", "in_each": "g"}, {"check": "recall >= 0.9", "advisory": True}]
+    review(data, models=FROZEN, gates=gates, history=str(HISTORY))
+    site()
+    limits = "must be at least 80% in each g and should be at least 90%"
+    assert f"| Recall 75.0% {limits}, and is 50.0% in b |" in rows("site/index.html")[0]
 
 
 def test_every_format_shows_what_a_pass_lets_through_and_what_time_has_overtaken():
@@ -50,7 +68,8 @@ def test_every_format_shows_what_a_pass_lets_through_and_what_time_has_overtaken
     texts = [" ".join(rows("site/index.html")), *pdf_pages("site/index.pdf"), Path("site/index.md").read_text("utf-8")]
     assert len(texts) == 3
     for shown in (re.sub(r"[\\“”*]", "", each) for each in texts):
-        assert f"Ada approved one to recall >= 0.8 until {long_date(end)}." in shown and "Exception ended" in shown
+        assert f"Ada allowed recall >= 0.4 in place of recall >= 0.8 until {long_date(end)}." in shown
+        assert "Exception ended" in shown
         assert f"reviewed since {long_date(NOW - timedelta(days=30))}. It usually runs every 7 days." in shown
         assert "few-clusters: These are all our sites" in shown
         assert shown.index("bad.sqlite") < shown.index("stopped") < shown.index("excepted") < shown.index("doubted")
@@ -65,7 +84,7 @@ def test_a_reviews_page_lists_its_runs_and_what_changed():
     record("a", 122, period=3, gates=["recall >= 0.5"], models={"new": {"score": "s", "threshold": 0.6}})
     (review,) = site().reviews
     found = [row.split(" | ") for row in runs_of(review)]
-    assert [(row[0][0], row[2][:5]) for row in found] == [
+    assert [(row[0].split()[1], row[2][:5]) for row in found] == [
         ("3", "61.0%"),
         ("2", "60.5%"),
         ("2", "60.0%"),
