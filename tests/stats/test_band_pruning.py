@@ -44,7 +44,7 @@ def untidy_bands(random, rows=300):
 
 def limits_of(texts):
     checks = map(parse_check, texts)
-    return [Limit(check.metric, partial(check.met_by, limit=check.offset), check.offset) for check in checks]
+    return [Limit(own.metric, partial(own.met_by, limit=own.offset), own.offset, own.is_floor) for own in checks]
 
 
 def best_of_all_pairs(search, aim, limits, allowed):
@@ -73,6 +73,28 @@ def test_it_chooses_the_same_band_as_trying_every_pair(seed, monkeypatch):
     assert search.best(aim, limits, allowed) == best_of_all_pairs(search, aim, limits, allowed)
 
 
+EVERY_METRIC = ["cost", *metrics.AT_THRESHOLD, *metrics.OF_REVIEW]
+EVERY_AIM = [key for key in EVERY_METRIC if metrics.ALL[key].better or key == "alert_rate"]
+
+
+@pytest.mark.parametrize("key", EVERY_METRIC)
+def test_a_limit_on_any_metric_is_exact_under_every_aim(key, monkeypatch):
+    random = np.random.default_rng(EVERY_METRIC.index(key))
+    for aim in EVERY_AIM * (6 if key in ("cost", "mcc") else 1):
+        monkeypatch.setattr(band_pruning, "_NARROW", random.choice([8, 256]))
+        search, texts = untidy_bands(random, 40), []
+        bands, pairs = search.among(np.arange(search.size)), np.triu_indices(search.size)
+        for own in [key, *random.choice(["review_rate", "automatic_accuracy", "cost"], random.integers(3))]:
+            comparison = random.choice([">=", ">"] if own == "automatic_accuracy" else [">=", ">", "<=", "<"])
+            # A value that some band has tests the ties at the limit.
+            value = np.nan_to_num(random.choice(bands.along(own, *pairs))).clip(*metrics.ALL[own].range)
+            texts.append(f"{own} {comparison} {value.round(random.choice([2, 15])):.15f}")
+        limits = limits_of(texts)
+        if "automatic_accuracy" in (aim, *(limit.key for limit in limits)):
+            limits = [limit for limit in limits if not (limit.key == "cost" and limit.is_floor)]
+        assert search.best(aim, limits, search.all) == best_of_all_pairs(search, aim, limits, search.all), (aim, texts)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_every_band_lies_within_the_bounds_of_its_box(seed):
     search = untidy_bands(np.random.default_rng(seed), 60)
@@ -82,7 +104,7 @@ def test_every_band_lies_within_the_bounds_of_its_box(seed):
     first_lower, last_lower, first_upper, last_upper = np.array(boxes)[..., None]
     is_inside = (first_lower <= lower) & (lower <= last_lower) & (first_upper <= upper) & (upper <= last_upper)
     assert (is_inside.sum(axis=0) == 1).all()
-    for key in ["cost", *metrics.AT_THRESHOLD, *metrics.OF_REVIEW]:
+    for key in EVERY_METRIC:
         low, high = (bound[is_inside.argmax(axis=0)] for bound in metric_bounds(bands, key, boxes))
         values = bands.along(key, lower, upper)
         assert not ((values < low) | (values > high)).any(), key

@@ -81,13 +81,21 @@ def review_cost_problems(config: Config, at: Location, priority: PriorityConfig)
             f"reviewing every case would give the best {priority.objective}. "
             "Cap the reviews, as in `require: review_rate <= 0.05`.",
         )
+    named = {priority.objective, *(check.metric for check in priority.require)}
     # The search for a threshold relies on each further review making the metric no worse.
-    if "quadratic_kappa" in (priority.objective, *(check.metric for check in priority.require)):
+    if "quadratic_kappa" in named:
         problem = "quadratic_kappa can fall when an error is corrected, so it cannot choose which cases to review."
         yield at, f"{problem} Use linear_kappa, or make it a gate."
+    tunes_band = config.task.has_threshold and any(
+        config.has_scores(name) and model.threshold is None for name, model in config.models.items()
+    )
     for index, check in enumerate(priority.require):
         if check.metric == "automatic_accuracy" and not check.is_floor:
             yield (*at, "require", index), "automatic_accuracy takes a lowest value, with >= or >."
+        # Neither is monotone in a threshold, and the search can filter by only one such floor.
+        if check.metric == "cost" and check.is_floor and tunes_band and "automatic_accuracy" in named:
+            problem = "a review band cannot be chosen by both automatic_accuracy and a lowest value of cost."
+            yield (*at, "require", index), f"{problem} Cap the cost with <=, or move {quoted(check.text)} to `gates`."
 
 
 def gate_problems(config: Config) -> Problems:

@@ -19,7 +19,7 @@ from cmx_report.review.tuning.tuner import Tuner
 from cmx_report.rules import DecisionRule, TopScoreBins
 from cmx_report.rules.abstention import Abstention
 from cmx_report.stats.arrays import Array
-from cmx_report.stats.search.abstention import AbstentionSweep
+from cmx_report.stats.search.abstention import CHANCE_CORRECTED, AbstentionSweep, chance_corrected
 from cmx_report.stats.search.bands import AUTOMATIC_ACCURACY
 from cmx_report.stats.search.optimum import lowest
 from cmx_report.stats.search.ranges import Ranges
@@ -84,6 +84,9 @@ class AbstentionSearch:
         occupied = np.unique(table.actions[1]) - 1
         along = AbstentionSweep.of(table, priority.costs).along()
         self.values = {key: values[np.r_[occupied, -1]] for key, values in along.items()}
+        for key in {priority.rule_objective, *(check.metric for check in priority.config.require)}:
+            if key in CHANCE_CORRECTED:
+                self.values[key] = chance_corrected(table, key, np.r_[occupied + 1, len(scores) + 1])
         self._scale, self._above = sample.scale(model), np.r_[scores[occupied], np.inf]
         self._below = np.r_[-np.inf, scores[occupied]]
         # On a grid these are the lower edges of bins, and the scores reach up to the next edge.
@@ -100,6 +103,12 @@ class AbstentionSearch:
     def all(self) -> Ranges:
         return Ranges(np.zeros(1, int), np.zeros(1, int), np.array([len(self._above) - 1]))
 
+    def is_monotone(self, key: str) -> bool:
+        """Whether the metric never falls as more cases are reviewed, so that bisection can apply a limit on it."""
+        if key in CHANCE_CORRECTED:
+            return bool(np.all(np.diff(self.values[key]) >= -1e-12))
+        return key not in ("cost", AUTOMATIC_ACCURACY)
+
     def where(self, ranges: Ranges, holds: Callable[[DecisionRule], bool]) -> Ranges:
         """The thresholds at which a condition holds. It may change only once as more cases are reviewed."""
         return ranges.where(lambda indexes, _: np.array([holds(self.rule(index)) for index in indexes], bool))
@@ -110,7 +119,8 @@ def _best_threshold(
 ) -> TuningResult:
     """The best threshold among those that meet the requirements or, if none does, how close one comes."""
     search, checks = AbstentionSearch(context, priority, model), priority.config.require
-    levels = {check: level_after_search(alpha) if check.metric == AUTOMATIC_ACCURACY else alpha for check in checks}
+    picked = [check for check in checks if not search.is_monotone(check.metric)]
+    levels = {check: level_after_search(alpha) if check in picked else alpha for check in checks}
 
     def meets(check: Check, rule: DecisionRule) -> bool:
         return at_rule(context, priority, rule, check, alpha).met
@@ -119,9 +129,7 @@ def _best_threshold(
         return priority.sign * context.tuning.at_rules(rule).statistic(priority.rule_objective, priority.costs).value
 
     allowed = nearest = search.all
-    steady = sorted(
-        (check for check in checks if check.metric != AUTOMATIC_ACCURACY), key=lambda one: one.metric != "review_rate"
-    )
+    steady = sorted((check for check in checks if check not in picked), key=lambda one: one.metric != "review_rate")
     for check in steady:
         allowed = search.where(allowed, partial(meets, check))
         nearest = allowed if len(allowed.first) else nearest
@@ -130,7 +138,7 @@ def _best_threshold(
         indexes = np.arange(len(search.values["cost"]))
         is_allowed = (indexes >= allowed.first.min(initial=len(indexes))) & (indexes <= allowed.last.max(initial=-1))
         for check, margin in margins.items():
-            is_allowed &= check.met_by(search.values[AUTOMATIC_ACCURACY], tightened(check, margin))
+            is_allowed &= check.met_by(search.values[check.metric], tightened(check, margin))
         keys = [key for key in (priority.rule_objective, "cost", "review_rate") if key in search.values]
         if priority.rule_objective not in search.values and is_allowed.any():
             # Such a metric can only gain from more reviews, so the last threshold is best, with any that tie with it.
@@ -140,16 +148,19 @@ def _best_threshold(
                 initial=last
             )
         index = lowest([metrics.ALL[key].sign * search.values[key] for key in keys], is_allowed)
-        return (
-            None
-            if index is None
-            else Found(search.rule(index), dict.fromkeys(margins, search.values[AUTOMATIC_ACCURACY][index]))
-        )
+        if index is None:
+            return None
+        return Found(search.rule(index), {check: search.values[check.metric][index] for check in margins})
 
-    result = best_within_bounds(context, priority, origin, levels, [one for one in checks if one not in steady], best)
+    result = best_within_bounds(context, priority, origin, levels, picked, best)
     if result:
         return result
-    # Reviews help every requirement but their own cap, unless they leave nothing to decide.
+    if picked and len(allowed.first):
+        check, indexes = picked[0], np.arange(allowed.first[0], allowed.last[0] + 1)
+        values = search.values[check.metric][indexes]
+        closest = np.nan_to_num(values if check.is_floor else -values, nan=-np.inf).argmax()
+        return without_rule(context, priority, origin, levels, search.rule(int(indexes[closest])))
+    # Reviews help every monotone requirement but their own cap, unless they leave nothing to decide.
     is_cap_unmet = nearest.last[0] == search.all.last[0] and any(check.metric == "review_rate" for check in steady)
     index = 0 if is_cap_unmet and not len(allowed.first) else min(nearest.last[0], search.all.last[0] - 1)
     return without_rule(context, priority, origin, levels, search.rule(int(index)))

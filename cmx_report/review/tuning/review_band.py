@@ -1,6 +1,6 @@
 """Chooses, freezes and tunes a `ReviewBand` rule."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -51,7 +51,12 @@ class ReviewBandTuner(Tuner[ReviewBand]):
         for check in checks if priority.config.evidence == "bound" else ():
             if metrics.ALL[check.metric].with_more_alerts:
                 allowed = search.by_bound(allowed, check, alpha)
-        result = best_within_bounds(context, priority, origin, levels, checks, partial(search.best, allowed))
+        within_bounds = partial(best_within_bounds, context, priority, origin, levels, checks)
+        result = within_bounds(partial(search.best, allowed))
+        # A tighter limit on precision or NPV can lead to bands of ever fewer cases, whose bounds only get wider.
+        if result and result.choice.lacks_only_data and (kept := search.keeping_cases(allowed, checks)):
+            again = within_bounds(partial(search.best, allowed, also=kept))
+            result = again if again and again.choice.status == "ok" else result
         result = result or without_rule(context, priority, origin, levels, _nearest(search, checks).rule)
         return replace(result, choice=replace(result.choice, n_candidates=len(search.listed) or None))
 
@@ -89,11 +94,24 @@ class BandSearch:
             sweep_at = _counter(self._scores, self.thresholds)
         self.bands = PrunedBands(len(self.thresholds), sweep_at, priority.costs)
 
-    def best(self, allowed: Allowed, margins: Mapping[Check, float], objective: str | None = None) -> Found | None:
-        if (band := self.bands.best(objective or self._priority.rule_objective, _limits(margins), allowed)) is None:
+    def best(
+        self, allowed: Allowed, margins: Mapping[Check, float], objective: str | None = None, also: Sequence[Limit] = ()
+    ) -> Found | None:
+        limits = [*_limits(margins), *also]
+        if (band := self.bands.best(objective or self._priority.rule_objective, limits, allowed)) is None:
             return None
         values = {check: self.bands.value(check.metric, band) for check in margins}
         return Found(ReviewBand(self._model, *map(self._users_threshold, band)), values)
+
+    def keeping_cases(self, allowed: Allowed, checks: list[Check]) -> list[Limit]:
+        """Floors that keep as many right decisions behind each required precision or NPV as the best band by value."""
+        decisions = {metrics.ALL[check.metric].predicted_class for check in checks}
+        keys = [key for decision, key in enumerate(("specificity", "recall")) if decision in decisions]
+        if not keys:
+            return []
+        band = self.bands.best(self._priority.rule_objective, _limits(dict.fromkeys(checks, 0)), allowed)
+        floors = {key: self.bands.value(key, band) for key in keys} if band else {}
+        return [Limit(key, partial(np.less_equal, floor), floor, True) for key, floor in floors.items()]
 
     def _users_threshold(self, index: int) -> float:
         if self.listed:
@@ -143,7 +161,7 @@ def _overlap(one: range, other: range) -> range:
 
 def _limits(margins: Mapping[Check, float]) -> list[Limit]:
     moved = {check: tightened(check, margin) for check, margin in margins.items()}
-    return [Limit(check.metric, partial(check.met_by, limit=limit), limit) for check, limit in moved.items()]
+    return [Limit(check.metric, partial(check.met_by, limit=at), at, check.is_floor) for check, at in moved.items()]
 
 
 def _level(check: Check, alpha: float, is_weighted: bool) -> float:

@@ -53,7 +53,7 @@ class PrunedBands:
         return Bands(self.sweep_at(indexes), self.costs, self._cost_unit)
 
     def value(self, key: str, band: tuple[int, int]) -> float:
-        return float(self.among(np.array(band)).along(key, np.array([0]), np.array([1]))[0])
+        return self.among(np.array(band)).value(key, (0, 1))
 
     def best(self, objective: str, limits: Sequence[Limit], allowed: Allowed) -> tuple[int, int] | None:
         """Returns the best (lower, upper), or None. Ties are settled as by `Bands.best`."""
@@ -62,9 +62,7 @@ class PrunedBands:
         boxes = Boxes(*np.array([[side[end]] for side in allowed for end in (0, -1)]))
         # The search bisects from the ends of what is allowed, and prices a lower threshold against the last one.
         ends = np.r_[*boxes, self.size - 1]
-        # Cost is not monotone, so what bisection makes of a limit on it depends on the thresholds that it is given.
-        may_prune = all(limit.key != "cost" for limit in limits)
-        while may_prune and boxes.width > _NARROW and len(boxes.lower_first) <= _MOST_BOXES:
+        while boxes.width > _NARROW and len(boxes.lower_first) <= _MOST_BOXES:
             boxes = boxes.quartered().quartered()
             grid = np.unique(np.r_[*boxes, ends])
             bands, ranges = self.among(grid), _ranges(grid, allowed)
@@ -100,7 +98,7 @@ def _may_hold_best(bands: Bands, objective: str, limits: Sequence[Limit], ranges
         low, high = metric_bounds(bands, limit.key, boxes)
         is_open &= limit.is_met(low) | limit.is_met(high) | np.isnan(low)
     if (band := bands.best(objective, limits, ranges)) is not None:
-        sign, reached = metrics.ALL[objective].sign, bands.along(objective, *np.array([band]).T)
+        sign, reached = metrics.ALL[objective].sign, bands.value(objective, band)
         low, high = metric_bounds(bands, objective, boxes)
         is_open &= ~(np.minimum(sign * low, sign * high) > sign * reached)
     return is_open
