@@ -3,6 +3,7 @@
 Heavy libraries load only once a command needs them.
 """
 
+import ctypes
 import gc
 import io
 import json
@@ -36,6 +37,14 @@ from cmx_report.support.text import GATE, printable
 
 COULD_NOT = 2
 INTERRUPTED = 130
+# Each module, with the formats that need it. One that fails to load early fails again where it is used.
+_SLOW_TO_LOAD = {
+    "weasyprint": {"pdf"},
+    "cmx_report.report.charts.canvas": {"html", "pdf", FIGURES},
+    "cmx_report.report.writers.pdf": {"html", "pdf"},
+}
+# From glibc's malloc.h.
+_M_ARENA_MAX = -8
 
 app = typer.Typer(
     help="Turn saved predictions and the cost of errors into a model review that can be signed.\n\n"
@@ -100,10 +109,11 @@ def run(
 
     _let_ctrl_c_end_a_read()
     with terminal.progress(quiet) as progress, _without_stdout():
-        # Polars and NumPy let other threads run, so matplotlib can load while they read the data.
+        # Polars and NumPy let other threads run, so the drawing code can load while they work.
         with ThreadPoolExecutor(1) as loader:
-            if {"html", "pdf", FIGURES} & set(wanted):
-                loader.submit(import_module, "cmx_report.report.charts.canvas")
+            for module, needed_by in _SLOW_TO_LOAD.items():
+                if needed_by.intersection(wanted):
+                    loader.submit(import_module, module)
             result, folder = review(loaded, {}, progress), out or Path("reports", config.stem)
         progress("Drawing the report", None)
         written = publish_review(result, folder, wanted, recording(loaded, result))
@@ -332,10 +342,7 @@ def schema() -> None:
 
 def main() -> None:
     """Runs the command line, and turns any exception into a message and an exit code."""
-    # A page's layout is a million small objects that all stay alive, and scanning them took a quarter of its time.
-    gc.set_threshold(1_000_000, 20, 20)
-    # The work is split by model. BLAS's own threads would compete, and make sums depend on the number of cores.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _tune_process()
     # A notebook passes on a backend that may not be installed here, which would keep matplotlib from loading.
     os.environ.pop("MPLBACKEND", None)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -359,6 +366,19 @@ def main() -> None:
         # Python would scan every object several times as it exits. One scan is enough to remove temporary files.
         gc.collect()
         gc.freeze()
+
+
+def _tune_process() -> None:
+    """Makes the settings for speed and memory that affect a whole process, which the Python interface leaves alone."""
+    # A page's layout is a million small objects that all stay alive, and scanning them took a quarter of its time.
+    gc.set_threshold(1_000_000, 20, 20)
+    # The work is split by model. BLAS's own threads would compete, and make sums depend on the number of cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # After each call to NumPy or Polars, a thread waits this long for one that is loading modules. The default is 5 ms.
+    sys.setswitchinterval(0.0002)
+    # With a heap for each thread, none can reuse the arrays that another has freed, which adds a fifth to the memory.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 def _let_ctrl_c_end_a_read() -> None:

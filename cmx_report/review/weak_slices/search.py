@@ -46,7 +46,13 @@ class WeakSliceSearch:
         self._unreported = [own for own in searched if frozenset(own) not in self._reported]
         self._alpha = context.alpha / (2 if self._unreported else 1)
         self._n_reported = sum(map(Subsets(context).slice_count, context.watched))
-        self._test_on = cache(self._new_test)
+        self._tests: dict[str, SliceTest | None] = {}
+
+    def _test_on(self, dataset: str) -> SliceTest | None:
+        # A `cache` of the bound method would be a reference cycle, which keeps the rows in memory after the review.
+        if dataset not in self._tests:
+            self._tests[dataset] = self._new_test(dataset)
+        return self._tests[dataset]
 
     def _new_test(self, dataset: str) -> SliceTest | None:
         context, selection, whole = self._context, self._selection.on(dataset), self._context.evaluators[dataset]
