@@ -59,6 +59,19 @@ def factorize(column: pl.Series) -> tuple[Array, pl.Series]:
     return codes.to_numpy(), as_text(values)
 
 
+def factorize_in_any_order(column: pl.Series) -> tuple[Array, pl.Series]:
+    """Like `factorize`, but the values need not be in order of appearance. Dense integers then need no hashing."""
+    if not column.dtype.is_integer() or column.is_empty() or (whole := column.cast(pl.Int64, strict=False)).has_nulls():
+        return factorize(column)
+    numbers = whole.to_numpy()
+    low, high = int(numbers.min()), int(numbers.max())
+    if high - low > 4 * len(numbers):
+        return factorize(column)
+    offsets, occurs = numbers - low, np.zeros(high - low + 1, bool)
+    occurs[offsets] = True
+    return (occurs.cumsum(dtype=np.int32) - 1).take(offsets), as_text(pl.Series(np.flatnonzero(occurs) + low))
+
+
 def _of_few_values(column: pl.Series) -> tuple[Array, pl.Series] | None:
     """Factorizes a column such as the labels by comparing it with each value, which is faster than hashing.
 

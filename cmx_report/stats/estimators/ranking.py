@@ -11,8 +11,7 @@ from cmx_report.metrics import undefined
 from cmx_report.stats.arrays import Array, distinct, merged, remaining_total, running_total
 from cmx_report.stats.estimators.score_column import ScoreColumn, Steps
 from cmx_report.stats.intervals.statistic import Bounds, Undefined
-from cmx_report.stats.summaries.influence import InfluenceStatistic, PairedDifference, Term
-from cmx_report.stats.summaries.lookup import Ranker
+from cmx_report.stats.summaries.influence import InfluenceStatistic, PairedDifference, StepFunction, Term
 
 # An interval needs no guard once the smaller class's size, times the distance from 0 or 1, is this large.
 _ENOUGH_FOR_PRECISION = 2
@@ -75,25 +74,23 @@ def _binomial_variance(share: float, positives: float, negatives: float) -> floa
     return share * (1 - share) / positives
 
 
-def _influence_of_score(steps: Steps, influence: Array, is_linear: bool = False) -> Callable[[bool, Array], Array]:
+def _influence_of_score(steps: Steps, influence: Array, is_linear: bool = False) -> StepFunction:
     """Turns influences as [class, step] into a `Term.at`. `is_linear` says that the negatives' are evenly spaced."""
-    thresholds = steps.thresholds
-    if steps.weights[0, 1::2].any():
+    if steps.has_ties:
         is_linear = False
     else:
-        # No negative ties with a positive, so each class needs only half of the steps, which are faster to search.
-        thresholds, influence = thresholds[::2].copy(), np.array([influence[0, ::2], np.append(0, influence[1, 1::2])])
-    step_of, of_negatives = Ranker(thresholds), influence[0]
-    slope = (of_negatives[-1] - of_negatives[0]) / max(1, len(thresholds))
+        influence = np.array([influence[0, ::2], np.append(0, influence[1, 1::2])])
+    of_negatives = influence[0]
+    slope = (of_negatives[-1] - of_negatives[0]) / max(1, len(of_negatives) - 1)
 
-    def at(is_positive: bool, scores: Array) -> Array:
+    def at_steps(is_positive: bool, indexes: Array) -> Array:
         if is_positive or not is_linear:
-            return np.asarray(influence[int(is_positive)].take(step_of(scores)))
-        values: Array = step_of(scores) * slope
+            return np.asarray(influence[int(is_positive)].take(indexes))
+        values: Array = indexes * slope
         values += of_negatives[0]
         return values
 
-    return at
+    return StepFunction(steps.ranker, at_steps)
 
 
 def auroc(score: ScoreColumn) -> RankStatistic | Undefined:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from cmx_report.stats.arrays import Array, starts_run
+from cmx_report.stats.summaries.lookup import Ranker
 from cmx_report.stats.summaries.sorted_scores import ScoreKey, SortedScores
 
 Found = TypeVar("Found")
@@ -51,6 +52,16 @@ class Steps:
         weights = by_step(negatives.weights, positives.weights)
         squares = weights if positives.squares is None else by_step(negatives.squares, positives.squares)
         return cls(np.stack([marks, above], axis=1).ravel(), weights, squares, is_coarse)
+
+    @cached_property
+    def has_ties(self) -> bool:
+        """Whether any negative has the score of a positive."""
+        return bool(self.weights[0, 1::2].any())
+
+    @cached_property
+    def ranker(self) -> Ranker:
+        """Finds each score's step. Without ties a class needs only every other edge, and those are faster to search."""
+        return Ranker(self.thresholds if self.has_ties else self.thresholds[::2].copy())
 
     def variance(self, influence: Array) -> float:
         """Returns Σ (w × influence)², for influences as [class, step]."""

@@ -68,19 +68,22 @@ class ScoreMetrics:
     def statistics(self, model: str, keys: Sequence[str]) -> dict[str, Statistic]:
         # A lone metric uses each column once, and need not hold every class's at the same time.
         column = cache(self._column) if len(keys) > 1 else self._column
-        return {
-            key: top_k.statistic(model) if (top_k := self.top_k(key)) else self._completed(model, key, column)
-            for key in keys
-        }
+        found: dict[str, Statistic] = {key: top_k.statistic(model) for key in keys if (top_k := self.top_k(key))}
+        others = [key for key in keys if key not in found]
+        # With clusters every metric needs a pass over the rows, which those of one score can share.
+        shares_pass = others[1:] and self._task.positive is not None and self.labels.weight.by_cluster is not None
+        for together in [others] if shares_pass else ([key] for key in others):
+            found |= self._completed(model, together, column)
+        return {key: found[key] for key in keys}
 
     def differences(self, key: str, models: Sequence[str], baseline: str, factor: float = 1) -> list[Statistic]:
         """Returns each model's metric minus `factor` times the baseline's. One pass gives all the paired variances."""
         if top_k := self.top_k(key):
             return [top_k.difference(model, baseline, factor) for model in models]
-        base = self._completed(baseline, key, self._column)
+        base = self._completed(baseline, [key], self._column)[key]
         if isinstance(base, Undefined):
             return [base] * len(models)
-        owns = {model: self._completed(model, key, self._column) for model in models}
+        owns = {model: self._completed(model, [key], self._column)[key] for model in models}
         defined = {model: own for model, own in owns.items() if not isinstance(own, Undefined)}
         gaps = self._with_variances([_minus(own, base, factor) for own in defined.values()])
         metric = metrics.lookup(key)
@@ -109,19 +112,26 @@ class ScoreMetrics:
     def _column(self, key: ScoreKey) -> ScoreColumn:
         return ScoreColumn(key, self._sample.sorted_scores(key))
 
-    def _completed(self, model: str, key: str, column: Callable[[ScoreKey], ScoreColumn]) -> ScoreStatistic:
-        if (model, key) in self._kept:
-            return self._kept[model, key]
-        statistic = self._statistic(model, key, column)
-        if not isinstance(statistic, Undefined):
-            statistic = self._with_variances([statistic])[0]
-        if isinstance(statistic, CalibrationError) and self.labels.weight.by_cluster is not None:
-            unsigned = self._with_variances([replace(statistic, terms=statistic.unsigned_terms)])[0]
-            statistic = replace(statistic, design=max(statistic.design, unsigned.design, key=lambda own: own.inflation))
+    def _completed(
+        self, model: str, keys: Sequence[str], column: Callable[[ScoreKey], ScoreColumn]
+    ) -> dict[str, ScoreStatistic]:
+        """Returns each key's statistic with its variance. Those that need the rows share one pass over them."""
+        found = {key: self._kept[model, key] for key in keys if (model, key) in self._kept}
+        new = {key: self._statistic(model, key, column) for key in keys if key not in found}
+        defined = {key: statistic for key, statistic in new.items() if not isinstance(statistic, Undefined)}
+        with_variances = map(self._allowing_for_signs, self._with_variances(list(defined.values())))
+        found |= new | dict(zip(defined, with_variances, strict=True))
         # Only the ranking metric is asked for twice, and a statistic's terms can be large.
-        if key == self._task.ranking_metric:
-            self._kept[model, key] = statistic
-        return statistic
+        if (kept := self._task.ranking_metric) in found:
+            self._kept[model, kept] = found[kept]
+        return found
+
+    def _allowing_for_signs(self, statistic: InfluenceStatistic) -> InfluenceStatistic:
+        """With clusters, a calibration error takes the larger design effect of its signed and its unsigned terms."""
+        if not isinstance(statistic, CalibrationError) or self.labels.weight.by_cluster is None:
+            return statistic
+        unsigned = self._with_variances([replace(statistic, terms=statistic.unsigned_terms)])[0]
+        return replace(statistic, design=max(statistic.design, unsigned.design, key=lambda own: own.inflation))
 
     def _statistic(self, model: str, key: str, column: Callable[[ScoreKey], ScoreColumn]) -> ScoreStatistic:
         name, of_class = metrics.split_key(key)
@@ -161,8 +171,9 @@ class ScoreMetrics:
 
     def _with_variances(self, statistics: list[InfluenceStatistic]) -> list[InfluenceStatistic]:
         """Fills in the variances that need the rows: those of clusters, and of statistics that span several scores."""
-        is_clustered = self.labels.weight.by_cluster is not None
-        if statistics and (is_clustered or any(statistic.variance is None for statistic in statistics)):
+        if not statistics:
+            return []
+        if self.labels.weight.by_cluster is not None or any(statistic.variance is None for statistic in statistics):
             by_rows, by_clusters = self._sample.variances([statistic.terms for statistic in statistics])
             statistics = [replace(one, variance=float(found)) for one, found in zip(statistics, by_rows, strict=True)]
             if by_clusters is not None:

@@ -147,6 +147,17 @@ def table_of_thresholds(scores: SortedScores, oriented: list[float]) -> Continge
     return ContingencyTable(2, (len(oriented) + 1,), actual, actions[np.newaxis], cases, Sums(cases, cases, cases))
 
 
+def weighted_table_of_thresholds(scores: SortedScores, oriented: list[float]) -> ContingencyTable:
+    """Sums weighted scores into a table of `ThresholdBins`. Each score must be one case's, as on a grid it is not."""
+    thresholds = scores.typed(oriented)
+    cases, total, squares = np.stack(
+        [[own.between(thresholds, values) for values in (None, own.weights, own.squares)] for own in scores.classes], 1
+    )
+    actual, actions = cells = np.nonzero(cases)
+    weight = Sums(total[cells], squares[cells], squares[cells])
+    return ContingencyTable(2, (len(oriented) + 1,), actual, actions[np.newaxis], cases[cells], weight)
+
+
 def compact_factors(gram: Array, parts: int) -> list[Array]:
     """Factors the Gram matrix G'G of cluster totals into `Sums.by_cluster`, whose size then ignores the clusters.
 

@@ -22,6 +22,19 @@ class Term(NamedTuple):
     factor: float = 1
 
 
+@dataclass(frozen=True)
+class StepFunction:
+    """A `Term.at` that depends on a score only through its step. Terms with one `step_of` can share its search."""
+
+    # Maps scores to the indexes of their steps, both as [case].
+    step_of: Callable[[Array], Array]
+    # As `Term.at`, with those indexes in place of the scores.
+    at_steps: Callable[[bool, Array], Array]
+
+    def __call__(self, is_positive: bool, scores: Array) -> Array:
+        return self.at_steps(is_positive, self.step_of(scores))
+
+
 class ActionTerm(NamedTuple):
     """One additive term of an influence function, per unit of weight, that depends on a rule's action."""
 

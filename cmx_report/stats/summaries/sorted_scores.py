@@ -3,7 +3,7 @@
 Scores are oriented: negated if need be, so that a case is flagged when its score is at or above the threshold.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -18,6 +18,8 @@ _RUN_LENGTHS = (512, 16)
 # A run is condensed if it spans at most this share of its distance from 0 and from 1.
 _WIDEST = 1e-3
 _FEWEST_TO_CONDENSE = 100_000
+# A multiple of each length, so that no run spans two blocks.
+_CONDENSED_TOGETHER = 1 << 16
 
 
 class ScoreKey(NamedTuple):
@@ -108,23 +110,30 @@ def condensed(scores: Array, weights: Array | None) -> tuple[Array, Array | None
     """
     if len(scores) < _FEWEST_TO_CONDENSE:
         return scores, weights
-    nodes, shares = [], []
+    parts = (
+        part
+        for block in blocks(len(scores), _CONDENSED_TOGETHER)
+        for part in _condensed_parts(scores[block], None if weights is None else weights[block])
+    )
+    nodes, shares = zip(*parts, strict=True)
+    return np.concatenate(nodes), np.concatenate(shares)
+
+
+def _condensed_parts(scores: Array, weights: Array | None) -> Iterator[tuple[Array, Array]]:
+    """Yields nodes with their weights: those of the narrow runs of each length, and then the scores that are left."""
     for length in _RUN_LENGTHS:
         whole = len(scores) // length * length
         runs = scores[:whole].reshape(-1, length)
         of_runs = None if weights is None else weights[:whole].reshape(-1, length)
         low, high = runs[:, 0].astype(np.float64), runs[:, -1].astype(np.float64)
         is_narrow = high - low <= _WIDEST * np.minimum(low, 1 - high)
-        for block in blocks(len(runs), (1 << 16) // length):
-            if is_narrow[block].any():
-                moments = _moments(runs[block], None if of_runs is None else of_runs[block])
-                total, mean, spread = moments[:, is_narrow[block]]
-                nodes += [mean - spread, mean + spread]
-                shares += [total / 2] * 2
-        scores = np.r_[runs[~is_narrow].ravel(), scores[whole:]]
-        weights = None if weights is None or of_runs is None else np.r_[of_runs[~is_narrow].ravel(), weights[whole:]]
-    shares.append(np.ones(len(scores)) if weights is None else weights)
-    return np.concatenate([*nodes, scores]), np.concatenate(shares)
+        if not is_narrow.any():
+            continue
+        total, mean, spread = _moments(runs, of_runs)[:, is_narrow]
+        yield from ((node, total / 2) for node in (mean - spread, mean + spread))
+        scores = np.append(runs[~is_narrow], scores[whole:])
+        weights = None if weights is None or of_runs is None else np.append(of_runs[~is_narrow], weights[whole:])
+    yield scores, np.ones(len(scores)) if weights is None else weights
 
 
 def _moments(runs: Array, weights: Array | None) -> Array:
@@ -133,8 +142,9 @@ def _moments(runs: Array, weights: Array | None) -> Array:
     first = runs[:, :1].astype(np.float64)
     gaps = runs - first
     weighted = gaps if weights is None else gaps * weights
-    total = np.full(len(runs), float(runs.shape[1])) if weights is None else weights.sum(axis=1)
-    mean, square = (sums / total.clip(1e-300) for sums in (weighted.sum(axis=1), np.einsum("ij,ij->i", weighted, gaps)))
+    # Along short rows, `einsum` is several times as fast as `sum`.
+    total = np.full(len(runs), float(runs.shape[1])) if weights is None else np.einsum("ij->i", weights)
+    mean, square = np.array([np.einsum("ij->i", weighted), np.einsum("ij,ij->i", weighted, gaps)]) / total.clip(1e-300)
     return np.array([total, first[:, 0] + mean, np.sqrt((square - mean**2).clip(0))])
 
 

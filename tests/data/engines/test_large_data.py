@@ -1,5 +1,6 @@
 """What only large inputs reach, brought about with small limits."""
 
+import gc
 import hashlib
 import os
 import tempfile
@@ -20,6 +21,7 @@ from cmx_report.stats import threads
 from cmx_report.stats.estimators import action_terms
 from cmx_report.stats.search import optimum
 from cmx_report.stats.summaries import lookup
+from cmx_report.stats.summaries.ordering import sorted_with_order
 from cmx_report.stats.summaries.sorted_scores import ClassScores, SortedScores
 from cmx_report.support import limits
 
@@ -49,6 +51,63 @@ def test_the_ranker_equals_a_binary_search(values, kind, are_positive):
         ]
     scores = np.resize(near, 20_001)
     np.testing.assert_array_equal(lookup.Ranker(cuts)(scores), np.searchsorted(cuts, scores, "right"))
+
+
+def assert_sorted_as_numpy_does(values):
+    (rising, order), expected = sorted_with_order(values), np.argsort(values, kind="stable")
+    np.testing.assert_array_equal(order, expected)
+    np.testing.assert_array_equal(rising, values[expected], strict=True)
+
+
+@settings(max_examples=100)
+@given(st.lists(st.floats(allow_nan=False, width=32), max_size=30), st.sampled_from([np.float32, np.float64]))
+def test_the_order_of_any_floats_and_their_neighbours_is_that_of_a_stable_sort(values, kind):
+    given = np.array(values, kind)
+    with np.errstate(over="ignore"):
+        assert_sorted_as_numpy_does(np.r_[np.nextafter(given, kind("inf")), given, -given, given])
+
+
+@pytest.mark.parametrize("spread", [1, 1e-6, 1e-12, 0])
+@pytest.mark.parametrize("centre", [-1, 0, 0.75])
+def test_many_scores_that_differ_only_in_their_last_bits_are_put_in_order(centre, spread):
+    assert_sorted_as_numpy_does(centre + spread * np.random.default_rng(0).normal(size=200_001))
+
+
+def test_the_only_scores_out_of_order_may_lie_in_two_blocks():
+    values = np.arange(1.0, 100_000)
+    values[65_535] = np.nextafter(values[65_536], np.inf)
+    assert_sorted_as_numpy_does(values)
+
+
+@pytest.mark.parametrize("positive_when", [">=", "<"])
+def test_weights_are_summed_from_the_sorted_scores_as_they_are_from_the_rows(monkeypatch, positive_when):
+    data = DATA | {"a": np.round(DATA["a"], 2), "w": np.random.default_rng(1).lognormal(0, 2, ROWS)}
+    config = CONFIG | {"models": {name: {"score": name, "positive_when": positive_when} for name in "ab"}}
+    from_scores = review(data, **config)
+    monkeypatch.setattr(sample.LocalSample, "_from_sorted_scores", lambda self, rules: None)
+    assert_same(from_scores, review(data, **config), rel=1e-9)
+
+
+def test_metrics_that_share_a_pass_over_the_clusters_get_what_each_gets_alone(monkeypatch):
+    data = {key: values[:3_000] for key, values in DATA.items()} | {"c": np.arange(3_000) // 3}
+    data["a"] = np.round(data["a"], 2)
+    shared = review(data, **CONFIG, cluster="c")
+    monkeypatch.setattr(sample, "_MOST_INFLUENCES", 1_000)
+    assert_same(shared, review(data, **CONFIG, cluster="c"), rel=1e-9)
+
+
+def test_the_rows_are_freed_without_waiting_for_the_garbage_collector():
+    def samples():
+        return sum(type(one) is sample.LocalSample for one in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = samples()
+        review(DATA, **CONFIG)
+        assert samples() == before
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("design", [{}, {"weight": "w"}, {"count": "w"}])
@@ -99,6 +158,24 @@ def test_a_value_that_first_appears_late_in_a_column_gets_its_own_code(late):
     column = ["b", "a"] * cells._FIRST_ROWS + late
     codes, values = cells.factorize(pl.Series(column))
     assert values.gather(codes).to_list() == column and values.is_unique().all()
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pl.Series([3, -1, 3, 0]),
+        pl.Series([127, -128] * 50, dtype=pl.Int8),
+        pl.Series([2**63 - 1, 2**63 - 3]),
+        pl.Series([2**63 - 1, -(2**63)]),
+        pl.Series([2**64 - 1, 2**64 - 2], dtype=pl.UInt64),
+        pl.Series([2, None, 1]),
+        pl.Series(["b", "a", "b"]),
+        pl.Series([], dtype=pl.Int64),
+    ],
+)
+def test_codes_in_any_order_stand_for_the_values_that_occur(column):
+    codes, values = cells.factorize_in_any_order(column)
+    assert values.gather(codes).to_list() == column.cast(pl.String).to_list() and len(values) == column.n_unique()
 
 
 @pytest.mark.parametrize("kind", [pl.String, pl.Int8, pl.Boolean, pl.Null])

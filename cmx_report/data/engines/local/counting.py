@@ -1,6 +1,7 @@
 """Counts the cases by label and by some rules' decisions, in one pass over the rows."""
 
 import math
+import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from cmx_report.stats.arrays import Array, count_codes
 from cmx_report.stats.summaries.contingency import ContingencyTable, Sums, compact_factors
 
 _DENSE_CELLS = 1 << 21
+_DENSE_CELLS_BY_GROUP = 1 << 22
 _LARGEST_GRAM = 2_500
 
 
@@ -69,9 +71,9 @@ def count_batch(
     quantities = list(_quantities(batch))
     # Several quantities are often one array, or all ones.
     summed = {id(quantity): quantity for quantity in quantities}
-    cells = cells.astype(np.intp, copy=False) if len(summed) > 1 else cells
+    indexes = cells.astype(np.intp, copy=False) if len(summed) > 1 else cells
     sums = {
-        key: count_codes(cells, len(occupied)) if quantity is None else np.bincount(cells, quantity, len(occupied))
+        key: count_codes(cells, len(occupied)) if quantity is None else np.bincount(indexes, quantity, len(occupied))
         for key, quantity in summed.items()
     }
     is_used = sums[id(quantities[0])] > 0
@@ -89,7 +91,7 @@ def joint_table(counted: Iterable[BatchCounts], shape: Sequence[int], is_raw: bo
     for codes, sums, matrices, names in counted:  # noqa: B007 (every batch has the same names)
         found_codes.append(codes)
         found_sums.append(sums)
-        by_group = [old + new for old, new in zip(by_group, matrices, strict=True)] if by_group else matrices
+        by_group = list(map(operator.iadd, by_group, matrices)) if by_group else matrices
     codes, cell = np.unique(np.concatenate(found_codes), return_inverse=True)
     totals = [np.bincount(cell, row) for row in np.concatenate(found_sums, axis=1)]
     factors = _factors(by_group, codes, is_raw) if by_group else [None] * (1 + len(names))
@@ -105,7 +107,7 @@ def joint_table(counted: Iterable[BatchCounts], shape: Sequence[int], is_raw: bo
 
 def _by_group(group: Array, codes: Array, values: Array | None, groups: int, size: int) -> Any:
     """Sums `values` into a matrix of shape (groups, size), by each row's group and code. A large one is sparse."""
-    if groups * size <= _DENSE_CELLS:
+    if groups * size <= _DENSE_CELLS_BY_GROUP:
         cells = np.multiply(group, size, dtype=np.intp)
         cells += codes
         return np.bincount(cells, values, groups * size).reshape(groups, size)

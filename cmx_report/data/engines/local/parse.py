@@ -8,7 +8,7 @@ import polars as pl
 from cmx_report.config import Config
 from cmx_report.config.labels import ABSENT
 from cmx_report.data.answers import NO_ANSWER
-from cmx_report.data.cells import as_numbers, cell_error, factorize, first_true
+from cmx_report.data.cells import as_numbers, cell_error, factorize, factorize_in_any_order, first_true
 from cmx_report.data.chunks import Place, RawChunk
 from cmx_report.data.keys import CLUSTER, CONFIDENCE, FOLD_KEY, MARKED, OTHER_SCORE, Key, is_answer, is_label
 from cmx_report.data.roles import ColumnRoles
@@ -56,7 +56,7 @@ def parse_columns(config: Config, raw: RawChunk, roles: ColumnRoles, decimal: st
             parsed.arrays[key] = _cut(as_numbers(raw, [column], decimal)[column], config.label_cut)
             parsed.spellings[key] = pl.Series([*ONE_LABEL.classes, None])
             continue
-        parsed.arrays[key], spellings = factorize(raw.frame[column])
+        parsed.arrays[key], spellings = (factorize_in_any_order if key == CLUSTER else factorize)(raw.frame[column])
         most, kind = (limits.FOLDS, "folds") if key == FOLD_KEY else (limits.CLASSES, "classes")
         is_text = column in roles.lists or (is_answer(key) and not raw.frame[column].dtype.is_numeric())
         if key != CLUSTER and not is_text and len(spellings) > 10 * most:

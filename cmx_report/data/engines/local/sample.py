@@ -3,7 +3,8 @@
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
+from operator import itemgetter
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from cmx_report.data.engines.local.batches import Batch, select_rows
 from cmx_report.data.engines.local.cases import BatchCases
 from cmx_report.data.engines.local.counting import BatchCounts, count_batch, joint_table, weights_of
 from cmx_report.data.engines.local.incomplete import with_imputed
+from cmx_report.data.engines.local.influences import influences_of
 from cmx_report.data.keys import (
     CLUSTER,
     COUNT,
@@ -26,9 +28,10 @@ from cmx_report.data.keys import (
 from cmx_report.data.validation import PROBABILITY_SUM_TOLERANCE
 from cmx_report.rules import Grouping, ScoreScale, oriented_thresholds
 from cmx_report.stats.arrays import Array, blocks, count_codes, distinct, thinned
-from cmx_report.stats.summaries.contingency import ContingencyTable, table_of_thresholds
+from cmx_report.stats.summaries.contingency import ContingencyTable, table_of_thresholds, weighted_table_of_thresholds
 from cmx_report.stats.summaries.influence import ActionTerm, Term, Variances
 from cmx_report.stats.summaries.lookup import Ranker
+from cmx_report.stats.summaries.ordering import sorted_with_order
 from cmx_report.stats.summaries.row_sketch import RowSketch, sketch_of
 from cmx_report.stats.summaries.sample import FOLD, HAS_LABEL, LABELLED, ImputedValues, Regrouping, Sample
 from cmx_report.stats.summaries.sorted_scores import ClassScores, ScoreKey, SortedScores, scores_of_bins
@@ -103,48 +106,57 @@ class LocalSample:
     def _summarised(self, key: ScoreKey) -> SortedScores:
         if self.is_gridded:
             return _binned_scores(self.batches, lambda batch: self.oriented_scores(batch, key), key.of_class)
-        if self._extras:
-            negatives, positives = self._sorted(key, False), self._sorted(key, True)
-        else:
-            negatives, positives = map(ClassScores, self._sorted_alone(key))
+        negatives, positives = self._sorted_with_extras(key) if self._extras else self._sorted_alone(key)
         ends = [float(score) for side in (negatives, positives) if len(side.scores) for score in side.scores[[0, -1]]]
         return SortedScores(negatives, positives, (min(ends), max(ends)))
-
-    def _sorted(self, key: ScoreKey, is_positive: bool) -> ClassScores:
-        """Returns the ascending scores of the positives or of the negatives, with their weights and amounts."""
-        masks = [self.is_of_class(batch, key.of_class) == is_positive for batch in self.batches]
-
-        def concatenated(arrays: Iterator[Array]) -> Array:
-            first, ends = next(arrays), np.cumsum([0, *map(np.count_nonzero, masks)])
-            whole = np.empty(ends[-1], first.dtype)
-            for array, mask, start, end in zip(itertools.chain([first], arrays), masks, ends, ends[1:], strict=False):
-                whole[start:end] = array[mask]
-            return whole
-
-        scores = concatenated(self.oriented_scores(batch, key) for batch in self.batches)
-        order = np.argsort(scores)
-        columns = {column: concatenated(batch[column] for batch in self.batches)[order] for column in self._extras}
-        total, squares = weights_of(columns)
-        amounts = {name: columns["amount", name] * (1 if total is None else total) for name in amount_names(columns)}
-        return ClassScores(scores[order], total, squares, amounts)
 
     @cached_property
     def _extras(self) -> list[Key]:
         """These columns have to be sorted along with a score."""
         return [column for column in self.batches[0] if column in (COUNT, WEIGHT) or column[0] == "amount"]
 
-    def _sorted_alone(self, key: ScoreKey) -> tuple[Array, Array]:
+    def _positives_set_aside(self, key: ScoreKey) -> tuple[Array, Array, Array]:
+        """Returns all the scores with infinity in place of the positives', and then the positives' scores and rows.
+
+        Positives are usually few. Sorting them to the end and cutting them off is faster than picking out the rest.
+        """
+        scores = self._joined(partial(self.oriented_scores, key=key))
+        rows = np.flatnonzero(self._joined(partial(self.is_of_class, of_class=key.of_class)))
+        positives = scores[rows]
+        scores[rows] = np.inf
+        return scores, positives, rows
+
+    def _joined(self, column_of: Callable[[Batch], Array]) -> Array:
+        """Concatenates a column of every batch, holding only one batch's at a time."""
+        first = column_of(self.batches[0])
+        whole, start = np.empty(self.rows, first.dtype), 0
+        for part in itertools.chain([first], map(column_of, self.batches[1:])):
+            whole[start : start + len(part)] = part
+            start += len(part)
+        return whole
+
+    def _sorted_alone(self, key: ScoreKey) -> tuple[ClassScores, ClassScores]:
         """Returns the ascending scores of the negatives and of the positives, where no `_extras` go with them."""
-        # Positives are usually few. Sorting them to the end and cutting them off is faster than picking out the rest.
-        scores, start, parts = np.empty(self.rows, self.batches[0].dtype(("score", *key))), 0, []
-        for batch in self.batches:
-            own, places = scores[start : start + batch.size], np.flatnonzero(self.is_of_class(batch, key.of_class))
-            own[:] = self.oriented_scores(batch, key)
-            parts.append(own[places])
-            own[places], start = np.inf, start + batch.size
-        positives = np.sort(np.concatenate(parts))
+        scores, positives, _ = self._positives_set_aside(key)
         scores.sort()
-        return scores[: len(scores) - len(positives)], positives
+        return ClassScores(scores[: len(scores) - len(positives)]), ClassScores(np.sort(positives))
+
+    def _sorted_with_extras(self, key: ScoreKey) -> tuple[ClassScores, ClassScores]:
+        """Returns the ascending scores of the negatives and of the positives, with their weights and amounts."""
+        scores, positives, rows = self._positives_set_aside(key)
+        (scores, order), (positives, among_positives) = sorted_with_order(scores), sorted_with_order(positives)
+        cut = len(scores) - len(positives)
+        scores[cut:], order[cut:] = positives, rows[among_positives]
+        columns = {column: self._joined(itemgetter(column)).take(order) for column in self._extras}
+
+        def of_class(part: slice) -> ClassScores:
+            own = {column: values[part] for column, values in columns.items()}
+            total, squares = weights_of(own)
+            amounts = {name: own["amount", name] for name in amount_names(own)}
+            weighted = amounts if total is None else {name: values * total for name, values in amounts.items()}
+            return ClassScores(scores[part], total, squares, weighted)
+
+        return of_class(slice(cut)), of_class(slice(cut, None))
 
     def table(self, rules: Sequence[Grouping], groups: int | None = None) -> ContingencyTable:
         if (groups or 1) == 1 and (table := self._from_sorted_scores(rules)):
@@ -164,13 +176,14 @@ class LocalSample:
         return joint_table(streamed_in_threads(counted, grouped, self.rows), shape, is_raw=bool(groups))
 
     def _from_sorted_scores(self, rules: Sequence[Grouping]) -> ContingencyTable | None:
-        """Counts one score's thresholds without a pass over the rows, if its values are sorted and have no weights."""
-        if len(rules) != 1 or self._extras or CLUSTER in self.batches[0]:
+        """Counts one score's thresholds without a pass over the rows, if its sorted values hold all that it takes."""
+        is_weighted = self._extras == [WEIGHT] and not self.is_gridded
+        if len(rules) != 1 or (self._extras and not is_weighted) or CLUSTER in self.batches[0]:
             return None
         oriented = oriented_thresholds(rules[0], self.scale)
         if oriented is None or (scores := self._sorted_scores.get(ScoreKey(rules[0].models[0]))) is None:
             return None
-        return table_of_thresholds(scores, oriented)
+        return (weighted_table_of_thresholds if is_weighted else table_of_thresholds)(scores, oriented)
 
     def _with_random_groups(self, groups: int) -> Iterator[tuple[Batch, Array]]:
         """Yields each batch with a random group for each row, of shape (rows,). A cluster's rows share their group."""
@@ -189,8 +202,12 @@ class LocalSample:
         def sums_of_squares(influences: Array, squares: Array | None) -> Array:
             return np.array([own @ (own if squares is None else own * squares) for own in influences])
 
-        by_rows, by_cluster = self._influence_sums(statistics, sums_of_squares)
-        return Variances(by_rows, (by_cluster**2).sum(axis=1) if self._clusters else None)
+        by_rows, by_clusters = np.empty((2, len(statistics)))
+        # In a pass over the rows, each statistic holds a total for every cluster.
+        for some in blocks(len(statistics), max(1, _MOST_INFLUENCES // max(1, self._clusters))):
+            by_rows[some], totals = self._influence_sums(statistics[some], sums_of_squares)
+            by_clusters[some] = (totals**2).sum(axis=1)
+        return Variances(by_rows, by_clusters if self._clusters else None)
 
     def covariances(self, statistics: Sequence[Sequence[Term | ActionTerm]]) -> Variances:
         def cross_products(influences: Array, squares: Array | None) -> Array:
@@ -210,47 +227,20 @@ class LocalSample:
         def summed(batches: list[Batch]) -> tuple[Array, Array]:
             by_rows, by_cluster = np.zeros(()), np.zeros((len(statistics), self._clusters))
             for batch in _in_parts(batches, _MOST_INFLUENCES // len(statistics)):
-                (total, squares), influences = weights_of(batch), self._influences(batch, statistics)
+                total, squares = weights_of(batch)
+                influences = influences_of(self.cases(batch), partial(self.is_of_class, batch), statistics)
                 by_rows = by_rows + products(influences, squares)
                 if self._clusters:
+                    clusters = batch[CLUSTER].astype(np.intp)
                     for index, influence in enumerate(influences):
                         weighted = influence if total is None else influence * total
-                        by_cluster[index] += np.bincount(batch[CLUSTER], weighted, self._clusters)
+                        by_cluster[index] += np.bincount(clusters, weighted, self._clusters)
             return by_rows, by_cluster
 
         # The halves are the same on any machine, so the rounding of their sums is too.
         halves = [half for half in (self.batches[::2], self.batches[1::2]) if half]
         by_rows, by_cluster = zip(*in_threads(summed, halves, self.rows), strict=True)
         return reduce(np.add, by_rows), reduce(np.add, by_cluster)
-
-    def _of_actions(self, batch: Batch, term: ActionTerm) -> Array:
-        """Returns each row's influence through a rule's decision, with the shape (rows,)."""
-        cells = batch[LABEL].astype(np.intp) * term.slopes.shape[1] + term.rule.decide(self.cases(batch))
-        by_amount = (slopes.take(cells) * batch["amount", name] for name, slopes in term.by_amount.items())
-        return np.asarray(sum(by_amount, term.slopes.take(cells)))
-
-    def _influences(self, batch: Batch, statistics: Sequence[Sequence[Term | ActionTerm]]) -> Array:
-        """Returns each row's influence on each statistic, with the shape (statistics, rows)."""
-        influences = np.zeros((len(statistics), batch.size))
-        # Differences from one baseline share its terms, which are looked up once.
-        uses: dict[tuple[ScoreKey, int], list[tuple[int, Term]]] = {}
-        for index, terms in enumerate(statistics):
-            for term in terms:
-                if isinstance(term, ActionTerm):
-                    influences[index] += self._of_actions(batch, term)
-                else:
-                    uses.setdefault((term.key, id(term.at)), []).append((index, term))
-        for shared in uses.values():
-            key, at, _ = shared[0][1]
-            scores, is_positive = self.oriented_scores(batch, key), self.is_of_class(batch, key.of_class)
-            for block in blocks(batch.size):
-                # Positives are usually few, so redoing them costs less than picking out the rest.
-                positives = np.flatnonzero(is_positive[block])
-                values = at(False, scores[block])
-                values[positives] = at(True, scores[block][positives])
-                for index, term in shared:
-                    influences[index, block] += term.factor * values
-        return influences
 
     def slice_values(self, column: str) -> list[str]:
         if column not in self._slice_values:
