@@ -14,6 +14,7 @@ from team import HISTORY, NOW, exception, index, record
 
 import cmx_report
 from cmx_report.record.history.database import History
+from cmx_report.record.index.gather import gather
 from cmx_report.record.index.overdue import overdue
 
 
@@ -57,6 +58,20 @@ def test_a_pass_after_a_loosened_gate_is_qualified():
     record("a", 150)
     record("a", 150, gates=["recall >= 0.6"])
     assert states(index()) == [("a", "qualified")]
+
+
+def test_a_pass_that_declines_or_misses_an_advisory_gate_is_qualified():
+    record("advised", gates=["recall >= 0.8", {"check": "recall >= 0.999", "advisory": True}])
+    for period, caught in enumerate([198, 197, 196, 170, 160]):
+        record("declining", caught, period=period, gates=["recall >= 0.5"])
+    assert states(index()) == [("advised", "qualified"), ("declining", "qualified")]
+
+
+def test_a_run_with_no_name_joins_the_review_that_has_its_basis():
+    for caught in (120, 190):
+        record("a", caught)
+    execute("UPDATE names SET name = NULL WHERE run = 1")
+    assert states(index()) == [("a", "pass")]
 
 
 def test_the_latest_period_stands_whenever_it_was_run():
@@ -237,9 +252,10 @@ def test_every_run_of_an_earlier_release_is_shown_and_its_history_is_unchanged(h
     assert copy.read_bytes() == history.read_bytes() and list(Path("kept").iterdir()) == [copy]
 
 
-def test_a_read_only_history_records_nothing():
+def test_the_index_opens_a_history_so_that_nothing_can_be_recorded():
     result = record("a")
-    recording = History(HISTORY, is_read_only=True).recording(result, result.trend.points[-1])
+    (history,) = gather([HISTORY], ())[1].values()
+    recording = history.recording(result, result.trend.points[-1])
     with pytest.raises(cmx_report.Error, match="readonly"), recording as commit:
         commit()
 
