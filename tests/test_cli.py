@@ -10,6 +10,7 @@ import pytest
 import yaml
 from support import COMMAND, EXAMPLES, FROZEN, ROOT, cells, command, review, write_config
 
+from cmx_report.record.provenance import software_versions
 from cmx_report.report.writers import pdf
 
 HEAVY = {"numpy", "polars", "weasyprint", "scipy"}
@@ -182,8 +183,10 @@ def test_an_install_outside_the_checkout_runs_the_demo(source):
     found = call(sys.executable, "-c", "import cmx_report.templates as t; print(t.__file__)", env=environment)
     assert found.startswith(environment["PYTHONPATH"])
     call(sys.executable, "site/bin/cmx-report", "run", EXAMPLES["cancer"], env=environment)
-    assert json.loads(held("reports/cancer")["results.json"])["verdict"] == "pass"
-    assert held("reports/cancer")["report.pdf"].startswith(b"%PDF")
+    stored = json.loads(held("reports/cancer")["results.json"])
+    assert stored["verdict"] == "pass" and held("reports/cancer")["report.pdf"].startswith(b"%PDF")
+    # Otherwise `verify` would take the report for other software's, and check less.
+    assert stored["provenance"]["versions"] == software_versions()
 
 
 @pytest.mark.parametrize("flags", [[], ["--quiet"]])

@@ -50,7 +50,9 @@ def software_versions() -> dict[str, str]:
     Our own carries a digest of the code, since two commits can share a number and compute differently.
     """
     package = Path(__file__).parents[1]
-    sources = sorted(package.rglob("*.py"), key=lambda path: path.parts)
+    # Only an installed copy has the templates inside the package.
+    own = set(package.rglob("*.py")) - {package / "templates/__init__.py"}
+    sources = sorted(own, key=lambda path: path.parts)
     code = hashlib.sha256("".join(path.read_text("utf-8") for path in sources).encode()).hexdigest()
     libraries = {name: version(name) for name in _LIBRARIES}
     return {"cmx-report": f"{version('cmx-report')}+{code[:8]}", **libraries, "python": platform.python_version()}
