@@ -304,9 +304,9 @@ def diff(
 
 @app.command()
 def index(
-    histories: Annotated[list[Path], typer.Argument(metavar="HISTORY...", help="History files, or their configs.")],
+    histories: Annotated[list[Path], typer.Argument(metavar="HISTORY", help="History files, or their configs.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("reports", "index"),
-    formats: Annotated[str, typer.Option("--format", help=f"Any of {','.join(INDEX_FILES)}.")] = "html",
+    formats: Annotated[str, typer.Option("--format", metavar="LIST", help=f"Any of {','.join(INDEX_FILES)}.")] = "html",
     check: Annotated[
         bool, typer.Option("--check", help="Exit with 1 if a review needs attention, as when it failed or is overdue.")
     ] = False,

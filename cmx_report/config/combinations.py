@@ -192,7 +192,7 @@ def _gains_sections(config: Config) -> list[Use]:
 MULTILABEL = Feature("a multilabel task", _key("label", lambda config: config.is_multilabel))
 LABEL_COLUMNS = Feature("a list as `label`", _key("label", lambda config: isinstance(config.label, list)))
 ONE_HOT = Feature("one-hot labels", _one_hot_labels)
-LABEL_CUT = Feature("a cut as `positive`", _key("positive", lambda config: config.label_cut is not None))
+LABEL_CUT = Feature("`positive.from`", _key("positive", lambda config: config.label_cut is not None))
 LABEL_LISTS = Feature("`multilabel`", _key("multilabel", lambda config: config.multilabel))
 MULTICLASS = Feature("a multiclass task", _key("classes", lambda config: config.task.name == "multiclass"))
 NOT_BINARY = Feature("a multiclass or multilabel task", _key("label", lambda config: not config.task.has_threshold))
@@ -269,7 +269,7 @@ BINNED_GROUPS = Feature("a slice with `bins` or `by` on the column of groups", _
 PREVALENCE = Feature("`prevalence`", _key("priorities.*.prevalence"))
 SEARCH = Feature("`search`", _key("priorities.*.search"))
 SMOOTH = Feature("`search: smooth`", _key("priorities.*.search", lambda priority: priority.search == "smooth"))
-AIM_BESIDES_COST = Feature("`require`, a `review` cost, or an aim that sets the threshold", _aims_besides_cost)
+AIM_BESIDES_COST = Feature("`require`, a `review` cost, or an objective that sets the threshold", _aims_besides_cost)
 REVIEW_COST = Feature("a `review` cost", _key("priorities.*.costs.review", lambda own: own.review_cost is not None))
 COST_MATRIX = Feature(
     "a `matrix` of costs", _key("priorities.*.costs.matrix", lambda own: own.costs and own.costs.matrix is not None)

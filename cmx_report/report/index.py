@@ -8,6 +8,7 @@ from functools import cached_property
 
 from cmx_report.config.checks import parse_check
 from cmx_report.config.periods import parse_period
+from cmx_report.config.schema import Config
 from cmx_report.facts.findings import GateLoosened
 from cmx_report.facts.gates import UNMET
 from cmx_report.facts.index import NEEDS_ATTENTION, WARNING_CODES, Index, IndexedReview, IndexedRun, RunNotes, full_name
@@ -120,6 +121,13 @@ class ReviewRow:
         self.needs_attention, self.verdict = review.state in NEEDS_ATTENTION, VERDICTS[self.result.verdict]
         self.standing, self.metric = _STANDINGS.get(review.state, self.verdict), self._trend.metric(self.key).title
         self.period = _period(self.result.period)
+
+    @property
+    def title(self) -> str:
+        """The review's title, if it says more than the name."""
+        return (
+            "" if self.result.title in (self.review.name, Config.model_fields["title"].default) else self.result.title
+        )
 
     @property
     def when(self) -> str:

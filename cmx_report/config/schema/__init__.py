@@ -146,7 +146,7 @@ class Config(ConfigSection):
     baseline: Name | None = None
     """The model to compare with. Left out, the first that is not a sweep."""
     candidate: Name | None = None
-    """The model that the gates judge. Left out, the best one other than a baseline that is named or gated against."""
+    """The model that the gates judge. Left out, the best one, but never a baseline that the config refers to."""
     explored: dict[Name, ExploredConfig] = {}
     """Rules that were picked by looking at these datasets. No gate can then pass."""
     thresholds: Thresholds = []

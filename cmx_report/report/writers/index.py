@@ -59,7 +59,7 @@ def _index_markdown(index: Index) -> bytes:
     for row in overview.rows:
         figure = sentences(f"{row.metric} {row.figure}", row.limit and f"({row.limit})")
         verdict = row.standing != row.verdict and f"Its last verdict: {row.verdict}."
-        said = sentences(f"{row.when}.", verdict, row.reason, f"{figure}.")
+        said = sentences(row.title and f"{row.title}.", f"{row.when}.", verdict, row.reason, f"{figure}.")
         lines.append(f"- **{row.standing}: {plain(row.name)}.** {plain(said)}")
         lines += (f"  - **{remark.label}:** {plain(remark.words)}" for remark in row.remarks)
     parts = [f"## Model reviews, {overview.date}", sentences(f"**{overview.headline}**", overview.tally)]

@@ -30,11 +30,11 @@ def dead_links():
 
 def test_a_row_has_the_verdict_the_period_the_metric_and_the_recent_verdicts():
     for period, caught in [(1, 190), (2, 163), (3, 120)]:
-        result = record("fraud", caught, period=period)
+        result = record("fraud", caught, period=period, title="Cards")
     site()
     reason = result.verdict_reason.replace("“", "").replace("”", "")
     assert rows("site/index.html") == [
-        f"fraud Period 3 Run on {TODAY} | Fail {reason} Open the report | Recall 60.0% must be at least 80% | PIF"
+        f"fraud Cards Period 3 Run on {TODAY} | Fail {reason} Open the report | Recall 60.0% must be at least 80% | PIF"
     ]
     page = Path("site/index.html").read_text("utf-8")
     assert 'aria-label="Recall over the last 3 periods, ending at 60.0%"' in page
