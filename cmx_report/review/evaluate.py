@@ -24,6 +24,7 @@ from cmx_report.stats.costs import AS_OBSERVED
 from cmx_report.stats.estimators.multilabel import MultilabelTable
 from cmx_report.stats.intervals.statistic import Statistic
 from cmx_report.stats.summaries.contingency import ContingencyTable
+from cmx_report.stats.threads import streamed_in_threads
 
 _MOST_CLASS_CURVES = 12
 
@@ -197,13 +198,17 @@ def _point(context: ReviewContext, table: ContingencyTable, rule: DecisionRule, 
     )
 
 
-def evaluate_labels(context: ReviewContext, selection: Selection, dataset: str) -> Iterator[result.Evaluation]:
+def evaluate_labels(context: ReviewContext, selection: Selection, dataset: str) -> list[result.Evaluation]:
     """Evaluates each label of each featured model on a whole dataset, as a binary task."""
-    for label in context.task.labels:
+
+    def of_label(label: str) -> list[result.Evaluation]:
         own, rules = label_context(context, label), rules_of_label(selection, label)
         subset, drift = Subset(dataset, None, own.evaluators[dataset]), DriftEvaluator(own, rules)
         models = filter(selection.is_featured, context.models)
         drafts = [draft_evaluation(own, rules, drift, subset, model) for model in models]
         evaluations = completed(drafts, context.alpha)
         curves = SliceCurves(own, rules, dataset, evaluations)
-        yield from (curves.added_to(evaluation).with_fields(label=label) for evaluation in evaluations)
+        return [curves.added_to(evaluation).with_fields(label=label) for evaluation in evaluations]
+
+    by_label = streamed_in_threads(of_label, context.task.labels, context.evaluators[dataset].sample.rows)
+    return [evaluation for evaluations in by_label for evaluation in evaluations]

@@ -82,13 +82,16 @@ def run_review(
         sites.visit(subset)
         of_subsets.extend(check_subset(context, selection, subset))
 
+    # Comparing a multilabel task's models also gives the variances of their macro AUROCs, which spares a pass for each.
+    comparisons = compare(context, selection) if context.task.labels else None
     measured = measure(gate_evaluator, progress, visit, precedents)
     progress("Looking for weak slices", None)
     weak_slices, unreported = search.conclude()
     for dataset, conditions in unreported:
         measured.evaluations += evaluate_models(gate_evaluator, subset_of(context, dataset, conditions))
-    progress("Comparing models", None)
-    comparisons = compare(context, selection)
+    if comparisons is None:
+        progress("Comparing models", None)
+        comparisons = compare(context, selection)
     choice = next(one for one in recommendations if one.model == candidate)
     inputs = CheckInputs(context, selection, choice, gate_evaluator, measured, weak_slices, of_subsets, precedents)
     found, gates = apply_doubts(run_checks(inputs), measured.gates, config.accept)

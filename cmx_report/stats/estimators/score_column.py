@@ -84,11 +84,16 @@ class ScoreColumn:
         found: Found = self._found[estimator]
         return found
 
-    @cached_property
+    # Before Python 3.12, `cached_property` has one lock for all instances, so threads would take turns here.
+    @property
     def steps(self) -> Steps:
-        return Steps.of(self.sorted_scores)
+        return self.once(_steps)
 
     def method(self, name: str) -> str:
         """Returns the method's name, with ", approximate" added if the cases are weighted."""
         classes = (of_class for of_class in self.sorted_scores.classes if of_class.total)
         return name if all(math.isclose(of_class.typical_weight, 1) for of_class in classes) else f"{name}, approximate"
+
+
+def _steps(score: ScoreColumn) -> Steps:
+    return Steps.of(score.sorted_scores)

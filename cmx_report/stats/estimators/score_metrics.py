@@ -21,6 +21,7 @@ from cmx_report.stats.summaries.contingency import ContingencyTable
 from cmx_report.stats.summaries.influence import InfluenceStatistic, PairedDifference, Term
 from cmx_report.stats.summaries.sample import Sample
 from cmx_report.stats.summaries.sorted_scores import ScoreKey
+from cmx_report.stats.threads import in_threads
 from cmx_report.tasks import Task
 
 ScoreStatistic = InfluenceStatistic | Undefined
@@ -80,20 +81,37 @@ class ScoreMetrics:
         """Returns each model's metric minus `factor` times the baseline's. One pass gives all the paired variances."""
         if top_k := self.top_k(key):
             return [top_k.difference(model, baseline, factor) for model in models]
-        base = self._completed(baseline, [key], self._column)[key]
-        if isinstance(base, Undefined):
-            return [base] * len(models)
-        owns = {model: self._completed(model, [key], self._column)[key] for model in models}
-        defined = {model: own for model, own in owns.items() if not isinstance(own, Undefined)}
-        gaps = self._with_variances([_minus(own, base, factor) for own in defined.values()])
+        found = self._of_models(key, list(dict.fromkeys([baseline, *models])))
+        defined = {model: own for model, own in found.items() if not isinstance(own, Undefined)}
+        if baseline not in defined:
+            return [found[baseline]] * len(models)
+        rivals = [model for model in models if model in defined]
+        gaps = [_minus(defined[model], defined[baseline], factor) for model in rivals]
+        # An average's own variance needs the same terms as its differences, so it shares their pass.
+        pending = {model: own for model, own in defined.items() if own.variance is None}
+        completed = self._with_variances([*gaps, *pending.values()])
+        defined.update(zip(pending, completed[len(gaps) :], strict=True))
+        if key == self._task.ranking_metric:
+            self._kept |= {(model, key): own for model, own in defined.items()}
         metric = metrics.lookup(key)
         is_area = (metric.average.of if metric.average else metric).name in ("auroc", "gini")
         kind = DeLongDifference if is_area else PairedDifference
+        base = defined[baseline]
         paired = {
-            model: kind(own, base, factor, gap.standard_error, self._are_alike(own, base))
-            for (model, own), gap in zip(defined.items(), gaps, strict=True)
+            model: kind(defined[model], base, factor, gap.standard_error, self._are_alike(defined[model], base))
+            for model, gap in zip(rivals, completed, strict=False)
         }
-        return [own if isinstance(own, Undefined) else paired[model] for model, own in owns.items()]
+        return [paired.get(model, found[model]) for model in models]
+
+    def _of_models(self, key: str, models: list[str]) -> dict[str, ScoreStatistic]:
+        """Returns each model's statistic. An average over classes lacks its variance, unless that is already known."""
+        if not metrics.lookup(key).average:
+            return {model: self._completed(model, [key], self._column)[key] for model in models}
+
+        def of_model(model: str) -> ScoreStatistic:
+            return self._kept.get((model, key)) or self._statistic(model, key, self._column)
+
+        return dict(zip(models, in_threads(of_model, models, self._sample.rows), strict=True))
 
     def _are_alike(self, own: InfluenceStatistic, other: InfluenceStatistic) -> bool:
         """Whether two models rank every case alike or, for a metric of the scores' values, give it the same score."""

@@ -16,6 +16,7 @@ from cmx_report.stats.arrays import Array
 from cmx_report.stats.estimators.multilabel import MultilabelTable
 from cmx_report.stats.summaries.contingency import ContingencyTable
 from cmx_report.stats.summaries.sorted_scores import ScoreKey, SortedScores
+from cmx_report.stats.threads import in_threads
 
 
 @dataclass
@@ -52,7 +53,7 @@ class LocalMultilabelSample(LocalSample):
         if any(isinstance(rule, SliceValues) for rule in rules):
             return self._errors_by_slice(rules)
         labels = sum(key[0] == MARKED for key in self.batches[0])
-        packed = [self._packed(batch, labels, rules) for batch in self.batches]
+        packed = in_threads(lambda batch: self._packed(batch, labels, rules), self.batches, self.rows)
         patterns, numbered = _numbered(packed)
         shape = [self.classes, len(patterns)]
         counted = (
