@@ -87,7 +87,7 @@ def _marked_classes(raw: RawChunk, columns: dict[str, str]) -> Array:
     names = list(columns.values())
     codes = np.full(raw.frame.height, len(names), np.int16)
     for index, name in enumerate(names):
-        is_marked = _is_marked(raw, name)
+        is_marked = _is_marked(raw, name, *factorize(raw.frame[name]))
         if (row := first_true(is_marked & (codes < index))) is not None:
             raise SEVERAL_CLASSES.error(raw.place(row), f", in the columns {examples([names[codes[row]], name])}")
         codes[is_marked] = index
@@ -98,15 +98,15 @@ def _has_label(raw: RawChunk, column: str) -> Array:
     """Returns a multilabel column as 0 or 1, and refuses an empty cell."""
     codes, spellings = factorize(raw.frame[column])
     is_empty = spellings.fill_null("").str.to_lowercase().is_in(ABSENT).to_numpy()
-    if (row := first_true(is_empty[codes])) is not None:
+    if is_empty.any() and (row := first_true(is_empty[codes])) is not None:
         raise UNKNOWN_LABEL.error(raw.cell(column, row))
-    return _is_marked(raw, column).astype(np.int8)
+    return _is_marked(raw, column, codes, spellings).astype(np.int8)
 
 
-def _is_marked(raw: RawChunk, column: str) -> Array:
-    codes, spellings = factorize(raw.frame[column])
+def _is_marked(raw: RawChunk, column: str, codes: Array, spellings: pl.Series) -> Array:
+    """Returns a factorized column of flags as a mask of shape (rows,)."""
     flags = flags_of(spellings, lambda code: raw.cell(column, first_true(codes == code) or 0))
-    return np.asarray(np.array(flags, bool)[codes])
+    return np.asarray(np.array(flags, bool).take(codes))
 
 
 def _checked_numbers(config: Config, raw: RawChunk, key: Key, column: str, values: Array) -> Array:
