@@ -116,6 +116,8 @@ def run(
                     loader.submit(import_module, module)
             result, folder = review(loaded, {}, progress), out or Path("reports", config.stem)
         progress("Drawing the report", None)
+        # What exists now lasts until the exit, so the collection there need only scan the pages.
+        gc.freeze()
         written = publish_review(result, folder, wanted, recording(loaded, result))
     terminal.summarise(result, written, quiet)
     raise typer.Exit(result.exit_code)
