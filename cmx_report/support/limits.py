@@ -30,7 +30,7 @@ SPARK_NAMES = 20_000
 SPARK_CELLS = 5_000
 
 # Not refusals: past these many bytes, rows go to a temporary file and scores are tallied on a grid.
-ROW_MEMORY = 32 << 20
+ROW_MEMORY = 16 << 20
 SORTED_SCORE_MEMORY = 2048 << 20
 # Spark uses the grid for a score with more values than this.
 SPARK_EXACT_SCORES = 500_000

@@ -53,17 +53,18 @@ def ks(score: ScoreColumn) -> KolmogorovSmirnov | Undefined:
     totals = below[:, -1].copy()
     below /= totals[:, np.newaxis]
     gaps = below[0] - below[1]
-    best = int(np.abs(gaps).argmax())
-    sign, shares, sizes = 1 if gaps[best] >= 0 else -1, below[:, best], totals**2 / steps.squares.sum(axis=1)
-    threshold = np.r_[-np.inf, steps.thresholds, np.inf][best]
+    best = int(np.abs(gaps, out=gaps).argmax())
+    shares, sizes = below[:, best].copy(), totals**2 / steps.squares.sum(axis=1)
+    sign = 1 if shares[0] >= shares[1] else -1
+    threshold = -np.inf if best == 0 else steps.thresholds[best - 1] if best <= len(steps.thresholds) else np.inf
     # As [class, whether the score reaches the threshold].
     influence = np.column_stack([1 - shares, -shares]) * (sign * np.array([1, -1]) / totals)[:, np.newaxis]
     squares = np.column_stack([steps.squares[:, :best].sum(axis=1), steps.squares[:, best:].sum(axis=1)])
-    near = np.flatnonzero(np.abs(gaps) >= abs(gaps[best]) - _FAR_BELOW_MAXIMUM * math.sqrt((0.25 / sizes).sum()))
+    near = np.flatnonzero(gaps >= gaps[best] - _FAR_BELOW_MAXIMUM * math.sqrt((0.25 / sizes).sum()))
     places = np.union1d(near[thinned(len(near), _THRESHOLDS)], [best])
     coarse = steps.weights[:, steps.is_coarse] / totals[:, np.newaxis]
     return KolmogorovSmirnov(
-        value=min(1.0, abs(float(gaps[best]))),
+        value=min(1.0, float(gaps[best])),
         terms=[Term(score.key, lambda is_positive, scores: influence[int(is_positive)].take(scores >= threshold))],
         variance=float(np.sum(squares * influence**2)),
         jump=1 / (float(sizes.min()) + 1),

@@ -12,6 +12,7 @@ from cmx_report.stats.arrays import Array, distinct, merged, remaining_total, ru
 from cmx_report.stats.estimators.score_column import ScoreColumn, Steps
 from cmx_report.stats.intervals.statistic import Bounds, Undefined
 from cmx_report.stats.summaries.influence import InfluenceStatistic, PairedDifference, StepFunction, Term
+from cmx_report.stats.summaries.sorted_scores import SortedScores
 
 # An interval needs no guard once the smaller class's size, times the distance from 0 or 1, is this large.
 _ENOUGH_FOR_PRECISION = 2
@@ -214,27 +215,10 @@ def average_precision(score: ScoreColumn) -> RankStatistic | Undefined:
     total = sorted_scores.positives.total
     if total <= 0:
         return Undefined(undefined.NO_POSITIVES)
-    # Only the odd steps hold positives, so precision is needed only there.
-    positive, (fp, tp) = steps.weights[1, 1::2], remaining_total(steps.weights)[:, 1:-1:2]
-    flagged = np.where(tp + fp > 0, tp + fp, 1)
-    precision = tp / flagged
-    value = min(1.0, float(positive @ precision) / total)
-    # The jackknife. Leaving a case out also changes the precision of every positive that it outranks.
+    value, influence, grid_error = _mean_precision(steps, sorted_scores)
     of_negative, of_positive = (of_class.typical_weight for of_class in sorted_scores.classes)
-    lowers = precision / np.maximum(flagged - of_negative, tp).clip(1e-300)
-    raises = fp / flagged / np.maximum(flagged - of_positive, fp).clip(1e-300)
-    own = precision - value + np.cumsum(positive * raises) - np.minimum(positive, of_positive) * raises
-    influence = np.zeros(steps.weights.shape)
-    influence[0, 1::2] = influence[0, 2::2] = np.cumsum(positive * lowers) / -total
-    influence[1, 1::2] = own / max(total - of_positive, total / 2)
     is_sampled = of_negative > _HEAVY_NEGATIVES * of_positive
     size = total / (math.sqrt(of_negative * of_positive) if is_sampled else of_positive)
-    grid_error = 0.0
-    if sorted_scores.grid:
-        negative, is_coarse = steps.weights[0, 1::2], steps.is_coarse[1::2]
-        best = tp / np.where(tp + fp - negative > 0, tp + fp - negative, 1)
-        worst = (tp - positive) / np.where(flagged > positive, flagged - positive, 1)
-        grid_error = float((positive * is_coarse) @ np.maximum(best - precision, precision - worst)) / total
     return RankStatistic(
         value=value,
         terms=[Term(key, _influence_of_score(steps, influence))],
@@ -248,6 +232,33 @@ def average_precision(score: ScoreColumn) -> RankStatistic | Undefined:
         bias=-float(np.vdot(steps.weights, influence)),
         grid_error=grid_error,
     )
+
+
+def _mean_precision(steps: Steps, sorted_scores: SortedScores) -> tuple[float, Array, float]:
+    """Returns average precision, its jackknife influences as [class, step], and the bound on a grid's error."""
+    # Only the odd steps hold positives, so precision is needed only there.
+    total, positive = sorted_scores.positives.total, steps.weights[1, 1::2]
+    fp, tp = (remaining_total(of_class)[1:-1:2].copy() for of_class in steps.weights)
+    flagged = np.where(tp + fp > 0, tp + fp, 1)
+    precision = tp / flagged
+    value, grid_error = min(1.0, float(positive @ precision) / total), 0.0
+    if sorted_scores.grid:
+        negative, is_coarse = steps.weights[0, 1::2], steps.is_coarse[1::2]
+        best = tp / np.where(tp + fp - negative > 0, tp + fp - negative, 1)
+        worst = (tp - positive) / np.where(flagged > positive, flagged - positive, 1)
+        grid_error = float((positive * is_coarse) @ np.maximum(best - precision, precision - worst)) / total
+    # The jackknife. Leaving a case out also changes the precision of every positive that it outranks.
+    of_negative, of_positive = (of_class.typical_weight for of_class in sorted_scores.classes)
+    lowers = precision / np.maximum(flagged - of_negative, tp).clip(1e-300)
+    raises = fp / flagged / np.maximum(flagged - of_positive, fp).clip(1e-300)
+    # A large review's memory is at its peak here.
+    del fp, tp, flagged
+    own = precision - value + np.cumsum(positive * raises) - np.minimum(positive, of_positive) * raises
+    del precision, raises
+    influence = np.zeros(steps.weights.shape)
+    influence[0, 1::2] = influence[0, 2::2] = np.cumsum(positive * lowers) / -total
+    influence[1, 1::2] = own / max(total - of_positive, total / 2)
+    return value, influence, grid_error
 
 
 def mean_of_classes(parts: Sequence[RankStatistic], shares: Sequence[float], reason: str | None) -> RankStatistic:
