@@ -125,11 +125,11 @@ def test_the_first_run_is_the_latest_of_the_earliest_period():
 
 def test_a_long_history_is_not_unpacked(monkeypatch):
     loaded = load(write_config(rows(380), **GATED | {"gates": ["recall >= 0.5"]}))
-    result, unpacked, unpack = api.review(loaded, {}), [], History._results
+    result, unpacked, unpack = api.review(loaded, {}), [], History.results_json
     for period in range(60):
         with api.recording(loaded, result.model_copy(update={"period": str(period)})) as commit:
             commit()
-    monkeypatch.setattr(History, "_results", lambda self, run: unpacked.append(run) or unpack(self, run))
+    monkeypatch.setattr(History, "results_json", lambda self, run: unpacked.append(run) or unpack(self, run))
     # The first run is the reference for drift, and the other is the previous one.
     assert (periods(reviewed(50, 379)), unpacked) == (list(map(str, range(25, 51))), [1, 50])
 
