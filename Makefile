@@ -23,14 +23,14 @@ test: lint
 	$(PYTEST)
 
 test-floors: .tools/floors/.ready
-	@scripts/system-packages pango
-	.tools/floors/bin/pytest $(PYTEST_OPTIONS)
+	@scripts/system-packages pango openssl
+	.tools/floors/bin/pytest $(PYTEST_OPTIONS) -m "not full"
 
 test-full: test-floors .venv/.full .tools/verapdf/bin/verapdf .tools/r/.ready .tools/geckodriver/bin/geckodriver \
 		.tools/axe/node_modules/axe-core/axe.min.js
 	@scripts/system-packages pango fonts chromium firefox java poppler postgres mariadb
 	RSCRIPT="$(CURDIR)/.tools/r/bin/Rscript" \
-	PATH="$$PATH:$$(ls -d /usr/lib/postgresql/*/bin 2>/dev/null | tail -1):$(CURDIR)/.tools/verapdf/bin" $(PYTEST) -m full
+	PATH="$$PATH:$$(ls -d /usr/lib/postgresql/*/bin 2>/dev/null | tail -1):$(CURDIR)/.tools/verapdf/bin" $(PYTEST) -m "full or slow"
 
 simulate: .venv/.dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/simulate.py --trials $(TRIALS) $(PARTS)

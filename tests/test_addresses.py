@@ -46,6 +46,7 @@ def run(address):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rest", ["/week 12.csv?sig={}", "/ann's.csv?sig={}", "/p.csv?{}", "/p.csv?a=it's b&sig={}"])
 def test_a_signed_address_is_read_and_its_secret_goes_nowhere(host, rest):
     done = run(f"http://{host}{rest.format(SECRET)}")
@@ -56,12 +57,14 @@ def test_a_signed_address_is_read_and_its_secret_goes_nowhere(host, rest):
     assert not any(SECRET.encode() in content for content in outputs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("address", ["http://{0}/absent one.csv?{1}", "http://ann:{1}@{0}/absent.csv"])
 def test_an_error_keeps_the_secret(host, address):
     done = run(address.format(host, SECRET))
     assert done.returncode == 2 and SECRET not in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("password", ["{0}/{0}", "{0}?{0}", "{0}#{0}"])
 def test_a_password_that_breaks_the_address_is_not_repeated(host, password):
     done = run(f"http://ann:{password.format(SECRET)}@{host}/p.csv")

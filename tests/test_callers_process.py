@@ -15,6 +15,8 @@ from support import cells, review
 from cmx_report.data.formats.arrow_types import any_time_zone
 from cmx_report.report.writers import pdf
 
+pytestmark = pytest.mark.slow
+
 PRELUDE = """
 import os, signal, sys, threading, cmx_report
 

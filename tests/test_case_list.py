@@ -97,6 +97,7 @@ def test_confusions_and_labels():
     assert result.cases().height == 6
 
 
+@pytest.mark.slow
 def test_every_case_gives_the_counts_and_the_cost_of_drawn_jobs():
     checked = 0
     for seed in range(100, 140):
@@ -141,6 +142,7 @@ def test_changed_data_is_refused():
     assert "has changed since the review" in refusal(result.cases)
 
 
+@pytest.mark.slow
 def test_rows_stay_out_of_the_record_and_an_old_list_is_removed():
     config = write_config(FRAME.head(300), id="key", case_list=5, history="h.sqlite", **PAIR)
     assert command("run", config, "--out", "out", "--format", "html,csv,md").returncode == 0

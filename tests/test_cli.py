@@ -56,12 +56,14 @@ def test_help_and_config_errors_load_no_heavy_library(arguments):
     assert not imported & HEAVY
 
 
+@pytest.mark.slow
 def test_check_computes_and_writes_nothing():
     assert "4 of 4 rows" in command("check", write_config(cells(1, 1, 1, 1))).stdout
     assert command("check", "c.yaml", "--set", "label=z").returncode == 2
     assert not Path("reports").exists()
 
 
+@pytest.mark.slow
 def test_the_same_inputs_give_the_same_bytes_from_any_folder_and_again_from_the_results():
     config = Path(write_config(cells(30, 5, 5, 60), thresholds=[0.3, 0.5])).absolute()
     command("run", "c.yaml", "--out", "first", SOURCE_DATE_EPOCH="1700000000", PYTHONHASHSEED="1")
@@ -73,6 +75,7 @@ def test_the_same_inputs_give_the_same_bytes_from_any_folder_and_again_from_the_
     assert held("../first") == held("second") == held("third")
 
 
+@pytest.mark.slow
 def test_without_pango_the_rest_is_written_and_the_old_pdf_goes(monkeypatch):
     Path("broken/weasyprint").mkdir(parents=True)
     Path("broken/weasyprint/__init__.py").write_text("print('Advice'); raise OSError('cannot load libpango-1.0-0')")
@@ -86,6 +89,7 @@ def test_without_pango_the_rest_is_written_and_the_old_pdf_goes(monkeypatch):
     assert (again.returncode, again.stdout) == (2, "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("formats", ["json", "html"])
 def test_an_interrupted_run_exits_with_130_and_writes_nothing(number, formats):
@@ -111,6 +115,7 @@ def test_an_interrupted_run_exits_with_130_and_writes_nothing(number, formats):
     assert run.returncode == 130 and not Path("reports").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["init", "stalled"], ["verify", "stalled", "--data", "."]])
 def test_ctrl_c_ends_a_stalled_read(arguments):
     os.mkfifo("stalled")
@@ -127,6 +132,7 @@ def test_ctrl_c_ends_a_stalled_read(arguments):
     assert started.returncode == 130
 
 
+@pytest.mark.slow
 def test_the_help_says_how_to_start_and_init_says_what_comes_next():
     said = command("--help").stdout
     assert "\n    cmx-report init predictions.csv --out review.yaml\n    cmx-report run review.yaml\n" in said
@@ -135,6 +141,7 @@ def test_the_help_says_how_to_start_and_init_says_what_comes_next():
     assert command("init", "p.csv", "--out", "my review.yaml").stdout.endswith("cmx-report run 'my review.yaml'\n")
 
 
+@pytest.mark.slow
 def test_init_takes_each_model_that_is_named():
     Path("p.csv").write_text(
         "y,a,b,c\n" + "".join(f"{row % 2},0.{row % 7},0.{row % 9},0.{row % 5}\n" for row in range(90))
@@ -149,6 +156,7 @@ def test_a_result_shows_itself_in_a_notebook():
     assert review(cells(5, 1, 1, 5), title="Shown")._repr_html_().count("Shown") >= 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_install_outside_the_checkout_runs_the_demo(source):
     def call(*arguments, **keywords):
@@ -189,6 +197,7 @@ def test_an_install_outside_the_checkout_runs_the_demo(source):
     assert stored["provenance"]["versions"] == software_versions()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--quiet"]])
 def test_a_serious_finding_is_printed_as_serious_even_when_quiet(flags):
     done = command("run", write_config(cells(2, 40, 20, 2), models=FROZEN), "--format", "json", *flags)

@@ -344,6 +344,7 @@ def test_importing_the_package_loads_no_heavy_library():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.slow
 def test_the_manual_page_runs(capsys):
     exec("\n".join(text for _, text in blocks(ROOT / "docs/python.md", "python")), {})
     assert "\npass 0 0." in capsys.readouterr().out

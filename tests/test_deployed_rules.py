@@ -63,6 +63,7 @@ def drawn_rules(seed):
     return frame.with_columns(k=pl.col("c" if "cluster" in config else "id") % 3), config | {"slices": ["region"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first_seed", [0, 40])
 def test_bands_and_groups_on_drawn_jobs(first_seed):
     checked = 0
@@ -184,6 +185,7 @@ def test_multilabel():
     assert decisions(result, frame[:1].with_columns(p=pl.lit(None, pl.Float32))).row(0) == (None, decided[0, 1])
 
 
+@pytest.mark.slow
 def test_a_rule_that_is_no_longer_recommended_is_not_left_behind():
     assert (
         command("run", write_config(cells(9, 1, 1, 9), models=FROZEN), "--format", "rule", "--out", "out").returncode

@@ -22,6 +22,7 @@ from cmx_report.support import limits
 SECTIONS = {each for each in vars(schema).values() if isinstance(each, type) and issubclass(each, schema.ConfigSection)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "yaml", "sh")], ids=lambda page: page.name)
 def test_a_page_can_be_followed(page):
     enter_checkout()
@@ -50,6 +51,7 @@ def test_the_scheduled_recipes_name_the_last_finished_week_on_any_weekday(langua
     assert [shell(f"{on(day)}{naming}; echo $WEEK").stdout.strip() for day in days] == [week] * 7
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the recipes use GNU date")
 def test_the_scheduled_recipes_review_the_week_and_the_query_lists_them():
     enter_checkout()
@@ -78,6 +80,7 @@ def commands_of(job):
     return [step["run"] for step in steps if "run" in step and "pip install" not in step["run"]], steps
 
 
+@pytest.mark.slow
 def test_the_index_is_published_before_its_check_fails_the_workflow():
     (writing, checking), steps = commands_of("index")
     record("fraud", 120, history="history/reviews.sqlite")
@@ -87,6 +90,7 @@ def test_the_index_is_published_before_its_check_fails_the_workflow():
     assert shell(checking).returncode == 1 and steps[-1]["run"] == checking
 
 
+@pytest.mark.slow
 def test_the_summary_is_posted_and_a_review_that_could_not_run_replaces_it():
     (reviewing, posting), _ = commands_of("comment")
     gh = 'gh() { echo "$@"; cat; }; '
@@ -99,6 +103,7 @@ def test_the_summary_is_posted_and_a_review_that_could_not_run_replaces_it():
     assert posted.startswith(called + "## Pass") and "| Change from current |" in posted
 
 
+@pytest.mark.slow
 def test_the_template_example():
     enter_checkout()
     assert shell("cmx-report run configs/paintings.yaml --format json").returncode == 0
@@ -108,6 +113,7 @@ def test_the_template_example():
     assert "is confidential" in Path("reports/paintings/report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_figures_example():
     enter_checkout()
     shown = {}

@@ -12,6 +12,8 @@ from scipy import special
 import cmx_report
 from cmx_report.report.report import Report
 
+pytestmark = pytest.mark.slow
+
 COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 SCORE_SHAPES = [
     special.expit,

@@ -37,6 +37,7 @@ def run(frame, models, **config):
     return cmx_report.run({"label": "y", "models": models} | config, data={"test": frame})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(120))
 def test_predictions_agree_with_the_labels_as_often_as_the_report_says(seed):
     random = np.random.default_rng(seed)

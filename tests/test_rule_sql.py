@@ -131,6 +131,7 @@ GROUPS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", GROUPS)
 def test_only_the_first_group_gets_its_threshold(database, case):
     kind, reviewed, stored = GROUPS[case]
@@ -231,6 +232,7 @@ def many_classes(classes, rows=60):
     return data, {"classes": names, "models": {"m": {"scores": dict(zip(names, names, strict=True))}}}, matrix
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [4, 11, 130])
 @pytest.mark.parametrize("rule", ["highest score", "least cost", "abstaining"])
 def test_multiclass_rules_with_ties(database, classes, rule):

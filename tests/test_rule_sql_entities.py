@@ -36,6 +36,7 @@ def assert_agrees(database, rows, **config):  # noqa: F811
     assert decided(database, rows, missing="drop", **config) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("decide_per", ["patient", MEAN], ids=["max", "mean"])
 def test_every_kind_of_rule(database, model, decide_per):  # noqa: F811

@@ -140,6 +140,7 @@ TOKENS = [
 ]
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.lists(st.sampled_from(TOKENS), max_size=7).map("".join) | st.text(max_size=30))
 def test_any_text_is_a_check_or_a_worded_refusal(text):

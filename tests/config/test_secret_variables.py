@@ -28,6 +28,7 @@ def assert_no_leak(done):
     assert not [path for path in files if b"Sesame" in path.read_bytes()] and "Sesame" not in done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_every_output_has_the_name_and_the_report_still_verifies():
     Path(SECRET).mkdir()
     FRAME.write_csv(f"{SECRET}/p.csv")
@@ -82,6 +83,7 @@ def test_a_server_may_quote_a_part_of_it():
         assert str(Error(f"Key not found ({said}).")) == "Key not found (${API_TOKEN})."
 
 
+@pytest.mark.slow
 def test_a_condition_is_applied_and_cannot_be_verified(monkeypatch):
     monkeypatch.setenv("OTHER_SECRET", "Sesame too")
     pl.concat([FRAME.with_columns(key=pl.lit(key)) for key in (SECRET, "another")]).write_csv("keyed.csv")

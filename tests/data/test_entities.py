@@ -305,6 +305,7 @@ def test_a_case_is_named_after_the_column(column, noun):
     assert DecidePerConfig(column=column).noun == noun
 
 
+@pytest.mark.slow
 def test_page_one_says_how_rows_are_combined_and_verify_agrees():
     config = write_config(ROWS, decide_per=MEAN, models=FROZEN, cluster="family")
     assert command("run", config, "--out", "out", "--format", "pdf,rule").returncode == 0
@@ -316,12 +317,14 @@ def test_page_one_says_how_rows_are_combined_and_verify_agrees():
     assert command("verify", "out/report.pdf", "--data", ".").returncode == 0
 
 
+@pytest.mark.slow
 def test_init_offers_the_key_beside_a_cluster():
     name = pl.col("patient").str.strip_chars()
     ROWS.select(patient_id="p" + name, label=pl.col("y").max().over(name), score="s").write_csv("p.csv")
     assert "\n# decide_per: patient_id " in command("init", "p.csv").stdout
 
 
+@pytest.mark.slow
 def test_the_users_own_word_stays_and_clusters_are_said_to_count_rows():
     own = review(ROWS, decide_per="patient", report={"words": {"case": "child"}})
     assert own.config["report"]["words"]["case"] == ["child"]

@@ -97,6 +97,7 @@ def test_a_column_of_flags_for_each_label(labels):
     assert decided.equals(result.decide(frame))
 
 
+@pytest.mark.slow
 def test_decisions_beside_scores_with_every_output():
     scores = {f"p_{tag}": TRUTH[:, index] + RANDOM.normal(size=N) for index, tag in enumerate(TAGS)}
     scored = {"old": {"scores": {tag: f"p_{tag}" for tag in TAGS.tolist()}, "threshold": 0.5}}

@@ -102,6 +102,7 @@ def test_numbered_names_are_shown_their_map():
     assert "map: {LABEL_0: CLASS, LABEL_1: CLASS}" in refusal(from_frame, named, CONFIDENT, positive="spam")
 
 
+@pytest.mark.slow
 def test_the_printed_rule_says_how_the_score_is_made():
     frame = exported()
     frame["said"] = [f"LABEL_{said}" for said in frame["said"]]

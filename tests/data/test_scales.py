@@ -39,6 +39,7 @@ def test_every_form_gives_the_same_probabilities_and_decisions(model):
         result.write("out", "rule")
 
 
+@pytest.mark.slow
 def test_page_one_says_what_the_threshold_applies_to():
     review(COLUMNS, models={"m": MODELS[1]}).write("out", "pdf")
     assert "by the softmax with" in pdf_pages("out/report.pdf")[0]

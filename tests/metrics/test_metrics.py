@@ -51,6 +51,7 @@ def values(estimates):
     return {key: np.nan if each.value is None else each.value for key, each in estimates.items()}
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(ROWS.filter(lambda rows: len({row[0] for row in rows}) == 2), st.integers(0, 10), st.booleans())
 def test_metrics_agree_with_scikit_learn(rows, tenths, is_weighted):
@@ -206,6 +207,7 @@ def test_a_cost_matrix_names_the_class_of_least_expected_cost():
     assert counts(review(columns, models=models, positive="c", thresholds=[0.2]), 0.2) == (1, 0, 0, 2)
 
 
+@pytest.mark.slow
 def test_scores_that_differ_only_by_rounding_have_no_calibration_slope():
     for seed in range(20):
         random = np.random.default_rng(seed)

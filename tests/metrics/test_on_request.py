@@ -320,6 +320,7 @@ def test_ece_needs_probabilities():
     assert "needs probabilities" in refusal(review, data | {"s": 3 * data["s"]}, gates=["ece <= 0.1"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "world",
     [

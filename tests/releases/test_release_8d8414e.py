@@ -57,6 +57,7 @@ def test_a_report_verifies_after_the_rule_and_the_verdict_are_reworded(name, mon
     assert "Page one has the run id, verdict, rule and counts of the results." in audit.confirmed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["split", "selective", "refused", "classes", "weekly"])
 def test_old_results_are_drawn_in_todays_wording_and_that_report_verifies(name):
     tree = json.loads(stored_results(f"{name}.pdf", None))
@@ -72,6 +73,7 @@ def pass_every_gate(tree):
         gate["status"] = "pass"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("forge", "words"),
     [

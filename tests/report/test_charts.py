@@ -146,6 +146,7 @@ def test_names_stay_text_in_a_legend_and_on_an_axis(has_axes):
             ax.figure.savefig(io.BytesIO(), format="png")
 
 
+@pytest.mark.slow
 def test_a_control_character_in_a_slice_is_a_space():
     gates = [{"check": "recall >= 0.1", "in_each": "r"}]
     review(cells(90, 9, 9, 92) | {"r": ["a\x07b"] * 200}, models=FROZEN, gates=gates).write(".", "html,figures")
@@ -170,6 +171,7 @@ assert any("CJK" in family for family in ax.get_legend().texts[0].get_fontfamily
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+@pytest.mark.slow
 def test_drawing_uses_no_pyplot_and_keeps_the_users_settings():
     program = """
 import sys, matplotlib, cmx_report
@@ -184,6 +186,7 @@ assert [key for key in before if key != "backend" and before[key] != matplotlib.
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+@pytest.mark.slow
 def test_the_users_settings_do_not_change_a_byte(result):
     first = [path.read_bytes() for path in result.write("first", "html,figures")]
     theirs = {"font.size": 20, "axes.grid": True, "text.usetex": True, "savefig.bbox": "tight", "svg.fonttype": "path"}
@@ -191,6 +194,7 @@ def test_the_users_settings_do_not_change_a_byte(result):
         assert [path.read_bytes() for path in result.write("second", "html,figures")] == first
 
 
+@pytest.mark.slow
 def test_each_chart_is_drawn_once_for_both_reports(result, monkeypatch):
     drawn, plain = [], canvas.page_svg
     monkeypatch.setattr(canvas, "page_svg", lambda chart: drawn.append(repr(chart)) or plain(chart))
@@ -211,6 +215,7 @@ def test_a_pages_svg_is_lean_and_styles_nothing_else(result):
     assert max(len(list(ElementTree.fromstring(chart).iter())) for chart in charts) < 120
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [shapes.odd_names, shapes.long_names, shapes.long_classes, shapes.many_classes])
 def test_a_figure_is_whole(shape):
     with warnings.catch_warnings(action="error"):
@@ -223,6 +228,7 @@ def test_a_figure_is_whole(shape):
         assert ElementTree.parse(path.with_suffix(".svg")).find(f"{SVG}text") is not None
 
 
+@pytest.mark.slow
 def test_run_and_render_write_the_same_figures_and_a_later_run_removes_only_those():
     config = write_config(DATA, models=MODELS)
     # A notebook passes its backend on to the commands that it starts.
@@ -239,12 +245,14 @@ def test_run_and_render_write_the_same_figures_and_a_later_run_removes_only_thos
     assert os.listdir("out/figures") == ["mine.svg"] and not Path("again/figures").exists()
 
 
+@pytest.mark.slow
 def test_a_file_in_the_way_of_the_figures_is_kept(result):
     Path("figures").write_text("mine")
     assert "cannot write" in refusal(result.write, ".", "figures")
     assert Path("figures").read_text() == "mine" and not Path("results.json").exists()
 
 
+@pytest.mark.slow
 def test_names_that_differ_only_in_case_or_script_get_files_of_their_own():
     written = review(DATA, models={name: {"score": "new"} for name in ("m", "A", "a", "合", "格", "../x")}).write(
         ".", "figures"
@@ -255,6 +263,7 @@ def test_names_that_differ_only_in_case_or_script_get_files_of_their_own():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["--help"], ["run", "c.yaml", "--format", "json,csv,md"]])
 def test_matplotlib_is_not_loaded_without_charts(arguments):
     write_config(DATA, models=MODELS)

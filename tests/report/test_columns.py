@@ -24,6 +24,7 @@ def test_a_control_character_becomes_a_space():
     assert aligned([["a\x1b[2J\nb\t\r", "end"], ["", "end"]]) == ["a [2J b    end", "           end"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("terminal", ["xterm-256color", "dumb"])
 def test_piped_lines_are_whole_and_plain_whatever_the_environment_asks(terminal):
     name = " ".join(["[red]合格"] * 20)

@@ -23,6 +23,7 @@ def two_models(seed, **config):
     return review(data, **{"models": models, "baseline": "old", "candidate": "new", "priorities": costs(3)} | config)
 
 
+@pytest.mark.slow
 def test_a_bar_is_clear_of_the_shading_if_it_passes_inside_it_if_it_fails_and_otherwise_reaches_it():
     seen = set()
     for gate in (gate for seed in range(15) for gate in two_models(seed, gates=GATES).gates):
@@ -59,6 +60,7 @@ def test_a_bound_in_doubt_is_not_drawn(accept):
     assert re.findall(r"<text[^>]*>(.*?)</text>", chart) == [f"{result.gates[0].value:.1%}", "≥ 30%"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_the_lead_on_the_models_agrees_with_the_table_and_the_chart_under_it(seed):
     result = two_models(seed)

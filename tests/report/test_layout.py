@@ -12,6 +12,8 @@ from support import EXAMPLES, ROOT, costs, pdf_pages, review, scored
 
 import cmx_report
 
+pytestmark = pytest.mark.slow
+
 MILLIMETRE = 72 / 25.4
 SIDE, FOOT = 17 * MILLIMETRE, 17 * MILLIMETRE
 

@@ -88,6 +88,7 @@ def without_kept(files):
     return {name: content for name, content in files.items() if not name.startswith("report-signed-")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("commit", ["works", "fails"])
 def test_a_kill_at_any_step_leaves_whole_files_and_the_next_run_clears_up(commit):
     states = set()
@@ -106,6 +107,7 @@ def test_a_kill_at_any_step_leaves_whole_files_and_the_next_run_clears_up(commit
     assert len(states) == 2 + len(SECOND)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("before", [{}, FIRST])
 def test_drawing_the_first_run_again_removes_what_a_killed_one_left(before):
     results, kills = outputs("run-1"), 0

@@ -43,6 +43,7 @@ def test_page_one_states_the_decision_in_the_users_words():
         assert words in first
 
 
+@pytest.mark.slow
 def test_the_html_is_small_stands_alone_and_does_not_grow_with_the_rows():
     page = page_of(cmx_report.run(EXAMPLES["cancer"]))
     assert len(page.encode()) < 1_000_000
@@ -95,6 +96,7 @@ def test_sections_are_chosen_and_ordered():
     assert "<p>A</p>" in page
 
 
+@pytest.mark.slow
 def test_a_theme_replaces_a_section_fills_blocks_and_adds_styles():
     base = '{% extends "builtin/base.html.j2" %}{% block head %}<meta name="x">{% endblock %}'
     files = {"base.html.j2": base + "{% block closing %}The end{% endblock %}", "custom.css": "h1 { color: teal }"}

@@ -26,6 +26,7 @@ def test_notes_keep_their_lists():
     ]
 
 
+@pytest.mark.slow
 def test_slices_give_counts_cost_and_the_chosen_metrics_for_both_models():
     # In the slice a, old has the matrix (30, 10, 10, 50) and new has (20, 5, 20, 55).
     rows = {
@@ -128,6 +129,7 @@ def test_a_failed_gate_shows_its_upper_bound_and_the_corrected_level():
     ]
 
 
+@pytest.mark.slow
 def test_sections_that_would_only_repeat_page_one_are_left_out():
     def sections(result):
         return set(re.findall(r'<section id="(\w+)"', page_of(result)))
@@ -149,6 +151,7 @@ def test_the_glossary_leaves_out_metrics_that_no_section_shows():
     assert {"Recall", "F2", "Doubt"} <= terms and not {"Log loss", "Baseline", "Slice", "Net benefit"} & terms
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("config", ["cancer", "digits", "loans", "sweep", "triage"])
 def test_the_pdfs_glossary_has_only_terms_that_its_pages_print(config):
     result = cmx_report.run(EXAMPLES[config])
@@ -160,6 +163,7 @@ def test_the_pdfs_glossary_has_only_terms_that_its_pages_print(config):
     assert len(terms) > 8 and [term for term in terms if re.sub(r"[\s-]", "", term).casefold() not in printed] == []
 
 
+@pytest.mark.slow
 def test_the_config_chooses_the_tables_metrics():
     data, chosen = scored(500, gaps={"old": 1, "new": 2}), ["f2", "lr_positive", "auroc"]
     result = review(data, models=TWO, report={"metrics": chosen})
@@ -170,12 +174,14 @@ def test_the_config_chooses_the_tables_metrics():
     assert "report.metrics" in refusal(review, data, models=TWO, report={"metrics": ["macro_f1"]})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["cases", "labelled", "psi", "cost", "gini"])
 def test_any_metric_can_be_chosen(key):
     result = review(scored(500, gaps={"old": 1, "new": 2}), models=TWO, report={"metrics": key})
     assert len(result.write(".", "html,md,figures")) > 3 and len(section_lines(result, "metrics")) >= 4
 
 
+@pytest.mark.slow
 def test_what_only_tuned_or_was_frozen_is_left_out():
     data = scored(600, gaps={"old": 1, "new": 2})
     assert 'id="priorities"' not in page_of(review(data, models=TWO, priorities=costs(3)))
@@ -184,6 +190,7 @@ def test_what_only_tuned_or_was_frozen_is_left_out():
     assert tuned.plot("matrices", dataset=tuned.tuned_on).texts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("section", "link", "shown"),
     [

@@ -29,6 +29,7 @@ def section_ids(result):
     return re.findall(r'<section id="(\w+)"', Path("written/report.html").read_text("utf-8"))
 
 
+@pytest.mark.slow
 def test_page_one_gives_each_datasets_figures_and_names_the_weakest():
     result = review_each(FOUR)
     lines = section_lines(result, "decision")
@@ -40,6 +41,7 @@ def test_page_one_gives_each_datasets_figures_and_names_the_weakest():
     assert "m, on south" in lines and any("below are for south alone" in line for line in lines)
 
 
+@pytest.mark.slow
 def test_one_judged_dataset_gains_nothing():
     result = review_each({name: FOUR[name] for name in ("north", "south")}, tune_on="north")
     assert not {"datasets", "sites"} & set(section_ids(result))
@@ -53,6 +55,7 @@ def test_the_dataset_that_only_tuned_is_not_among_them():
     assert not any(line.startswith("east") for line in section_lines(result, "decision"))
 
 
+@pytest.mark.slow
 def test_the_lead_says_whether_one_model_wins_everywhere():
     same, split = (review_each(parts, models=TWO, baseline="old") for parts in (PARTS, SWAPPED))
     assert section_lines(same, "datasets")[1].startswith(
@@ -103,6 +106,7 @@ def test_an_exception_stands_under_the_line_of_its_gate():
     assert result.verdict == "pass" and "Ann" in said
 
 
+@pytest.mark.slow
 def test_the_curves_and_the_appendix_cover_every_dataset():
     result = review_each(PARTS, models=TWO)
     for name in ("roc_by_dataset", "calibration_by_dataset", "dataset_intervals"):
@@ -124,6 +128,7 @@ def test_a_forest_plot_puts_each_site_where_its_value_lies():
     assert np.diff(places) / np.ptp(places) == pytest.approx(np.diff([0.6, 0.85, 0.9, 0.95]) / 0.35)
 
 
+@pytest.mark.slow
 def test_fifty_datasets_are_all_named_on_a_page_one_that_fits():
     parts = hospitals({f"clinic {index}": 0 for index in range(50)}, rows=60)
     result = review_each(parts, gates=["recall >= 0.5", "fpr <= 0.5"], report={"sections": ["datasets"]})
@@ -140,6 +145,7 @@ def test_the_summary_lists_every_dataset():
     assert all(f"| {name} |" in Path("out/summary.md").read_text("utf-8") for name in FOUR)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("column", "noun"), [("hospital", "hospital"), ("Store_ID", "store"), ("x7", "site")])
 def test_page_one_says_what_to_expect_at_a_new_site(column, noun):
     rows = pl.concat(hospitals(dict(zip("abcde", (-1, -0.4, 0, 0.5, 1), strict=True))).values())
@@ -184,6 +190,7 @@ def untidy(seed):
     return frames
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "config",
     [
@@ -210,6 +217,7 @@ def test_untidy_sites_are_drawn_in_every_task(config):
     )
 
 
+@pytest.mark.slow
 def test_page_one_speaks_of_the_dataset_whose_sites_may_miss_a_limit():
     alike, apart = (pl.concat(hospitals(dict.fromkeys("abcde", 0), seed=seed).values()) for seed in (0, 1))
     apart = apart.with_columns(s=pl.when(hospital="a").then(0.7 * pl.col("s")).otherwise("s"))
@@ -218,6 +226,7 @@ def test_page_one_speaks_of_the_dataset_whose_sites_may_miss_a_limit():
     assert "5 hospitals in apart, the worst of 2 datasets. So some hospitals may miss the limit on recall" in said
 
 
+@pytest.mark.slow
 def test_page_one_counts_the_sites_behind_its_ranges():
     parts = FOUR | {"empty": pl.DataFrame(cells(0, 5, 0, 50))}
     assert "from 4 to 5 sites." in page_one_row(review_each(parts, sites=list(parts)), "Sites")

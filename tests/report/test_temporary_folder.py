@@ -9,6 +9,7 @@ import pytest
 from support import COMMAND, FROZEN, cells, command, refusal, review, write_config
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments", [["run", "c.yaml", "--out", "new"], ["render", "report.pdf", "--out", "new"], ["verify", "report.pdf"]]
 )
@@ -34,6 +35,7 @@ def test_with_no_temporary_folder_only_the_pdf_is_refused(monkeypatch):
     assert [path.name for path in result.write("out", "html")] == ["results.json", "report.html"]
 
 
+@pytest.mark.slow
 def test_the_commands_leave_no_temporary_file(monkeypatch):
     (scratch := Path("scratch").absolute()).mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))

@@ -19,6 +19,7 @@ PUBLIC = {"weasyprint", "weasyprint.text.fonts"}
 HEBREW = "שלום"
 
 
+@pytest.mark.slow
 def test_no_other_module_imports_an_internal():
     importers = set()
     for path in (ROOT / "cmx_report").rglob("*.py"):
@@ -71,6 +72,7 @@ def test_a_character_that_no_font_has_and_an_image_that_cannot_be_loaded_are_war
     assert "no installed font has U+0378" in character and "an image is left out" in image
 
 
+@pytest.mark.slow
 def test_the_finisher_seals_every_stream_and_smooths_no_picture_even_inside_an_svg_logo():
     Image.new("RGB", (6, 3), "navy").save("inner.jpg")
     inner = base64.b64encode(Path("inner.jpg").read_bytes()).decode()

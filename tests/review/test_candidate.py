@@ -1,5 +1,6 @@
 """What naming the `candidate` changes."""
 
+import pytest
 from page_text import page_one_row
 from support import costs, review
 
@@ -20,6 +21,7 @@ def test_the_gates_judge_the_named_candidate_even_when_another_model_is_better()
     assert (result.verdict, result.exit_code) == ("fail", 1)
 
 
+@pytest.mark.slow
 def test_page_one_says_so_when_the_priority_prefers_another_model():
     result = reviewed(candidate="weak")
     assert page_one_row(result, "Rule tested") == "Flag each case whose score weak is 0.5 or more."

@@ -126,11 +126,13 @@ def test_a_band_of_the_score_is_no_finding_and_a_group_on_the_wrong_scale_is():
     assert {"site": "true"} in weak(frame, slices=["site"])
 
 
+@pytest.mark.slow
 def test_false_findings_are_rare_and_a_planted_pair_is_named():
     false_alarms, power = choices.weak_slices(World(1000, auroc=0.95, slices=3, columns=3), 100)
     assert false_alarms <= 0.05 and power >= 0.85
 
 
+@pytest.mark.slow
 def test_a_found_pair_is_measured_shown_and_verified():
     config = write_config(weakened(WEB & WIRE), models=FROZEN, slices=["device", "channel"])
     result = cmx_report.run(config)
@@ -140,6 +142,7 @@ def test_a_found_pair_is_measured_shown_and_verified():
     assert command("verify", "out/report.pdf", "--data", ".").returncode == 0
 
 
+@pytest.mark.slow
 def test_groups_that_are_small_where_they_are_judged_are_pooled_in_every_dataset_and_named_nowhere():
     sites = pl.Series(["Tinyville"] * 6 + ["Smallham"] * 70 + ["City"] * (ROWS - 76))
     frame = FRAME.with_columns(site=sites, s=pl.when(sites != "City").then(0.1).otherwise("s"))

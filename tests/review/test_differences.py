@@ -122,6 +122,7 @@ def test_a_difference_at_a_rule_that_the_same_rows_tuned_is_not_tested(tuned, co
         assert marks == dict.fromkeys(marks, expected) | {"auroc": True}
 
 
+@pytest.mark.slow
 def test_the_page_does_not_depend_on_intervals_and_tests_that_are_not_valid():
     result = review(scored(200, gaps={"a": 1, "b": 1.5}), models=PAIR | {"new": {"score": "b"}}, baseline="old")
     (comparison,), other = result.comparisons, {"low": -0.4321, "high": 0.4321, "p_value": 0.4, "p_adjusted": 0.4}

@@ -139,6 +139,7 @@ def test_crossed_groups_are_compared_with_the_crossing_of_the_references():
     assert len(found) == 5 and found[0].reference == "a × under 1"
 
 
+@pytest.mark.slow
 def test_the_section_names_the_gap_and_the_criteria():
     result = review(FRAME, **BY_GROUP)
     result.write("out")
@@ -155,6 +156,7 @@ def test_the_section_names_the_gap_and_the_criteria():
     ]
 
 
+@pytest.mark.slow
 def test_the_intervals_cover():
     assert min(groups.coverage(World(100, auroc=0.95, slices=2, weakness=0.5), 200)) >= 0.92
 

@@ -55,6 +55,7 @@ def test_an_exception_cannot_rest_on_a_check_that_is_in_doubt():
     assert review(EIGHT_SITES, gates=gates, accept={"few-clusters": "All sites"}, **BY_SITE).verdict == "pass"
 
 
+@pytest.mark.slow
 def test_an_accepted_doubt_is_shown_with_its_reason_in_every_output():
     reason = "These are <all> our sites"
     result = review(EIGHT_SITES, gates=["recall >= 0.6"], accept={"few_clusters": reason}, **BY_SITE)
@@ -240,6 +241,7 @@ def test_shared_clusters_matter_only_if_something_was_chosen():
     assert of_datasets(tuning, test, models=FROZEN, **job).verdict == "pass"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("accept", [{}, {"exploratory": "A first look"}])
 def test_no_sentence_claims_its_confidence_on_rows_that_chose(accept):
     result = review(scored(3000, gaps=GOOD), priorities=costs(5), gates=["recall >= 0.7"], accept=accept)
@@ -264,6 +266,7 @@ def test_a_requirement_that_the_judged_rows_break_fails_the_review(evidence, gat
     assert "requirement-broken" in codes(result) and result.verdict == expected
 
 
+@pytest.mark.slow
 def test_the_remedies_name_config_keys_without_backticks():
     rows = scored(3000, gaps={"s": 0})
     priorities = {"p": {"costs": {"false_negative": 9, "false_positive": 9, "review": 1}}}

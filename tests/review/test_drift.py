@@ -81,6 +81,7 @@ def test_counts_are_cases_and_clusters_widen_the_interval():
     assert (clustered.low, clustered.high) == approx((once.low, once.high)) and repeated.high < once.high
 
 
+@pytest.mark.slow
 def test_a_large_shift_is_a_finding_with_no_gate_and_a_steady_report_gains_nothing():
     steady, shifted = against(week(0), week(1)), against(week(0), week(1, 1.2))
     assert "score-drift" in codes(shifted) - codes(steady)
@@ -126,6 +127,7 @@ def test_a_history_gives_the_first_or_the_previous_run(drift_from, reference):
         assert found.metrics["psi"].value == approx(psi(weeks[reference]["s"][rows], weeks[2]["s"][rows]), rel=0.03)
 
 
+@pytest.mark.slow
 def test_a_report_whose_reference_is_in_the_history_verifies_without_it():
     for seed in (0, 1):
         config = write_config(week(seed, seed), models=FROZEN, history="h.sqlite", gates=["psi <= 0.2"])
@@ -152,6 +154,7 @@ def test_a_run_that_stored_no_deciles_is_a_reference_by_its_curve():
     assert found.value == approx(psi(before["s"], now["s"]), rel=0.05)
 
 
+@pytest.mark.slow
 def test_page_one_does_not_let_a_calm_whole_hide_a_slice_that_has_shifted():
     base, test = week(0), week(1)
     base["g"] = test["g"] = np.arange(4000) % 8

@@ -44,6 +44,7 @@ def test_a_gate_on_a_proportion_passes_at_its_limit_at_most_one_time_in_twenty(c
     assert passing <= 0.05 < with_one_more
 
 
+@pytest.mark.slow
 def test_a_paired_gate_rarely_passes_at_its_limit():
     positives, models = 200, {"old": {"prediction": "old"}, "new": {"prediction": "new"}}
 
@@ -58,6 +59,7 @@ def test_a_paired_gate_rarely_passes_at_its_limit():
     assert FEWEST_FALSE_PASSES < share_passing(new_misses, positives - old_misses, passes_with) < MOST_FALSE_PASSES
 
 
+@pytest.mark.slow
 def test_a_cost_gate_rarely_passes_at_its_limit():
     cases = 500
 

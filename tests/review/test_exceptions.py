@@ -78,6 +78,7 @@ def test_it_excuses_its_own_gate_alone_and_has_to_hold_in_every_slice():
         assert result.verdict == verdict and [bool(gate.excepted) for gate in result.gates] == [verdict == "pass"] * 2
 
 
+@pytest.mark.slow
 def test_every_output_shows_it():
     gates = [{"check": "recall >= 0.9", "exception": WAIVER}, {"check": "fpr <= 0.001", "advisory": True}]
     options = {"purpose": "Sorts claims.", "limitations": ["Not for minors", "Not for “firms”"], "sign_off": ["Owner"]}
@@ -94,6 +95,7 @@ def test_every_output_shows_it():
     assert "pass, 1 exception, 1 advisory not met" in command("history", config).stdout
 
 
+@pytest.mark.slow
 def test_it_verifies_after_it_has_expired_and_cannot_be_backdated(monkeypatch):
     config = write_config(
         DATA,
@@ -110,6 +112,7 @@ def test_it_verifies_after_it_has_expired_and_cannot_be_backdated(monkeypatch):
     assert audit.exit_code == 0 and "expired on 2021-01-01, after this report was made" in audit.today[0]
 
 
+@pytest.mark.slow
 def test_many_gates_run_on_and_lose_no_failure_or_exception():
     gates = [f"recall >= 0.{limit}" for limit in range(85, 99)]
     gates += [
@@ -170,6 +173,7 @@ def test_other_ways_to_move_the_goalposts():
     assert "changed to recall >= 0.6" in loosened("recall >= 0.6", models={"m": {"score": "s", "threshold": 0.4}})[0]
 
 
+@pytest.mark.slow
 def test_changes_are_listed_and_a_loosened_gate_is_on_page_one():
     before = cmx_report.run(write_config(DATA, gates=["recall >= 0.9", "fpr <= 0.5"], **KEPT))
     gates = ["recall >= 0.6", {"check": "f1 >= 0.95", "exception": WAIVER | {"check": "f1 >= 0.5"}}]

@@ -53,6 +53,7 @@ def test_a_value_at_its_limit_is_too_close():
     assert "so close to the limit" in review(data, models=FROZEN, cluster="c", gates=["recall >= 0.9"]).gates[0].reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "check", "words"),
     [

@@ -342,6 +342,7 @@ def test_the_result_says_how_the_judge_agrees_and_what_it_is_worth():
     assert width(figures(unaided)["accuracy"]) == approx(width(figures(result)["accuracy"]), rel=0.1)
 
 
+@pytest.mark.slow
 def test_both_reports_show_the_judge_and_verify_counts_it_again():
     data = {name: values for name, values in first(world()).items() if name in "ydj"}
     config = write_config(data, unlabelled="pending", proxy_label="j", models=SAID, gates=["accuracy >= 0.8"])
@@ -367,6 +368,7 @@ def test_a_report_is_written_with_no_label_one_or_all(labels):
     assert ("By the judge alone" in Path("out/report.html").read_text()) == bool(labels)
 
 
+@pytest.mark.slow
 def test_in_simulation_a_judge_that_seldom_errs_is_sharp_and_earns_its_passes():
     found, unaided = outcomes(Judged("", backs=(0.97, 0.07)), 300)
     assert all(targets.is_rare(max(one.false_passes, 1 - one.coverage), 300) for one in found.values())

@@ -28,6 +28,7 @@ def test_a_clear_winner_has_no_gap_and_the_others_are_bounded():
     assert gaps.low == approx([0, 10 - 1.645], abs=1e-3) and gaps.high == approx([0, 10 + 1.645], abs=1e-3)
 
 
+@pytest.mark.slow
 def test_one_of_many_equal_models_is_kept_at_the_stated_level():
     random = np.random.default_rng(0)
     loadings = random.normal(size=(8, 8)) * np.geomspace(0.1, 2, 8)
@@ -114,6 +115,7 @@ def test_multiclass_models_are_ranked_too(objective):
     assert other.gap_to_best.high - other.gap_to_best.low == approx(0.839 * (paired.high - paired.low), rel=0.03)
 
 
+@pytest.mark.slow
 def test_a_few_cheap_errors_do_not_rule_a_model_out_where_one_dear_error_would_reverse_them():
     y = np.array([1] * 30 + [0] * 200)
     data = {"y": y, "s": y, "t": np.r_[np.ones(38), np.zeros(192)]}

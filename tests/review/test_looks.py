@@ -107,6 +107,7 @@ def test_an_earlier_look_is_never_the_previous_run():
     assert (result.verdict, result.gates[0].previous.run_id) == ("fail", reference.provenance.run_id)
 
 
+@pytest.mark.slow
 def test_twelve_looks_at_a_model_on_its_limit_pass_at_most_one_time_in_twenty():
     looks, open_chances, passed = np.arange(1, 13) * 40, np.ones(1), 0
     for positives in looks.tolist():
@@ -246,6 +247,7 @@ def test_a_plan_that_is_kept_or_new_or_for_fresh_cases_is_no_loosening():
     assert ["gate-loosened" in codes(result) for result in results] == [False] * 4 + [True]
 
 
+@pytest.mark.slow
 def test_a_look_verifies():
     assert (
         command("run", write_config(counted(173, 200), **COUNTED, planned_cases=10_000), "--out", "out").returncode == 3

@@ -172,6 +172,7 @@ def test_what_cannot_be_measured_is_refused(config, words):
     assert words in refusal(review, COLUMNS | {"less": -LENGTH}, **({"models": TIMED} | config))
 
 
+@pytest.mark.slow
 def test_the_cheapest_is_named_among_those_that_could_be_best():
     noise = RANDOM.random(N)
     errors = {
@@ -198,6 +199,7 @@ def test_the_cheapest_is_named_among_those_that_could_be_best():
     ]
 
 
+@pytest.mark.slow
 def test_a_measure_is_watched_from_run_to_run_and_verified():
     config = {
         "models": TIMED,

@@ -86,6 +86,7 @@ def test_the_intervals_allow_for_labels_that_share_their_errors():
     assert result.comparisons[0].fixed == ((new == 0) & (old > 0)).sum()
 
 
+@pytest.mark.slow
 def test_the_intervals_cover_the_truth():
     assert min(coverage(Labels(4, 500), 150).values()) >= 0.9
 

@@ -180,6 +180,7 @@ def test_a_review_says_which_matter_and_gives_each_model_s_point():
         assert point.estimate.value == approx(result.measured(point.model).metrics["auroc"].value)
 
 
+@pytest.mark.slow
 def test_the_luck_of_the_cases_is_not_put_down_to_a_parameter():
     claims = [reviewed_grid(lambda about: 1.5, seed).parameters for seed in range(10)]
     assert sum(any(one.effect == "matters" for one in found) for found in claims) <= 1

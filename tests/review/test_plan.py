@@ -56,6 +56,7 @@ def test_a_ceiling_counts_the_other_class():
     assert 0.79 <= exact_power(plan.cases, 0.6, 0.93, 0.9) <= 0.85
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [plans.CASES[2], plans.CASES[4]], ids=str)
 def test_a_review_of_the_planned_size_passes_four_times_in_five(case):
     for plan in (plans.from_pilot(case, np.random.default_rng(0), 500_000), plans.from_figures(case)):
@@ -69,6 +70,7 @@ def test_a_pilot_gives_the_size_of_its_own_figures_with_a_range_that_narrows_as_
     assert small.cases_range[1] is None
 
 
+@pytest.mark.slow
 def test_the_range_holds_the_right_size_for_four_pilots_in_five():
     right = expecting(*USUAL).cases
     ranges = {caught: piloted(counted(caught, 200), count="n").cases_range for caught in range(155, 186)}
@@ -263,6 +265,7 @@ def test_what_cannot_be_planned_from_is_refused(figures, config, words):
     assert words in refusal(expecting, *figures, **config)
 
 
+@pytest.mark.slow
 def test_the_command_prints_a_table_or_json():
     config = write_config(counted(170, 200), count="n", models=FROZEN, gates=["recall >= 0.8"])
     printed, stored = command("plan", config), json.loads(command("plan", config, "--json").stdout)

@@ -97,6 +97,7 @@ def drawn_job(seed):
     return job, dataset(0), dataset(1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_no_output_of_a_drawn_job_names_a_small_group_or_measures_a_small_pool(seed):
     job, first, second = drawn_job(seed)
@@ -251,6 +252,7 @@ def test_messages_quote_no_value_of_a_pooled_column():
         assert words in message and "Rare" not in message
 
 
+@pytest.mark.slow
 def test_a_report_with_a_withheld_pool_verifies():
     pl.concat([GOOD, group("Rare", cells(0, 0, 3, 0))]).write_csv("p.csv")
     job = PLAIN | {"models": FROZEN, "datasets": {"test": "p.csv"}, "slices": [CROSSED], "gates": [IN_EACH]}

@@ -52,6 +52,7 @@ def test_the_interval_widens_with_the_spread_of_the_repeats():
     assert reach(1.5, 1.5, 1.5) < reach(1.0, 1.5, 2.0) / 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", ["cost", "f1"])
 def test_one_threshold_is_best_for_the_mean(objective):
     y, scores = repeats(1.0, 2.0, 3.0)

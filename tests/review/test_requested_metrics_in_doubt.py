@@ -68,6 +68,7 @@ def test_a_slices_average_by_earlier_methods_is_no_previous_figure():
     assert [place for place, is_found in found.items() if not is_found] == [("narrow", "macro_f1")]
 
 
+@pytest.mark.slow
 def test_the_appendix_lists_a_gated_metric_and_the_report_verifies():
     config = write_config(answers(0), gates=["linear_kappa >= 0.5"], **SAID)
     assert command("run", config, "--format", "pdf", "--out", "out").returncode == 0

@@ -122,6 +122,7 @@ def test_unlabelled_rows_count_once_they_would_move_the_odds_of_a_decision_by_a_
     assert ("selective-labels" in codes(review(rows, missing="drop", models=FROZEN))) == is_selective
 
 
+@pytest.mark.slow
 def test_labels_missing_at_random_are_seldom_called_selective():
     def is_raised(seed):
         frame, random = population(300, seed)
@@ -132,6 +133,7 @@ def test_labels_missing_at_random_are_seldom_called_selective():
     assert sum(map(is_raised, range(100))) <= 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("limit", "fewest", "most"), [(special.ndtr(0.9), 0, 10), (0.65, 110, 150)])
 def test_the_reweighted_gate_seldom_passes_at_the_truth_and_usually_passes_below_it(limit, fewest, most):
     config = {"missing": "drop", "models": FROZEN, "gates": [f"recall >= {limit:.4f}"]}

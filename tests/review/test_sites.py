@@ -184,6 +184,7 @@ def test_a_review_without_sites_stores_none():
     assert b'"sites"' not in review(ALL, models=FROZEN, slices="hospital").to_json()
 
 
+@pytest.mark.slow
 def test_check_refuses_the_sites_that_a_run_would():
     config = write_config(ALL, sites="hospital", models={"m": {"score": "s", "threshold_by": "hospital"}})
     done = command("check", config)

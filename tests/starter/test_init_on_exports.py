@@ -9,6 +9,7 @@ from cmx_report.config import load
 from cmx_report.starter import starter_config
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "rows"), [(0, 150), (1, 80), (2, 600)])
 @pytest.mark.parametrize("name", EXPORTS | LOGS)
 def test_the_label_and_the_models_are_found(name, seed, rows):

@@ -22,6 +22,7 @@ def test_no_interval_shrinks_to_nothing_on_a_perfect_sample():
         assert estimate.high - estimate.low > 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "world", [World(30, auroc=0.99), World(100, prevalence=0.1, weighted=True, cluster_size=3)], ids=str
 )

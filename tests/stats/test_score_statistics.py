@@ -35,6 +35,7 @@ def test_auroc_and_its_paired_difference_follow_delong():
     assert gap.standard_error == pytest.approx(delong_error(new[0] - old[0], new[1] - old[1]))
 
 
+@pytest.mark.slow
 def test_the_upper_bound_on_a_calibration_slope_is_rarely_too_low():
     world, random = World(30, auroc=0.99), np.random.default_rng(5)
     config, key = world.config(), "calibration_slope"

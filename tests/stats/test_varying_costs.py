@@ -9,6 +9,7 @@ from worlds import World
 from cmx_report.rules import Threshold
 
 
+@pytest.mark.slow
 def test_the_upper_bound_on_a_cost_of_skewed_amounts_is_rarely_too_low():
     world, random = World(1000, prevalence=0.5, auroc=0.95), np.random.default_rng(0)
     config = world.config(priorities=costs({"column": "amount"}))

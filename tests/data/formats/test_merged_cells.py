@@ -127,6 +127,7 @@ def test_an_earlier_report_is_counted_as_it_was_made():
     assert read("g", "y", methods=3)["g"] == ["north", "", "", "", "", "", "south", ""]
 
 
+@pytest.mark.slow
 def test_init():
     TWO_MODELS.to_excel("p.xlsx")
     assert command("init", "p.xlsx", "--out", "c.yaml").returncode == 0

@@ -163,6 +163,7 @@ def test_slices_by_bins_and_by_month():
     assert found == {"under 30": 1, "30 and over": 1, "(empty)": 1, "2025-02": 2, "2025-03": 1}
 
 
+@pytest.mark.slow
 def test_a_slice_may_have_exactly_as_many_values_as_the_limit():
     data = {"y": [0, 1] * 300, "s": [0.5] * 600, "r": [f"r{index // 2}" for index in range(600)]}
     assert len(review(data, models=FROZEN, slices=["r"]).evaluations) == 301
@@ -224,6 +225,7 @@ def test_sqlite_is_read_and_never_written():
 CELLS = st.sampled_from(["0", "1", "0.5", "", "NA", '"', "1,5", "5%", "1e999", "é", " ", "\0", "-", ";", "\r"])
 
 
+@pytest.mark.slow
 @settings(max_examples=250)
 @given(st.lists(st.lists(CELLS, max_size=3), max_size=6), st.sampled_from(",;\t "))
 def test_any_text_gives_a_result_or_our_error(rows, separator):

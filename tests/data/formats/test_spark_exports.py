@@ -129,6 +129,7 @@ def test_a_csv_part_may_not_lack_a_column():
     assert "part-0.csv, line 1: there is no column 'g'" in refusal(review_file, None, "scored", slices=["g"])
 
 
+@pytest.mark.slow
 def test_a_report_on_such_parts_verifies():
     write_parts(".json", "", [{"y": 1, "s": 0.1}] * 2, WITH_GROUP)
     review_file(None, "scored", slices=["g"], models=FROZEN).write("out", "pdf")

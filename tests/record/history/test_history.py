@@ -104,12 +104,14 @@ def signalling(*arguments):
     return subprocess.run([sys.executable, "-c", hook + COMMAND[-1], "run", config, "--format", "csv", "--out", "out"])
 
 
+@pytest.mark.slow
 def test_a_run_killed_while_it_creates_the_history_leaves_none():
     assert killed_run("pathlib.Path.replace").returncode == -signal.SIGKILL
     assert not Path("h.sqlite").exists()
     assert len(review(GOOD, **KEPT).trend.points) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_during_the_swap_leaves_the_reports_and_the_history_in_step(number):
     review(GOOD, **KEPT).write("out", "csv")
@@ -193,6 +195,7 @@ def test_metrics_can_be_queried_in_plain_sql():
     ]
 
 
+@pytest.mark.slow
 def test_history_diff_and_render_of_stored_runs():
     runs = [review(rows, **KEPT, gates=["recall >= 0.9"]) for rows in (GOOD, BAD)]
     ids = [run.provenance.run_id for run in runs]
@@ -204,12 +207,14 @@ def test_history_diff_and_render_of_stored_runs():
     assert Path("reports", ids[0], "results.json").read_bytes() == runs[0].to_json()
 
 
+@pytest.mark.slow
 def test_concurrent_runs_are_all_recorded():
     arguments = [*COMMAND, "run", write_config(GOOD, **KEPT), "--format", "json", "-q"]
     assert [process.wait() for process in [subprocess.Popen(arguments) for _ in range(5)]] == [0] * 5
     assert select("SELECT count(DISTINCT run_id), count(*) FROM runs JOIN results USING (run)") == [(5, 5)]
 
 
+@pytest.mark.slow
 def test_a_run_killed_inside_its_transaction_leaves_no_trace():
     review(GOOD, **KEPT)
     before = select("SELECT count(*) FROM metrics")
@@ -220,6 +225,7 @@ def test_a_run_killed_inside_its_transaction_leaves_no_trace():
     assert select("PRAGMA integrity_check") == [("ok",)]
 
 
+@pytest.mark.slow
 def test_the_next_run_sweeps_up_after_a_killed_one():
     killed_run("os.replace")
     assert list(Path("out").glob(".cmx-report-*"))
@@ -227,6 +233,7 @@ def test_the_next_run_sweeps_up_after_a_killed_one():
     assert [path.name for path in Path("out").iterdir()] == ["results.json"]
 
 
+@pytest.mark.slow
 def test_a_run_whose_report_cannot_be_written_is_not_recorded():
     Path("out").write_text("a file")
     assert command("run", write_config(GOOD, **KEPT), "--format", "json", "--out", "out").returncode == 2

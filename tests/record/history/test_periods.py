@@ -73,6 +73,7 @@ def test_python_dates_and_numbers_are_periods():
     assert [review(rows(380), period=given).period for given in (date(2027, 1, 4), 8)] == ["2027-01-04", "8"]
 
 
+@pytest.mark.slow
 def test_kinds_cannot_be_mixed_among_comparable_runs():
     reviewed(52, 380)
     assert "cannot be put in order" in refusal(reviewed, "2027-W01", 379)
@@ -140,6 +141,7 @@ publish._swap = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("release", "config"), [("8d8414e", "weekly.yaml"), ("format-1", "review.yaml")])
 def test_an_earlier_releases_history_is_migrated_whole_or_not_at_all(release, config):
     def tables():

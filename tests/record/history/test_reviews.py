@@ -33,6 +33,7 @@ def test_a_first_run_becomes_the_reference_and_does_not_pass():
     assert first.headline == "This run is now the reference, so review newer cases before you decide on “m”."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("key", "other"), [("name", "churn"), ("title", "Churn"), ("models", {"c": FROZEN["m"]})])
 def test_previous_and_the_trend_stay_within_a_name(key, other):
     first = review(GOOD, **WEEKLY)
@@ -43,6 +44,7 @@ def test_previous_and_the_trend_stay_within_a_name(key, other):
     assert command("history", "h.sqlite").stdout.count("Review ") == 2
 
 
+@pytest.mark.slow
 def test_two_unnamed_configs_of_one_stem_are_refused_until_one_is_named():
     job = WEEKLY | {"history": "../h.sqlite", "datasets": {"test": "../p.csv"}}
     for folder in "ab":
@@ -177,6 +179,7 @@ def test_a_gated_slice_cannot_vanish_unless_it_is_a_date_or_pooled(entry, before
     assert [gate.slice for gate in later.gates if gate.doubts] == [{"g": "east"}] * (expected != "pass")
 
 
+@pytest.mark.slow
 def test_doubts_from_the_history_verify_without_it():
     job = WEEKLY | {"gates": [{"check": "recall >= 0.8", "in_each": "g"}]}
     cmx_report.run(write_config(GOOD | {"g": ["east", "west"] * 1500}, period=1, **job))
@@ -188,6 +191,7 @@ def test_doubts_from_the_history_verify_without_it():
     assert command("verify", "out/report.pdf", "--data", ".").returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "name"), [(GOOD, "copy"), (ALSO_GOOD, "sites")])
 def test_accepting_a_doubt_after_a_run_that_did_not_pass_is_a_loosening(rows, name):
     job, sites = ABSOLUTE | {"cluster": "site"}, {"site": np.arange(3000) % 8}

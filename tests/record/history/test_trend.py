@@ -49,6 +49,7 @@ def test_a_rise_counts_for_less_after_scattered_periods_and_never_for_over_4():
     assert standardised_rises(100 * calm, np.ones(13))[-1] == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("positives", "scatter"), [(300, 0), (3000, 0.03)])
 def test_a_steady_year_seldom_has_an_alarm(positives, scatter):
     assert np.isfinite(first_alarms(Weeks("", YEAR, positives, scatter), 80)).mean() <= 0.15
@@ -58,6 +59,7 @@ def test_a_drop_of_five_points_is_found_within_a_month():
     assert np.median(first_alarms(Weeks("", DROP, 300), 300, after=16)) <= 4
 
 
+@pytest.mark.slow
 def test_one_bad_week_raises_nothing_and_a_recovery_ends_the_finding():
     steady = [360, 355, 362, 358, 357, 361]
     assert "declining" not in codes(weekly(catching(*steady, 300), history="one.sqlite"))
@@ -70,6 +72,7 @@ def test_a_bad_week_that_is_read_again_is_no_further_evidence():
     assert "declining" not in codes(weekly([*steady, bad, bad, bad]))
 
 
+@pytest.mark.slow
 def test_the_sums_are_stored_and_charted_with_the_start_of_the_decline():
     result = weekly(catching(360, 355, 362, 358, 357, 361, 330, 325, 328))
     cusum, decline = result.trend.tests.cusum, result.trend.tests.decline
@@ -87,6 +90,7 @@ def test_a_slide_is_dated_and_sized_and_its_cause_is_named():
     assert "fell from 94.8% to 80.0%" in finding.message and "misses more" in finding.message
 
 
+@pytest.mark.slow
 def test_a_result_without_the_trends_tests_gives_its_summary_whole_and_the_decline_once():
     result = weekly(catching(380, 381, 379, 365, 350, 336, 320))
     earlier = result.with_fields(verdict_cause=None, trend=result.trend.with_fields(tests=None))
@@ -128,6 +132,7 @@ def test_a_date_slice_draws_the_trend_that_a_history_would():
     assert declining(sliced).message == declining(recorded).message
 
 
+@pytest.mark.slow
 def test_the_decay_example_shows_six_weeks_from_one_command_and_verifies():
     for folder in ("configs", "examples"):
         shutil.copytree(ROOT / folder, folder)

@@ -77,6 +77,7 @@ def test_every_format_shows_what_a_pass_lets_through_and_what_time_has_overtaken
     assert "- **Overdue: stopped.**" in texts[2] and "**Pass: stopped" not in texts[2]
 
 
+@pytest.mark.slow
 def test_a_reviews_page_lists_its_runs_and_what_changed():
     record("a", period=1)
     record("a", 120, period=2)
@@ -110,6 +111,7 @@ def test_no_link_is_dead_though_the_run_had_a_list_of_cases():
     assert not dead_links()
 
 
+@pytest.mark.slow
 def test_a_second_call_writes_only_what_is_new(monkeypatch):
     record("a")
     record("b")
@@ -166,6 +168,7 @@ def test_a_signed_summary_is_not_replaced():
     assert "is signed" in refusal(site, formats=["pdf"])
 
 
+@pytest.mark.slow
 def test_the_command_and_its_exit_codes():
     record("fraud", 120)
     record("churn")
@@ -181,6 +184,7 @@ def test_the_command_and_its_exit_codes():
     assert not Path("none").exists() and not Path("lost.sqlite").exists()
 
 
+@pytest.mark.slow
 def test_the_reports_of_earlier_releases_are_drawn_in_several_processes():
     histories = sorted((ROOT / "tests/stored").glob("*/history.sqlite"))
     done = command("index", *histories, "--out", "site")

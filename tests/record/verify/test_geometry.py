@@ -55,6 +55,7 @@ def mismatches(source, own, inherited=None):
     return verify(Path("edited.pdf"), None).mismatches
 
 
+@pytest.mark.slow
 @each_report
 def test_the_same_geometry_in_other_words_verifies(reports, name):
     assert verify(reports[name], None).mismatches == []
@@ -64,6 +65,7 @@ def test_the_same_geometry_in_other_words_verifies(reports, name):
     )
 
 
+@pytest.mark.slow
 @each_report
 def test_any_other_geometry_is_a_mismatch(reports, name):
     left, bottom, right, top = map(float, pypdf.PdfReader(reports[name]).pages[0].mediabox)
@@ -78,6 +80,7 @@ def test_any_other_geometry_is_a_mismatch(reports, name):
         assert CHANGED in mismatches(reports[name], {}, edit), edit
 
 
+@pytest.mark.slow
 def test_a_box_is_inherited_from_a_parent_outside_the_page_tree(reports):
     assert mismatches(reports["letter"], {"Parent": {"Type": "Pages", "CropBox": [0, 0, 612, 400]}}) == [CHANGED]
 

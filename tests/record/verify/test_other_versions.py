@@ -13,6 +13,8 @@ from cmx_report.record.verify import verify
 from cmx_report.record.verify.report_pdf import ReportPdf
 from cmx_report.report.writers import pdf, weasyprint_internals
 
+pytestmark = pytest.mark.slow
+
 FULL, LESSER = "every page has the same words", "cannot be drawn again word for word"
 PDF = Path("report.pdf")
 

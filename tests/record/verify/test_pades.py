@@ -119,6 +119,7 @@ PROFILES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("profile", PROFILES)
 def test_an_ordinary_file_verifies_and_the_next_role_can_sign(authority, profile):
     PROFILES[profile](authority)
@@ -279,6 +280,7 @@ LOCKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", LOCKS)
 def test_a_locked_file_verifies_and_is_not_signed_again(words):
     sign_elsewhere(**LOCKS[words])

@@ -124,6 +124,7 @@ SEALED_ONLY = {
 EDITS = NEVER_WRITTEN | SEALED_ONLY
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "edit"),
     [*(("new", edit) for edit in EDITS), *((name, edit) for name in ("earlier", "stored") for edit in NEVER_WRITTEN)],
@@ -140,6 +141,7 @@ def test_an_edit_that_only_some_viewers_show_is_a_mismatch(reports, name, edit):
     assert verify(edited(reports[name], edit), None).mismatches == [CHANGED]
 
 
+@pytest.mark.slow
 def test_a_stored_report_with_invisible_text_exits_with_1():
     done = command("verify", edited(STORED / "354d65e/weekly.pdf", EDITS["opacity"]))
     assert done.returncode == 1
@@ -188,6 +190,7 @@ def saved_otherwise(writer):
     writer.compress_identical_objects()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["new", "earlier", "stored"])
 def test_the_same_look_in_other_bytes_verifies(reports, name):
     pypdfium2.PdfDocument(reports[name]).save("pdfium.pdf")

@@ -56,6 +56,7 @@ def authority(prepared, in_own_folder):
     return prepared[1]
 
 
+@pytest.mark.slow
 def test_both_signatures_are_valid_and_named():
     done = command("verify", PDF, "--trust", "ca.pem", "--require-signed", "--data", ".")
     assert (done.returncode, done.stderr) == (0, "")
@@ -83,6 +84,7 @@ def test_what_is_required(name, trust, is_required, code, words):
     assert (audit.exit_code, audit.mismatches) == (code, []) and words in "\n".join(audit.lines("it"))
 
 
+@pytest.mark.slow
 def test_without_the_extra():
     def run(*arguments):
         hidden = "import sys; sys.modules['pyhanko'] = None; "
@@ -129,6 +131,7 @@ def test_any_other_change_after_signing_is_a_mismatch(edit, words):
     assert words in " ".join(verify(PDF, None).mismatches)
 
 
+@pytest.mark.slow
 def test_a_field_that_was_moved_is_a_mismatch_and_is_not_signed():
     writer = pypdf.PdfWriter(clone_from="unsigned.pdf")
     widget = next(one.get_object() for one in writer.pages[0]["/Annots"] if "/T" in one.get_object())
@@ -170,6 +173,7 @@ def test_a_theme_with_one_line_has_the_whole_stamp_on_it():
     assert (left / 2, right / 2) == pytest.approx((box[0], box[2]), abs=2) and verify(themed, None).exit_code == 0
 
 
+@pytest.mark.slow
 def test_refusals_leave_the_file_alone(authority):
     before, once = Path("once.pdf").read_bytes(), Path("once.pdf")
     assert "Did you mean 'Model owner'" in refusal(sign, once, "Model ownr", Path("li.p12"))
@@ -183,6 +187,7 @@ def test_refusals_leave_the_file_alone(authority):
     assert once.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_report_from_before_there_were_fields_can_be_signed():
     shutil.copyfile(ROOT / "tests/stored/8d8414e/split.pdf", PDF)
     sign(PDF, "Model owner", Path("li.p12"))
@@ -190,6 +195,7 @@ def test_a_report_from_before_there_were_fields_can_be_signed():
     assert audit.exit_code == 0 and len(audit.signed) == 1
 
 
+@pytest.mark.slow
 def test_a_run_cannot_write_into_the_folder_while_its_report_is_being_signed(monkeypatch):
     def flock(*_):
         raise OSError(errno.ENOLCK, "No locks available")
@@ -206,6 +212,7 @@ def test_a_run_cannot_write_into_the_folder_while_its_report_is_being_signed(mon
     assert verify(PDF, None, CA, True).exit_code == 0 and not list(Path().glob(".*"))
 
 
+@pytest.mark.slow
 def test_a_new_run_keeps_the_signed_file():
     before = PDF.read_bytes()
     with pytest.warns(UserWarning, match="was signed, so it is kept"):

@@ -76,6 +76,7 @@ def test_a_changed_data_row(report):
     assert "p.csv has the SHA-256" in done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [("results.json", b'"numpy"', b'"numpi"'), ("results.json", b"{", b"["), ("config.json", b"0.9", b"0.8")],
@@ -104,6 +105,7 @@ def test_a_changed_number_on_a_page(report):
     assert re.search(r"Page 1, .* shows '31 ?false' where the results give '13 ?false'", found)
 
 
+@pytest.mark.slow
 def test_a_changed_number_in_a_chart_under_a_new_seal():
     config = write_config(DATA, thresholds=[0.3, 0.5], report={"sections": ["matrices"]})
     cmx_report.run(config).write(".", "pdf")
@@ -112,6 +114,7 @@ def test_a_changed_number_in_a_chart_under_a_new_seal():
     assert re.search(r"Page 2, .* shows '31\b[^']*' where the results give '13\b", found)
 
 
+@pytest.mark.slow
 def test_a_changed_number_in_a_drawing_that_has_a_stream_of_its_own():
     # WeasyPrint gives one to each label that is centred.
     cmx_report.run(write_config(DATA, thresholds=[0.3, 0.5], report={"sections": ["matrices"]})).write(".", "pdf")
@@ -127,6 +130,7 @@ def test_a_changed_number_in_a_drawing_that_has_a_stream_of_its_own():
     assert re.search(r"Page 2, .* shows '31\b[^']*' where the results give '13\b", found)
 
 
+@pytest.mark.slow
 def test_a_changed_number_under_a_new_seal(report):
     tree = stored_tree()
     tree["gates"][0]["bound"] = 0.957
@@ -149,6 +153,7 @@ def test_swapped_results_under_a_new_digest_do_not_pass_for_another_version(repo
     assert "is not the one that the pages were drawn from" in found and "where the results give '95.7%'" in found
 
 
+@pytest.mark.slow
 def test_covered_redrawn_and_removed_pages(report):
     def cover(writer):
         contents = writer.pages[1].get_contents()
@@ -162,6 +167,7 @@ def test_covered_redrawn_and_removed_pages(report):
     assert "It has 1 page" in edited(lambda writer: writer.remove_page(1))
 
 
+@pytest.mark.slow
 def test_results_that_do_not_follow_from_the_data(report):
     tree = stored_tree()
     tree["evaluations"][0]["points"][0]["counts"]["fp"] = 3
@@ -170,6 +176,7 @@ def test_results_that_do_not_follow_from_the_data(report):
     assert verify(PDF, HERE).mismatches == ["evaluations[0].points[0].counts.fp is 3, and the data gives 13."]
 
 
+@pytest.mark.slow
 def test_a_field_that_the_data_does_not_give(report):
     tree = stored_tree()
     # Page one passes over a finding with this mark.
@@ -186,6 +193,7 @@ def test_an_unedited_report_with_a_png_logo_verifies():
     assert verify(PDF, None).mismatches == []
 
 
+@pytest.mark.slow
 def test_another_layout_is_checked_in_part_and_says_so(report):
     assert not edited(as_another_layout)
     assert any("word for word" in line for line in verify(PDF, None).unproved)
@@ -195,6 +203,7 @@ def as_another_layout(writer):
     writer.root_object["/CmxReportSeal"][NameObject("/Layout")] = TextStringObject("older")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("positive_when", "words"), [(">=", "0.5 or more"), (">", "above 0.5"), ("<=", "0.5 or less"), ("<", "below 0.5")]
 )
@@ -233,6 +242,7 @@ def test_page_one_can_be_reworded_but_a_true_record_line_excuses_no_other_rule(r
     assert verify(PDF, None).mismatches == ["Page one does not show '0.5'."] * is_caught
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["../p.csv", "link.csv", "absolute"])
 def test_nothing_outside_the_folder_is_opened(report, name):
     name = str(Path("p.csv").absolute()) if name == "absolute" else name
@@ -246,6 +256,7 @@ def test_nothing_outside_the_folder_is_opened(report, name):
     assert verify(PDF, Path("inside")).mismatches == [f"{name} is not in inside."]
 
 
+@pytest.mark.slow
 def test_no_query_is_run():
     with closing(sqlite3.connect("s.db")) as database:
         pl.DataFrame(DATA).to_pandas().to_sql("scored", database)
@@ -256,6 +267,7 @@ def test_no_query_is_run():
     assert (audit.exit_code, audit.mismatches) == (2, [])
 
 
+@pytest.mark.slow
 def test_a_partitioned_folder_and_a_previous_gate_are_computed_again_from_moved_data():
     for rows in (cells(96, 13, 4, 187), DATA):
         pl.DataFrame(rows).write_parquet("scored", partition_by="y")
@@ -267,6 +279,7 @@ def test_a_partitioned_folder_and_a_previous_gate_are_computed_again_from_moved_
     assert (audit.exit_code, audit.mismatches) == (0, [])
 
 
+@pytest.mark.slow
 def test_a_gate_that_had_no_previous_run_is_computed_again():
     gates = [{"check": "recall >= previous", "needs_previous": True}]
     for _ in range(2):
@@ -274,6 +287,7 @@ def test_a_gate_that_had_no_previous_run_is_computed_again():
     assert verify(PDF, HERE).mismatches == []
 
 
+@pytest.mark.slow
 def test_the_decision_that_the_results_hold_is_printed(report):
     lines = [" ".join(line.split()) for line in command("verify", PDF).stdout.splitlines()]
     assert lines[1:4] == [
@@ -293,6 +307,7 @@ def box_of(path, words, page=0):
 IN_MARGIN, STORED = [5, 5, 40, 40], ROOT / "tests/stored"
 
 
+@pytest.mark.slow
 def test_without_fields_a_stamp_may_cover_the_signature_block_and_nothing_else():
     failed_report = STORED / "8d8414e/split.pdf"
 
@@ -310,6 +325,7 @@ def test_without_fields_a_stamp_may_cover_the_signature_block_and_nothing_else()
     assert "holds no signature" in mismatches(IN_MARGIN)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("roles", [[], ["Model owner", "Head of risk"]])
 def test_no_stamp_is_allowed_beside_the_own_fields(roles):
     options = {"sections": ["gates"], "sign_off": roles}
@@ -332,6 +348,7 @@ def test_no_stamp_is_allowed_in_the_margin_of_a_stored_report(name):
     assert "is in none" in verify(stamped(STORED / f"{name}.pdf", IN_MARGIN), None).mismatches[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("border", [{"Border": [0, 0, 50]}, {"BS": {"W": 50}}, {}])
 def test_a_link_with_a_border_can_cover_a_figure(report, border):
     edited = annotated(PDF, 0, Subtype="Link", Rect=box_of(PDF, "Pass"), C=[1, 1, 1], **border)

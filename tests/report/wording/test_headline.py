@@ -152,6 +152,7 @@ def check_claims(result):
             assert priority.summary.endswith(f" on {place}.") and " But " in priority.summary
 
 
+@pytest.mark.slow
 def test_the_headline_and_the_summary_agree_with_the_figures_of_random_reviews():
     kinds = Counter(kind for seed in range(60) for kind in check_claims(random_review(seed)))
     assert kinds.keys() == {"best", "keep", "in tuning", "upset"}, kinds

@@ -6,6 +6,7 @@ from html import unescape
 from pathlib import Path
 
 import numpy as np
+import pytest
 from support import costs, review_sweep, sweep_scores
 
 from cmx_report.report.sections.leaderboard import LeaderboardSection
@@ -62,6 +63,7 @@ def test_a_first_model_whose_figure_is_not_the_best_is_not_said_to_be():
     assert f"“{first.model}” ranks first" in lead and "highest" not in lead
 
 
+@pytest.mark.slow
 def test_the_lead_the_summary_and_the_shading_agree_with_the_rows():
     seen = Counter()
     for seed in range(48):

@@ -1,6 +1,7 @@
 """What the report of a sweep says about its winner."""
 
 import numpy as np
+import pytest
 from page_text import page_one_row, section_lines
 from support import costs, review_sweep, sweep_scores
 
@@ -17,6 +18,7 @@ def test_the_lead_names_the_winner_its_ties_and_counts_the_rest():
     assert lead.endswith(f"{second} could be as good. 2 are behind by more than chance.")
 
 
+@pytest.mark.slow
 def test_the_rows_are_in_the_order_of_rank_and_a_cost_is_best_when_lowest():
     y, scores = sweep_scores(1500, {"fair": 1.6, "weak": 0.8, "good": 2.6})
     result = review_sweep(y, scores, priorities=costs(5))
@@ -33,6 +35,7 @@ def test_a_candidate_that_is_not_the_best_is_said_to_be_behind():
     assert "Ranks 2 of 3, behind by more than chance." in page
 
 
+@pytest.mark.slow
 def test_the_luckiest_of_equal_models_claims_no_gain_over_an_equal_baseline():
     y, scores = sweep_scores(400, dict.fromkeys(map(str, range(41)), 1.5), own_noise=1)
     worst = min(scores, key=lambda name: scores[name][y == 1].mean() - scores[name][y == 0].mean())

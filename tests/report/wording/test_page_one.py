@@ -214,6 +214,7 @@ def test_a_rule_that_was_explored_is_not_said_to_be_set_or_tuned_beforehand():
     assert result.verdict == "inconclusive" and "beforehand" not in " ".join(page(result))
 
 
+@pytest.mark.slow
 def test_the_same_data_as_last_time_is_said_once():
     for _ in range(2):
         result = review_file(pl.DataFrame(ROWS).write_csv(), history="h.sqlite", gates=["recall >= previous - 0.2"])
@@ -221,6 +222,7 @@ def test_the_same_data_as_last_time_is_said_once():
         assert " ".join(section_lines(result, section)).count("This is the same data as the last run") == 1
 
 
+@pytest.mark.slow
 def test_rewording_the_stored_prose_changes_nothing_that_page_one_makes_from_the_fields():
     # The same rows choose the threshold and judge it, so the verdict's grounds give a doubt's message.
     result = review(scored(3000), priorities=costs(5, require=["recall >= 0.7"]), gates=["recall >= 0.6"])

@@ -12,6 +12,7 @@ ROWS = cells(90, 10, 10, 190)
 MEANING = "A priority says how you weigh the errors: what each costs, and what a threshold must achieve."
 
 
+@pytest.mark.slow
 def test_a_gate_is_called_a_gate_in_every_format():
     result = review(ROWS, models=FROZEN, gates=["recall >= 0.7", "precision >= 0.99", "fpr <= 0.05"])
     assert "It failed 1 of its 3 gates." in result.verdict_reason
@@ -48,12 +49,14 @@ def printed(columns, **config):
     return done.stdout, " ".join(page.split())
 
 
+@pytest.mark.slow
 def test_with_one_priority_the_word_is_not_needed():
     terminal, page = printed(ROWS, priorities=costs(5, require=["recall >= 0.5"]), gates=["fpr <= 0.5"], tune_on=0.5)
     assert "priorit" not in (terminal + page).lower()
     assert "Choice of rule" in page and "\nGates:\n  pass " in terminal
 
 
+@pytest.mark.slow
 def test_with_several_priorities_the_word_is_explained_before_any_is_named():
     terminal, page = printed(ROWS, priorities=costs(5) | {"q": costs(2)["p"]})
     assert f"{MEANING}\n  Priority p: " in terminal

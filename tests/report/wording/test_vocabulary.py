@@ -20,6 +20,7 @@ def matrix(result):
     return lines[start + 1 : start + 3]
 
 
+@pytest.mark.slow
 def test_the_users_words_name_the_cases_the_classes_and_the_errors():
     result = review(ROWS, models=FROZEN, report={"words": WORDS})
     assert matrix(result) == [

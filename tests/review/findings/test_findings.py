@@ -48,6 +48,7 @@ def test_a_sound_model_raises_no_finding():
     assert not codes(review(cells(450, 50, 50, 450), models=FROZEN, priorities=costs(2)))
 
 
+@pytest.mark.slow
 def test_weak_slice_is_quiet_without_one_and_finds_one():
     false_alarms, power = choices.weak_slices(World(400, auroc=0.95, slices=4), trials=100)
     assert targets.is_rare(false_alarms, 100) and power > 0.9

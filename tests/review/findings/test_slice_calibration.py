@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+import pytest
 from page_text import section_lines
 from pytest import approx
 from scipy import special
@@ -58,6 +59,7 @@ def test_scores_that_are_no_probabilities_are_not_tested():
     assert off(rows) == {}
 
 
+@pytest.mark.slow
 def test_it_is_rare_by_chance_and_usual_where_a_slice_is_off():
     def raised(shift, seed):
         return set(off(together({"a": shift, **dict.fromkeys("bcdefgh", 0)}, rows=250, seed=seed)))

@@ -106,6 +106,7 @@ def test_by_bound_it_is_the_best_band_whose_exact_bounds_hold(seed):
     assert result.recommendations[0].value == pytest.approx(cost[allowed].min() / 300)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("require", ["review_rate <= 0.1", "precision >= 0.85"])
 def test_a_requirement_is_seldom_broken_in_the_population(require):
     found = band_recommendations(World(300, auroc=0.95, models=1), [require], 150)

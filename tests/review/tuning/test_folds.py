@@ -54,6 +54,7 @@ def test_the_intervals_hold_the_figures_of_the_rule_to_deploy():
     assert covered.min() >= 0.93 > alone.min()
 
 
+@pytest.mark.slow
 def test_each_folds_model_is_chosen_by_the_other_folds():
     y, scores = sweep_scores(400, {f"m{index}": 1.0 for index in range(12)}, own_noise=1.5)
     fold, gates = np.arange(400) % 5, ["cost <= 2", "auroc >= 0.5"]
@@ -71,6 +72,7 @@ def test_each_folds_model_is_chosen_by_the_other_folds():
     )
 
 
+@pytest.mark.slow
 def test_the_luckiest_of_many_useless_models_does_not_pass():
     y, scores = sweep_scores(200, dict.fromkeys(map(str, range(150)), 0), own_noise=30)
     config = {"priorities": {"p": {"maximize": "auroc"}}, "gates": ["auroc >= 0.5"], "fold": "k"}

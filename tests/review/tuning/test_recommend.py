@@ -19,6 +19,7 @@ def matrix(y, flagged):
     return tuple(int(np.sum((y == actual) & (flagged == named))) for actual, named in ((1, 1), (0, 1), (1, 0), (0, 0)))
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(
     ROWS,
@@ -50,6 +51,7 @@ def test_the_recommendation_is_the_brute_force_optimum(rows, miss, alarm, when, 
         assert counts(result, pick.threshold) == min(allowed, key=order) == matrix(y, RULES[when](s, pick.threshold))
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(ROWS, st.sampled_from(["f1", "precision", "youden"]))
 def test_maximize_reaches_the_highest_value(rows, key):
@@ -119,6 +121,7 @@ def recommendation(result):
     return next(one for one in result.recommendations if one.model == result.candidate)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frozen", [0, 7])
 def test_the_out_of_bag_cost_of_the_best_of_eight_is_its_cost_on_new_cases(frozen):
     models, found = EIGHT | {name: {"score": name, "threshold": 0.25} for name in list(EIGHT)[:frozen]}, []

@@ -12,6 +12,7 @@ from worlds import World
 from cmx_report.stats.search.sequential import fixed_sequences
 
 
+@pytest.mark.slow
 def test_a_bound_keeps_its_requirement_where_an_estimate_does_not():
     bound, naive = (
         choices.recommendations(World(100, models=3), ["recall >= 0.9"], 200, kind) for kind in ("bound", "estimate")
