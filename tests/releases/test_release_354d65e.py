@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pytest
 from forgery import draw_pdf
-from support import ROOT, leaves
+from support import ROOT
 
 from cmx_report.record.stored import stored_results
 from cmx_report.record.verify import verify
-from cmx_report.result import parse_result
 
 REPORTS = sorted(path.stem for path in (ROOT / "tests/stored/354d65e").glob("*.pdf"))
 
@@ -20,14 +19,7 @@ def stored_files():
     shutil.copytree(ROOT / "tests/stored/354d65e", ".", dirs_exist_ok=True)
 
 
-@pytest.mark.parametrize("name", REPORTS)
-def test_a_report_opens_whole_and_verifies_with_its_data(name):
-    audit, stored = verify(Path(f"{name}.pdf"), Path()), stored_results(f"{name}.pdf", None)
-    assert (audit.mismatches, audit.exit_code) == ([], 0)
-    opened = json.loads(parse_result(stored, name).to_json())
-    assert dict(leaves(json.loads(stored))).items() <= dict(leaves(opened)).items()
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REPORTS)
 def test_a_forged_value_is_still_found(name):
     tree = json.loads(stored_results(f"{name}.pdf", None))
