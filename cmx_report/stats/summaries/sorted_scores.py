@@ -67,8 +67,14 @@ class ClassScores:
         """The quadrature nodes with their weights, for sums in w² and for sums in w³."""
         if self.weights is None or self.squares is None or self.squares is self.weights:
             return (self._nodes,) * 2
-        by_power = (self.squares, self.squares**2 / self.weights)
-        return tuple(condensed(self.scores, own) if self.means is None else (self.means, own) for own in by_power)
+        weights, squares = self.weights, self.squares
+
+        def cubes(part: slice) -> Array:
+            return np.asarray(squares[part] ** 2 / weights[part])
+
+        if self.means is not None:
+            return (self.means, squares), (self.means, cubes(slice(None)))
+        return condensed(self.scores, squares), _condensed(self.scores, cubes)
 
     def summed(self, terms: Callable[[Array], Sequence[Array]], are_smooth: bool = True) -> Array:
         """Returns Σw × term as [term], where `terms` maps [score] to [term, score]. Smooth terms use `condensed`."""
@@ -108,12 +114,17 @@ def condensed(scores: Array, weights: Array | None) -> tuple[Array, Array | None
     A narrow run of scores becomes two nodes with its weight, mean and variance. The error is of the order of its
     relative width cubed, which keeps a sum's relative error within 1e-10. Weights of None stand for ones.
     """
+    return _condensed(scores, lambda part: None if weights is None else weights[part])
+
+
+def _condensed(scores: Array, weights_of: Callable[[slice], Array | None]) -> tuple[Array, Array | None]:
+    """Asks for the weights a block at a time, so that derived ones are never held whole."""
     if len(scores) < _FEWEST_TO_CONDENSE:
-        return scores, weights
+        return scores, weights_of(slice(None))
     parts = (
         part
         for block in blocks(len(scores), _CONDENSED_TOGETHER)
-        for part in _condensed_parts(scores[block], None if weights is None else weights[block])
+        for part in _condensed_parts(scores[block], weights_of(block))
     )
     nodes, shares = zip(*parts, strict=True)
     return np.concatenate(nodes), np.concatenate(shares)

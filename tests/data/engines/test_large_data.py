@@ -17,6 +17,7 @@ from support import assert_same, codes, costs, counts, review, review_file, scor
 
 from cmx_report.data import cells, chunks
 from cmx_report.data.engines.local import sample
+from cmx_report.data.engines.local.batches import Store
 from cmx_report.stats import threads
 from cmx_report.stats.estimators import action_terms
 from cmx_report.stats.search import optimum
@@ -127,6 +128,22 @@ def test_threads_chunks_and_a_temporary_file_change_nothing(monkeypatch):
     monkeypatch.setattr(sample, "_MOST_INFLUENCES", 3_000)
     monkeypatch.setattr(chunks.ColumnSelection, "chunk_rows", lambda self: 7_000)
     assert_same(whole, review(DATA, **CONFIG | {"models": models}))
+
+
+def test_a_temporary_file_is_read_where_the_system_has_no_pread(monkeypatch):
+    monkeypatch.setattr(limits, "ROW_MEMORY", 0)
+    monkeypatch.delattr(os, "pread", raising=False)
+    store = Store()
+    stored = [store.put(np.arange(start, start + 3)) for start in (0, 10)]
+    assert [store.get(one).tolist() for one in stored] == [[0, 1, 2], [10, 11, 12]]
+
+
+def test_a_cluster_is_one_cluster_in_every_chunk(monkeypatch):
+    data = DATA | {"c": np.random.default_rng(1).integers(5_000, size=ROWS)}
+    config = CONFIG | {"models": {"a": {"score": "a", "threshold": 0.5}}, "cluster": "c"}
+    whole = review(data, **config)
+    monkeypatch.setattr(chunks.ColumnSelection, "chunk_rows", lambda self: 7_000)
+    assert_same(whole, review(data, **config))
 
 
 def test_streamed_work_keeps_its_order_and_reads_little_ahead(monkeypatch):

@@ -1,5 +1,6 @@
 """Holds rows as batches of arrays, in memory while they fit and after that in a temporary file."""
 
+import os
 import tempfile
 import threading
 import warnings
@@ -65,9 +66,13 @@ class Store:
         if not isinstance(stored, _Spilled):
             return stored
         assert self._file
+        size = stored.length * stored.dtype.itemsize
+        # Threads can then read at the same time. Windows lacks it.
+        if hasattr(os, "pread"):
+            return np.frombuffer(os.pread(self._file.fileno(), size, stored.offset), stored.dtype, stored.length)
         with self._lock:
             self._file.seek(stored.offset)
-            return np.frombuffer(self._file.read(stored.length * stored.dtype.itemsize), stored.dtype)
+            return np.frombuffer(self._file.read(size), stored.dtype)
 
     def mapped(self, stored: Stored) -> Array:
         """Like `get`, but a spilled array is read only where it is used, which suits one that is searched."""

@@ -148,6 +148,8 @@ class LocalSample:
         cut = len(scores) - len(positives)
         scores[cut:], order[cut:] = positives, rows[among_positives]
         columns = {column: self._joined(itemgetter(column)).take(order) for column in self._extras}
+        # The squared weights can then take its memory.
+        del order
 
         def of_class(part: slice) -> ClassScores:
             own = {column: values[part] for column, values in columns.items()}

@@ -62,13 +62,13 @@ def number_clusters(dataset: LocalDataset) -> pl.Series | None:
     """Numbers the clusters in the order of their names, so that the order of the rows does not matter."""
     if CLUSTER not in dataset.chunks[0].spellings:
         return None
-    names = pl.concat([chunk.spellings[CLUSTER] for chunk in dataset.chunks]).drop_nulls().unique().sort()
+    spellings = pl.concat([chunk.spellings[CLUSTER] for chunk in dataset.chunks])
+    names = spellings.drop_nulls().unique().sort()
     names = names.filter(~names.str.to_lowercase().is_in(ABSENT_CLUSTER))
+    numbers = spellings.replace_strict(names, range(len(names)), default=MISSING, return_dtype=pl.Int32).to_numpy()
     for chunk in dataset.chunks:
-        numbers = chunk.spellings[CLUSTER].replace_strict(
-            names, range(len(names)), default=MISSING, return_dtype=pl.Int32
-        )
-        chunk.batch[CLUSTER] = numbers.to_numpy()[chunk.batch[CLUSTER]]
+        own, numbers = np.split(numbers, [len(chunk.spellings[CLUSTER])])
+        chunk.batch[CLUSTER] = own.take(chunk.batch[CLUSTER])
     return names
 
 
