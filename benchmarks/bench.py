@@ -25,7 +25,7 @@ ENVIRONMENT = os.environ | {"DO_NOT_TRACK": "true", "MLFLOW_DISABLE_TELEMETRY": 
 SMALL, MEDIUM, LARGE = Case(10_000), Case(1_000_000), Case(10_000_000)
 Table = Iterator[list[str]]
 # The time and the memory that version 0.2 takes for 4 labels on 5 million rows, as multiples of its plain case.
-LABELS_IN_0_2 = 2.8, 3.2
+LABELS_IN_0_2 = 2.6, 3.1
 
 
 class Usage(NamedTuple):
