@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal, get_args
 
+from cmx_report.config.periods import Period, parse_period
 from cmx_report.facts.gates import UNMET
 from cmx_report.result import Estimate, Gate, GateException, Result, Trend, TrendPoint
 from cmx_report.support.records import Record
@@ -45,6 +46,11 @@ class IndexedRun:
     # Set if its period was run again.
     is_replaced: bool
 
+    @property
+    def period(self) -> Period | None:
+        """Its place in time, which is the same however the period was typed."""
+        return parse_period(self.point.period) if self.point.period else None
+
 
 @dataclass(frozen=True)
 class Overdue:
@@ -84,15 +90,14 @@ class IndexedReview:
     @property
     def late_failures(self) -> list[IndexedRun]:
         """The runs of other periods that have failed since the latest period was first run."""
-        period = self.runs[-1].point.period
-        first = min(run.number for run in self.runs if run.point.period == period) if period else self.runs[-1].number
+        period = self.runs[-1].period
+        first = min(run.number for run in self.runs if run.period == period) if period else self.runs[-1].number
         later = (run for run in self.runs[:-1] if run.number > first and not run.is_replaced)
         return [run for run in later if run.point.verdict == "fail"]
 
     def is_rerun(self, run: IndexedRun) -> bool:
         """Whether a run does more than fill in a past period for the first time."""
-        period = run.point.period
-        return not period or any(other.is_replaced and other.point.period == period for other in self.runs)
+        return not run.period or any(other.is_replaced and other.period == run.period for other in self.runs)
 
     @property
     def last_unmet(self) -> IndexedRun | None:

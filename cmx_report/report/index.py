@@ -125,9 +125,8 @@ class ReviewRow:
     @property
     def title(self) -> str:
         """The review's title, if it says more than the name."""
-        return (
-            "" if self.result.title in (self.review.name, Config.model_fields["title"].default) else self.result.title
-        )
+        said = self.review.name.casefold(), Config.model_fields["title"].default.casefold()
+        return "" if self.result.title.casefold() in said else self.result.title
 
     @property
     def when(self) -> str:
