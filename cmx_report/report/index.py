@@ -18,7 +18,7 @@ from cmx_report.report.charts.sparkline import Sparkline
 from cmx_report.report.sections.decision import DecisionSection
 from cmx_report.report.sections.trend import TrendSection
 from cmx_report.report.view import ResultView
-from cmx_report.report.wording.terms import VERDICTS, named, sentences
+from cmx_report.report.wording.terms import VERDICTS, in_each, named, sentences
 from cmx_report.report.wording.trend import TrendWording
 from cmx_report.result import Gate, GateException, Result, Status, flat_slice
 from cmx_report.support import text
@@ -152,9 +152,8 @@ class ReviewRow:
         for gate in (gate for gate in self.result.gates if gate.metric == self.key):
             if not (check := parse_check(gate.check)).reference:
                 limit = text.limit(check.offset, self._trend.metric(self.key).is_percent)
-                scope = bool(gate.slice) and f"in each {' × '.join(gate.slice or ())}"
                 verb = "should" if gate.advisory else "must"
-                said[sentences(verb, "be", text.COMPARISONS[check.comparison], limit, scope)] = None
+                said[sentences(verb, "be", text.COMPARISONS[check.comparison], limit, in_each(gate.slice or ()))] = None
         worst = self.review.main_gate
         place = worst and worst.status in UNMET and not parse_check(worst.check).reference and self._place(worst)
         shortfall = worst and place and f", and is {self._trend.shown(self.key, worst.value)} {place}"
@@ -196,7 +195,7 @@ class ReviewRow:
         return [*found, *(Remark(text.capital(one.code.replace("-", " ")), one.message) for one in warned)]
 
     def _exception(self, exception: GateException) -> Remark:
-        gate = sentences(exception.gate, bool(exception.in_each) and f"in each {' × '.join(exception.in_each)}")
+        gate = sentences(exception.gate, in_each(exception.in_each))
         who, end = named(exception.approved_by), text.long_date(exception.expires)
         words = f"{who} allowed {exception.check} in place of {gate} until {end}. The reason: {exception.reason}"
         has_ended = self.review.has_ended(exception)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from cmx_report import metrics
 from cmx_report.config.schema import GateConfig
-from cmx_report.report.wording.terms import sentences
+from cmx_report.report.wording.terms import in_each, sentences
 from cmx_report.result import Result
 
 
@@ -22,7 +22,7 @@ def gate_in_words(gate: GateConfig) -> str:
 
 
 def _scope(gate: GateConfig) -> str:
-    return f"in each {' × '.join(sorted(gate.slice_columns))}" if gate.slice_columns else ""
+    return in_each(sorted(gate.slice_columns))
 
 
 def gates_in_words(result: Result) -> dict[str, str]:

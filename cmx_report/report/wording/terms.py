@@ -54,6 +54,12 @@ def all_named(names: Iterable[str], most: int = 5) -> str:
     return text.listed(map(named, names), most)
 
 
+def in_each(columns: Iterable[str]) -> str:
+    """The slices that a gate judges, as in "in each region × channel". It is empty for no column."""
+    crossed = " × ".join(columns)
+    return crossed and f"in each {crossed}"
+
+
 def sentences(*parts: str | bool | None) -> str:
     """Joins the parts that apply."""
     return " ".join(part for part in parts if isinstance(part, str) and part)
