@@ -275,6 +275,7 @@ def _checked(run: Run) -> Run:
         raise ValueError(run.headline.run_id)
     if run.period:
         parse_period(run.period)
+    json.loads(run.basis.priority)
     return run
 
 

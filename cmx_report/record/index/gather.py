@@ -95,6 +95,8 @@ def _folder(name: str, first: Run, taken: Collection[str]) -> str:
 def _review(history: History, name: str, place: str, recorded: list[Run], folder: str, now: datetime) -> IndexedReview:
     runs, gone = in_order(recorded), replaced(recorded)
     result = history.result(runs[-1].number)
+    if result.basis != runs[-1].basis:
+        raise Error(f"{history.path}: run {runs[-1].number} is damaged, since its row and its results disagree.")
     gate = min(result.gates, key=_rank, default=None)
     if gate and not (gate.status in UNMET or is_of_quality(gate.metric)):
         gate = None

@@ -271,6 +271,8 @@ def test_the_index_opens_a_history_so_that_nothing_can_be_recorded():
         (lambda: execute("UPDATE runs SET headline = '{'"), "list of runs is damaged"),
         (lambda: execute("UPDATE runs SET headline = json_set(headline, '$.run_id', '../x')"), "runs is damaged"),
         (lambda: execute("UPDATE runs SET headline = json_set(headline, '$.created', 'May')"), "runs is damaged"),
+        (lambda: execute("UPDATE runs SET basis = json_set(basis, '$.priority', '[')"), "runs is damaged"),
+        (lambda: execute("UPDATE runs SET basis = json_set(basis, '$.labels', 'x')"), "run 1 is damaged"),
         (lambda: execute("UPDATE results SET gzipped_json = x'1f8b00'"), "results of run 1 are missing or damaged"),
     ],
 )
